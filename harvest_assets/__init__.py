@@ -1,0 +1,1 @@
+"""Harvest: lessons with evidence, from coding-agent transcripts."""

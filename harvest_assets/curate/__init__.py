@@ -1,0 +1,1 @@
+"""From candidates to learnings: merging, conflicts, promotion and impact."""

@@ -1,0 +1,1 @@
+"""Assets, checks, sensors, schedules and resources: the only importer of Dagster."""

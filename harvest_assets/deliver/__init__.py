@@ -1,0 +1,1 @@
+"""From learnings to agents and people: recall, MCP, hooks, rule files, vault and digest."""

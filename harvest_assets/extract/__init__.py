@@ -1,0 +1,1 @@
+"""From turns to candidates: chunking, extractors and the budget."""

@@ -1,0 +1,1 @@
+"""The queue of open questions, and the briefs that answer them."""

@@ -1,0 +1,1 @@
+"""What Harvest keeps: table schemas, settings, redaction, archive, lake, ledger and lineage."""
