@@ -1,0 +1,22 @@
+"""Local models that find a lesson's neighbours and judge how two lessons relate.
+
+Importing this package loads neither numpy nor a model.
+"""
+
+from harvest_assets.curate.similarity.embedding import DEFAULT_EMBEDDER, EMBEDDER_ID, embed
+from harvest_assets.curate.similarity.hub import ModelsUnavailable, models_present
+from harvest_assets.curate.similarity.judge import JUDGE_VERSION, NEIGHBOUR_FLOOR, judge_pairs
+from harvest_assets.curate.similarity.verdict import Relation, Verdict
+
+__all__ = [
+    "DEFAULT_EMBEDDER",
+    "EMBEDDER_ID",
+    "JUDGE_VERSION",
+    "NEIGHBOUR_FLOOR",
+    "ModelsUnavailable",
+    "Relation",
+    "Verdict",
+    "embed",
+    "judge_pairs",
+    "models_present",
+]

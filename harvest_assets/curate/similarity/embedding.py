@@ -1,0 +1,76 @@
+"""Sentence vectors, for finding a lesson's neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from harvest_assets.curate.similarity.hub import EMBEDDER, ModelsUnavailable, fetch
+from harvest_assets.store.errors import HarvestError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Encoder = Callable[[str], NDArray[np.float32]]
+
+DEFAULT_EMBEDDER = EMBEDDER.repository
+EMBEDDER_ID = f"{EMBEDDER.repository}@{EMBEDDER.revision[:8]}/int8"
+DIMENSIONS = 384
+MAX_TOKENS = 256
+MAX_CHARACTERS = 4000  # Spares tokenizing a long text only to drop nearly all of it.
+
+
+def embed(texts: Sequence[str], model: str = DEFAULT_EMBEDDER) -> NDArray[np.float32]:
+    """One unit row per text, from its first 256 tokens. Any other `model` needs the `torch` extra."""
+    import numpy as np
+
+    if not texts:
+        return np.empty((0, DIMENSIONS), np.float32)
+    encode = _onnx_encoder() if model == DEFAULT_EMBEDDER else _sentence_transformer(model)
+    # One at a time: in a batch, padding and the quantizer's shared range make a vector depend on the other texts.
+    vectors = np.stack([encode(text[:MAX_CHARACTERS]) for text in texts], dtype=np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors
+
+
+@cache
+def _onnx_encoder() -> Encoder:
+    import numpy as np
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    files = fetch(EMBEDDER)
+    tokenizer = Tokenizer.from_file(str(files.tokenizer))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # One sentence is too little work to share out.
+    session = onnxruntime.InferenceSession(files.weights, options, providers=["CPUExecutionProvider"])
+
+    def encode(text: str) -> NDArray[np.float32]:
+        ids = np.array([tokenizer.encode(text).ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        mean: NDArray[np.float32] = session.run(["last_hidden_state"], inputs)[0][0].mean(axis=0)
+        return mean
+
+    return encode
+
+
+@cache
+def _sentence_transformer(name: str) -> Encoder:
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError as error:
+        raise HarvestError(
+            f"The embedding model {name} needs Harvest's `torch` extra: install harvest[torch]."
+        ) from error
+    try:
+        model = SentenceTransformer(name, device="cpu")
+    except OSError as error:
+        raise ModelsUnavailable(
+            f"Could not load the embedding model {name}. Check its name and the network."
+        ) from error
+    return lambda text: model.encode(text, show_progress_bar=False)

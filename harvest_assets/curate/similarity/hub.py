@@ -1,0 +1,78 @@
+"""The model files: pinned, downloaded once from Hugging Face, then read from its cache."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from harvest_assets.store.errors import HarvestError
+
+# huggingface_hub reads this when it is first imported.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+PROBE_SECONDS = 10
+
+
+class ModelsUnavailable(HarvestError):
+    """A local model is not on this machine and could not be downloaded, or its files are damaged."""
+
+
+@dataclass(frozen=True)
+class Model:
+    repository: str
+    revision: str
+    weights: str
+    megabytes: int
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    tokenizer: Path
+    weights: Path
+
+
+EMBEDDER = Model("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9", "onnx/model_quantized.onnx", 24)
+NLI = Model("cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24", "model.safetensors", 292)
+TOKENIZER = "tokenizer.json"
+
+
+def models_present() -> bool:
+    """Whether both models are in the cache. Makes no network request."""
+    return all(_cached(model) for model in (EMBEDDER, NLI))
+
+
+def fetch(model: Model) -> ModelFiles:
+    """The model's files, downloaded first if the cache lacks them."""
+    return _cached(model) or _download(model)
+
+
+def _cached(model: Model) -> ModelFiles | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    tokenizer, weights = (
+        try_to_load_from_cache(model.repository, name, revision=model.revision) for name in (TOKENIZER, model.weights)
+    )
+    if isinstance(tokenizer, str) and isinstance(weights, str):
+        return ModelFiles(Path(tokenizer), Path(weights))
+    return None
+
+
+def _download(model: Model) -> ModelFiles:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+    try:
+        # A download retries an unreachable hub for minutes; this one request fails at once.
+        url = hf_hub_url(model.repository, model.weights, revision=model.revision)
+        get_hf_file_metadata(url, token=False, timeout=PROBE_SECONDS)
+        print(f"Downloading the model {model.repository} ({model.megabytes} MB), once.", file=sys.stderr)
+        tokenizer, weights = (
+            hf_hub_download(model.repository, name, revision=model.revision, token=False)
+            for name in (TOKENIZER, model.weights)
+        )
+    except Exception as error:  # The hub's HTTP library, and so its exceptions, differ between releases.
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise ModelsUnavailable(
+            f"Could not download the model {model.repository} ({cause}). Run again when huggingface.co is "
+            "reachable, or set HF_HOME to a copy of the Hugging Face cache from a machine that has the model."
+        ) from error
+    return ModelFiles(Path(tokenizer), Path(weights))
