@@ -1,0 +1,115 @@
+"""Values that every agent spells in several ways: times, counts, content and tool arguments."""
+
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+# As seconds this is the year 5138, and as milliseconds 1973.
+_LARGEST_EPOCH_SECONDS = 1e11
+_LONGEST_TIME = 64
+_LARGEST_COUNT = 2**53
+_ARGUMENT_CHARS = 300
+_FILE_BODIES = frozenset({"content", "contents", "old_string", "new_string", "edits", "new_source"})
+
+
+def parse_time(value: object) -> datetime | None:
+    """A time in UTC, from ISO 8601, an epoch in any unit or a written date. One with no offset is taken as UTC."""
+    try:
+        if isinstance(value, str):
+            moment = _from_text(value)
+        elif isinstance(value, int | float) and not isinstance(value, bool):
+            moment = _from_epoch(value)
+        else:
+            return None
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, ArithmeticError, OSError):
+        return None
+
+
+def _from_text(text: str) -> datetime:
+    if len(text) > _LONGEST_TIME:
+        raise ValueError("too long to be a time")
+    # Before ISO, which would read the first eight digits of an epoch as a date.
+    if len(text) > len("YYYYMMDD") and text.replace(".", "", 1).isdecimal():
+        return _from_epoch(float(text))
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return _from_written_date(text)
+
+
+def _from_written_date(text: str) -> datetime:
+    from dateutil import parser  # No agent's usual spelling needs it.
+
+    # dateutil fills what is missing from a default, so a text that is no whole date gives two answers.
+    first, second = (parser.parse(text, default=datetime(2000 + n, n, n, tzinfo=UTC)) for n in (1, 3))
+    if first != second:
+        raise ValueError("not a whole date")
+    return first
+
+
+def _from_epoch(number: float) -> datetime:
+    for per_second in (1, 10**3, 10**6, 10**9):
+        if 0 < number < _LARGEST_EPOCH_SECONDS * per_second:
+            return datetime.fromtimestamp(number / per_second, UTC)
+    raise ValueError("not an epoch")
+
+
+def seconds_between(start: datetime | None, end: datetime | None) -> float | None:
+    """None when a time is missing, or the clock stepped backwards."""
+    return (end - start).total_seconds() if start and end and end >= start else None
+
+
+def string_of(value: object) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def count_of(value: object) -> int:
+    """A token count, or 0 for anything that cannot be one."""
+    return int(value) if isinstance(value, int | float) and 0 < value < _LARGEST_COUNT else 0
+
+
+def mapping_of(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def texts_of(content: object) -> list[str]:
+    """The text blocks of content that is a string or a list of blocks. Images have no text, and are left out."""
+    blocks = content if isinstance(content, list) else [content]
+    texts = (block.get("text") if isinstance(block, dict) else block for block in blocks)
+    return [text for text in texts if isinstance(text, str) and text]
+
+
+def text_of(content: object) -> str:
+    return content if isinstance(content, str) else "\n".join(texts_of(content))
+
+
+def inside_tag(text: str, tag: str) -> str | None:
+    """What the first `<tag>…</tag>` holds."""
+    inner, closed, _ = text.partition(f"<{tag}>")[2].partition(f"</{tag}>")
+    return inner.strip() if closed else None
+
+
+def without_tag(text: str, tag: str) -> str:
+    """The text without any `<tag>…</tag>`. A tag that is never closed was only mentioned, and stays."""
+    opening, closing = f"<{tag}>", f"</{tag}>"
+    kept, position = [], 0
+    while (start := text.find(opening, position)) >= 0 and (end := text.find(closing, start)) >= 0:
+        kept.append(text[position:start])
+        position = end + len(closing)
+    return "".join([*kept, text[position:]])
+
+
+def describe_call(tool: str, arguments: Mapping[str, Any]) -> str:
+    """A tool call as short readable lines, without the bodies of the files it writes."""
+    lines = [f"{name}: {_brief(value)}" for name, value in arguments.items() if name not in _FILE_BODIES]
+    return "\n".join([tool, *lines])
+
+
+def _brief(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if len(text) <= _ARGUMENT_CHARS:
+        return text
+    # Redaction comes later and would not know half a secret, so the cut never falls inside a word.
+    return f"{text[:_ARGUMENT_CHARS].rpartition(' ')[0]} …".lstrip()
