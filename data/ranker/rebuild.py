@@ -1,0 +1,31 @@
+"""Rebuilds the ranker's weights file from the examples in this folder: `python -m data.ranker.rebuild`."""
+
+from pathlib import Path
+
+import click
+import msgspec
+
+from data.ranker.labelled import fit_last_stage, read_labelled
+from data.ranker.word_models import train_lesson_model, train_topic_models
+from harvest_assets.extract.ranker.weights import WEIGHTS_FILE, Weights, shipped_weights
+
+
+@click.command()
+@click.option(
+    "--labels",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Labelled real prompts, to refit the last stage. Without them the stored last stage is kept.",
+)
+@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default=WEIGHTS_FILE)
+def rebuild(labels: Path | None, output: Path) -> None:
+    """Train the word models on the examples, and write the weights file."""
+    lesson = train_lesson_model()
+    last_stage = fit_last_stage(read_labelled(labels, lesson)) if labels else shipped_weights().last_stage
+    categories, kinds = train_topic_models()
+    weights = Weights(lesson, categories, kinds, last_stage)
+    output.write_bytes(msgspec.json.encode(weights) + b"\n")
+    click.echo(f"Wrote {output}: {len(lesson.weights):,} terms, {output.stat().st_size:,} bytes.")
+
+
+if __name__ == "__main__":
+    rebuild()

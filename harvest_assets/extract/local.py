@@ -1,0 +1,85 @@
+"""The keyless extractor: the ranker reads every human turn, and the likeliest become findings."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from harvest_assets.extract.protocol import Confidence, Finding, Passage, Quote, SeenTurn
+from harvest_assets.extract.ranker.cues import signals_in
+from harvest_assets.extract.ranker.features import Reading, read_prompt
+from harvest_assets.extract.ranker.last_stage import rescore, tune
+from harvest_assets.extract.ranker.statement import Statement, is_outright_rule, state_lesson
+from harvest_assets.extract.ranker.topics import categorize, guess_kind
+from harvest_assets.extract.ranker.weights import shipped_weights
+
+__all__ = ["LocalExtractor", "categorize", "guess_kind", "rescore", "score_prompt", "tune"]
+
+# docs/ranker.md gives the share of real prompts above each score, and how many of those are lessons.
+CANDIDATE_SCORE = 0.03
+MEDIUM_SCORE = 0.3
+HIGH_SCORE = 0.6
+CONTEXT_CHARS = 240
+
+
+class LocalExtractor:
+    name = "local"
+    version = "1"
+
+    def __init__(self, tuning: Sequence[float] = ()) -> None:
+        """`tuning` comes from `tune`. It changes scores and confidence, never which turns become findings."""
+        self.tuning = tuple(tuning)
+
+    def extract(self, passage: Passage) -> Iterator[Finding]:
+        first_new = len(passage.earlier) + passage.overlap
+        opens_session = passage.earlier_prompts == 0
+        agent_turn: SeenTurn | None = None
+        interrupted = False
+        for at, turn in enumerate(chain(passage.earlier, passage.turns)):
+            if turn.speaker == "assistant" and turn.text.strip():
+                agent_turn, interrupted = turn, False
+            elif turn.kind == "interruption":
+                interrupted = True
+            elif turn.speaker == "human" and at >= first_new:
+                stopped_agent = interrupted or turn.kind == "rejection"
+                model = shipped_weights().lesson
+                reading = read_prompt(turn.text, model, opens_session=opens_session, stopped_agent=stopped_agent)
+                if reading and rescore(reading.features) >= CANDIDATE_SCORE:
+                    yield self._finding(turn, reading, agent_turn)
+                opens_session = False
+
+    def _finding(self, turn: SeenTurn, reading: Reading, agent_turn: SeenTurn | None) -> Finding:
+        statement = state_lesson(turn.text, reading)
+        score = rescore(reading.features, self.tuning)
+        return Finding(
+            kind=guess_kind(statement.text),
+            text=statement.text,
+            category=categorize(statement.text),
+            origin="human",
+            confidence=_confidence(score, statement, reading),
+            score=score,
+            quotes=[Quote(turn.turn_id, statement.quote)],
+            signals=signals_in(statement.quote),
+            standalone=statement.standalone,
+            context=_context(agent_turn) if agent_turn else "",
+            features=list(reading.features),
+        )
+
+
+def score_prompt(text: str, before: str = "") -> float:
+    """How surely a prompt holds a lesson, from 0 to 1. `before` is the agent's last message, if there was one."""
+    reading = read_prompt(text, shipped_weights().lesson, opens_session=not before)
+    return rescore(reading.features) if reading else 0.0
+
+
+def _confidence(score: float, statement: Statement, reading: Reading) -> Confidence:
+    if score >= HIGH_SCORE and is_outright_rule(statement, reading):
+        return "high"
+    return "medium" if score >= MEDIUM_SCORE else "low"
+
+
+def _context(agent_turn: SeenTurn) -> str:
+    """The end of what the agent said, or the start of the call that it made."""
+    if agent_turn.kind == "tool_call":
+        call = " ".join((agent_turn.command or agent_turn.text).split())
+        return call if len(call) <= CONTEXT_CHARS else call[:CONTEXT_CHARS] + "…"
+    message = " ".join(agent_turn.text.split())
+    return message if len(message) <= CONTEXT_CHARS else "…" + message[-CONTEXT_CHARS:].split(" ", 1)[-1]

@@ -1,0 +1,83 @@
+"""Turns of phrase that bear on whether a sentence is a lesson. The ranker weighs them; none decides alone."""
+
+import re
+
+from harvest_assets.extract.protocol import Signal
+
+
+def _any_of(*phrases: str) -> re.Pattern[str]:
+    """Whole words in any case, with an apostrophe straight, curly or left out."""
+    return re.compile(rf"(?<!\w)(?:{'|'.join(phrases)})(?!\w)".replace("'", "['’]?"), re.IGNORECASE)
+
+
+CLAUSE_START = r"(?:^|(?<=[,;:(–—-] )|(?<=\band )|(?<=\bbut )|(?<=\bso )|(?<=please )|(?<=also ))"
+
+STANDING = _any_of(
+    CLAUSE_START + r"(?:always|never)(?! mind| \w+ed\b| seen| been| heard| got)",
+    r"(?:we|you|should|must|to) (?:always|never)(?! \w+[^e]ed\b| got| did| had| ran| saw)",
+    r"don't ever|do not ever|from now on|from here on|going forward|moving forward|in (?:the )?future(?=,|$| [pdauwy])",
+    r"next time|as a rule|rule of thumb|in general|generally|general rule|by convention|our (?:convention|policy)",
+    r"(?:whenever|every time|each time|any ?time) you|for future reference",
+    r"ab jetzt|ab sofort|in zukunft|désormais|dorénavant|à partir de maintenant|de ahora en adelante",
+    r"a partir de (?:ahora|agora)|d'ora in poi",
+)
+MEMORY = _any_of(
+    r"(?:to|in|into|update|updating) (?:the |your |our |my )?[`@]?(?:(?:claude|agents|gemini)[. ]md|\.cursorrules)",
+    CLAUSE_START + r"remember",
+    r"(?:you|to) remember|(?:to|in) (?:your )?memory(?=[.,:]|$)|your memory|keep in mind|don't forget|make a note",
+)
+HOUSE_WAY = _any_of(
+    r"(?<!can )(?<!do )(?<!should )(?<!could )(?<!if )(?<!did )(?<!are )(?<!that )(?<!why )"
+    r"we (?:don't |do not |only |usually |normally |typically |tend to )?(?:use|follow|support|prefer|care)",
+    r"we (?:usually|normally|typically|tend to)|we(?:'re| are) (?:not )?using",
+    r"in (?:this|our) (?:repo|repository|project|codebase|code base|team|org)|conventions?",
+)
+PREFERENCE = _any_of(
+    r"prefer|preferred|preference|i(?:'d| would) rather|i (?:really )?(?:don't|do not) (?:like|want)",
+    r"i (?:hate|dislike)|not a (?:big )?fan|we (?:don't|do not) want|avoid",
+)
+REPETITION = _any_of(
+    r"i(?:'ve| have)? (?:already |just )?(?:told|asked) you|(?:as|like) i (?:said|mentioned)|i already said",
+    r"how many times|you keep|(?:second|third|fourth) time (?:you|i've|i have)|once again|yet again|^again(?=[,:])",
+)
+REPROACH = _any_of(
+    CLAUSE_START + r"(?:stop|quit) \w+ing",
+    r"why (?:did|do|are|would|didn't|don't|aren't) you",
+    r"you (?:forgot|shouldn't|should not|should have|were supposed|are supposed|must|can't just|broke)",
+)
+PROHIBITION = _any_of(
+    CLAUSE_START + r"(?:don't|do not|no need to|let's not)(?! worry| know| think| see)", r"can we not"
+)
+CORRECTION = _any_of(r"^(?:no|nope|nah|wrong|actually)", r"instead|rather than|that's (?:not|wrong)|(?<=, )not")
+DECISION = _any_of(
+    r"we(?:'ve| have)? (?:decided|agreed|chose|settled|switched|moved|dropped)|decision|let's (?:go|stick) with",
+    r"we(?:'re| are|'ll| will) (?:going with|go with|sticking|staying|standardi[sz]ing|switching|moving)",
+)
+FRUSTRATION = _any_of(r"ugh+|argh+|wtf|ffs|damn|dammit|fuck\w*|seriously|annoying|frustrat\w+|come on|how many times")
+FOR_NOW = _any_of(
+    r"for now|right now|yet|today|tonight|this time|for the moment|at the moment|temporarily|just this once",
+    r"(?:for|in|on) this (?:one|pr|task|branch|change|session|commit|ticket|run|step|conversation|chat|review)",
+)
+QUESTION = re.compile(
+    r"[?？]\W{0,8}$|^(?:(?:and|but|so|ok|okay|also),? )?(?:what|why|how|where|which|is|are|does|did|do (?:we|you))\b",
+    re.IGNORECASE,
+)
+# Words whose meaning lies in an earlier turn.
+POINTS_BACK = _any_of(
+    r"^(?:\w+,? ){0,3}(?:it|it's|them|they|those|these)",
+    r"(?:this|that)(?= (?:to|in|into|again|for|from|is|was|one|way|anymore|file|function|test)\b|\W*$)",
+    r"^(?:this|that)(?! (?:repo|repository|project|codebase|machine|team|app|service|library))|that's",
+    r"the above|option \w|the (?:first|second|other|same) one",
+)
+
+SIGNALS: dict[Signal, tuple[re.Pattern[str], ...]] = {
+    "repetition": (REPETITION,),
+    "correction": (CORRECTION, REPROACH, PROHIBITION),
+    "decision": (DECISION,),
+    "frustration": (FRUSTRATION,),
+    "standing_rule": (STANDING,),
+}
+
+
+def signals_in(text: str) -> list[Signal]:
+    return [signal for signal, cues in SIGNALS.items() if any(cue.search(text) for cue in cues)]

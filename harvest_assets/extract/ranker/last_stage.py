@@ -1,0 +1,64 @@
+"""The logistic regression that turns features into a score, and its tuning by the person's own decisions."""
+
+import math
+from collections.abc import Sequence
+
+from harvest_assets.extract.ranker.features import Features
+from harvest_assets.extract.ranker.weights import shipped_weights
+
+Decided = Sequence[tuple[Sequence[float], bool]]
+
+# The precision of the prior on each shift: it takes several decisions that agree to move a coefficient far.
+TUNING_STIFFNESS = 2.0
+FITTING_STEPS = 500
+
+
+def rescore(features: Sequence[float], tuning: Sequence[float] = ()) -> float:
+    """The score, from 0 to 1, of a finding with these `Finding.features`."""
+    return probability(features, _coefficients(tuning))
+
+
+def tune(decided: Decided) -> list[float]:
+    """Shifts to the shipped coefficients, from the features of findings and whether each was promoted.
+
+    Findings without this ranker's features are passed over. Until both a promotion and a rejection are known,
+    nothing says which findings the person likes better, and the result is empty.
+    """
+    usable = [(features, promoted) for features, promoted in decided if len(features) == len(Features._fields)]
+    if len({promoted for _, promoted in usable}) < 2:
+        return []
+    shipped = _coefficients(())
+    fitted = fit(usable, shipped, TUNING_STIFFNESS)
+    shifts = [new - old for new, old in zip(fitted, shipped, strict=True)]
+    # Decisions reorder findings. A person who accepts nearly everything must not raise every score.
+    shifts[0] -= sum(_dot(features, shifts) for features, _ in usable) / len(usable)
+    return [round(shift, 4) for shift in shifts]
+
+
+def fit(decided: Decided, prior: Sequence[float], stiffness: float) -> list[float]:
+    """Logistic regression pulled toward `prior`, which scikit-learn cannot do. The bias, first, is almost free."""
+    import numpy as np  # Scoring does not need it.
+
+    inputs = np.array([features for features, _ in decided], dtype=float)
+    labels = np.array([label for _, label in decided], dtype=float)
+    pull = np.array([0.01, *[stiffness] * (len(prior) - 1)])
+    # Böhning's bound on the curvature: unlike Newton's steps, these cannot overshoot.
+    step = np.linalg.inv(inputs.T @ inputs / 4 + np.diag(pull))
+    coefficients = np.array(prior, dtype=float)
+    for _ in range(FITTING_STEPS):
+        predicted = (1 + np.tanh(inputs @ coefficients / 2)) / 2
+        coefficients += step @ (inputs.T @ (labels - predicted) - pull * (coefficients - prior))
+    return [float(coefficient) for coefficient in coefficients]
+
+
+def probability(features: Sequence[float], coefficients: Sequence[float]) -> float:
+    return (1 + math.tanh(_dot(features, coefficients) / 2)) / 2
+
+
+def _coefficients(tuning: Sequence[float]) -> list[float]:
+    shipped = [shipped_weights().last_stage[name] for name in Features._fields]
+    return [base + shift for base, shift in zip(shipped, tuning, strict=True)] if tuning else shipped
+
+
+def _dot(features: Sequence[float], coefficients: Sequence[float]) -> float:
+    return sum(value * coefficient for value, coefficient in zip(features, coefficients, strict=True))
