@@ -1,0 +1,167 @@
+"""The transcripts' own bytes, as Zstandard frames that are appended as a file grows."""
+
+import hashlib
+import io
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, cast
+
+from backports import zstd
+
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+MAX_TRANSCRIPT_BYTES = 16 * 2**30
+MAX_EXPANSION = 2000  # Real transcripts shrink 5 to 30 times.
+_BLOCK_BYTES = 2**20
+_LONGEST_UNFINISHED_LINE = 64 * 2**20
+READ_ERRORS = (OSError, EOFError, zstd.ZstdError)
+
+
+class UnreadableError(HarvestError):
+    """An agent's file cannot be read. It costs nothing but itself."""
+
+
+@dataclass(frozen=True)
+class Generation:
+    """One archive file, and the cursor into the agent's file that it mirrors."""
+
+    transcript_id: str
+    number: int
+    source_path: str
+    length: int = 0  # The offset past the last complete line.
+    lines: int = 0
+    sha256: str = hashlib.sha256().hexdigest()  # Of those bytes.
+    stored_bytes: int = 0  # Whatever lies beyond this in the archive file was left by a crash.
+
+    def path(self, home: Home) -> Path:
+        return _folder(home, self.transcript_id) / f"{self.number}.zst"
+
+
+def open_transcript(path: Path) -> IO[bytes]:
+    """An agent's file, decompressed if it is `.zst`."""
+    if path.suffix != ".zst":
+        return path.open("rb")
+    limit = min(MAX_TRANSCRIPT_BYTES, max(path.stat().st_size * MAX_EXPANSION, _LONGEST_UNFINISHED_LINE))
+    return io.BufferedReader(_Limited(cast(IO[bytes], zstd.open(path)), limit, refuse_more=True), _BLOCK_BYTES)
+
+
+@contextmanager
+def open_archived(home: Home, generation: Generation) -> Iterator[IO[bytes]]:
+    try:
+        frames = cast(IO[bytes], zstd.open(generation.path(home)))
+        with io.BufferedReader(_Limited(frames, generation.length), _BLOCK_BYTES) as stream:
+            yield stream
+    except (FileNotFoundError, EOFError, zstd.ZstdError) as error:
+        raise UnreadableError(f"its archived copy {generation.path(home)} is damaged or missing") from error
+
+
+def archive_file(
+    home: Home, path: Path, cursor: Generation, next_number: int, is_complete: Callable[[bytes], bool]
+) -> Generation:
+    """Appends what is new in `path`, or starts a new generation if it no longer begins with what is archived.
+
+    `is_complete` says whether a last line with no newline is whole. The caller records the result: until then,
+    the bytes written here do not count.
+    """
+    with _reading(lambda: open_transcript(path)) as read:
+        digest, unread = hashlib.sha256(), cursor.length
+        while unread and (block := read(min(unread, _BLOCK_BYTES))):
+            digest.update(block)
+            unread -= len(block)
+        if digest.hexdigest() == cursor.sha256:
+            return _append(home, replace(cursor, source_path=str(path)), digest, _whole_lines(read, is_complete))
+    return archive_file(home, path, Generation(cursor.transcript_id, next_number, ""), next_number, is_complete)
+
+
+def delete_archived(home: Home, transcript_id: str) -> None:
+    if (folder := _folder(home, transcript_id)).exists():
+        shutil.rmtree(folder)
+
+
+def _folder(home: Home, transcript_id: str) -> Path:
+    return home.archive / transcript_id[:2] / transcript_id
+
+
+@contextmanager
+def _reading(opener: Callable[[], IO[bytes]]) -> Iterator[Callable[[int], bytes]]:
+    """Tells a fault of the agent's file, which is reported, from one of the store, which must stop the run."""
+
+    def read(size: int) -> bytes:
+        try:
+            return stream.read(size)
+        except READ_ERRORS as error:
+            raise unreadable(error) from error
+
+    try:
+        stream = opener()
+    except OSError as error:
+        raise unreadable(error) from error
+    with stream:
+        yield read
+
+
+def unreadable(error: Exception) -> UnreadableError:
+    return UnreadableError(error.strerror if isinstance(error, OSError) and error.strerror else "not valid Zstandard")
+
+
+def _whole_lines(read: Callable[[int], bytes], is_complete: Callable[[bytes], bool]) -> Iterator[bytes]:
+    unfinished = bytearray()
+    while block := read(_BLOCK_BYTES):
+        cut = block.rfind(b"\n") + 1
+        if cut or len(unfinished) > _LONGEST_UNFINISHED_LINE:
+            yield bytes(unfinished) + block[:cut]
+            unfinished.clear()
+        unfinished += block[cut:]
+    if unfinished and is_complete(bytes(unfinished)):
+        yield bytes(unfinished)
+
+
+def _append(home: Home, cursor: Generation, digest: "hashlib._Hash", blocks: Iterator[bytes]) -> Generation:
+    target = cursor.path(home)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    compressor = zstd.ZstdCompressor(options={zstd.CompressionParameter.checksum_flag: 1})
+    length, lines = cursor.length, cursor.lines
+    with target.open("ab") as file:
+        file.truncate(cursor.stored_bytes)
+        for block in blocks:
+            length, lines = length + len(block), lines + block.count(b"\n")
+            if length > MAX_TRANSCRIPT_BYTES:
+                raise UnreadableError(f"larger than {MAX_TRANSCRIPT_BYTES >> 30} GB")
+            digest.update(block)
+            file.write(compressor.compress(block))
+        if length > cursor.length:
+            file.write(compressor.flush())
+            file.flush()
+            os.fsync(file.fileno())
+    return replace(cursor, length=length, lines=lines, sha256=digest.hexdigest(), stored_bytes=target.stat().st_size)
+
+
+class _Limited(io.RawIOBase):
+    """The first `limit` bytes of a stream."""
+
+    def __init__(self, stream: IO[bytes], limit: int, refuse_more: bool = False) -> None:
+        self._stream, self._limit, self._left, self._refuse_more = stream, limit, limit, refuse_more
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        view = memoryview(buffer)
+        if not self._left and self._refuse_more and self._stream.read(1):
+            raise UnreadableError(f"decompresses to more than {self._limit >> 20} MB")
+        block = self._stream.read(min(len(view), self._left))
+        view[: len(block)] = block
+        self._left -= len(block)
+        return len(block)
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()

@@ -1,0 +1,89 @@
+"""Where a store keeps its parts, and the locks that guard them."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from harvest_assets.store.errors import HarvestError
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def from_env(cls) -> "Home":
+        if chosen := os.environ.get("HARVEST_HOME"):
+            return cls(Path(chosen).expanduser().resolve())
+        from platformdirs import user_data_path
+
+        return cls(user_data_path("harvest", appauthor=False).resolve())
+
+    @property
+    def archive(self) -> Path:
+        return self.root / "archive"
+
+    @property
+    def lake(self) -> Path:
+        return self.root / "lake"
+
+    @property
+    def ledger(self) -> Path:
+        return self.root / "ledger.sqlite"
+
+    @property
+    def lineage(self) -> Path:
+        return self.root / "harvest.duckdb"
+
+    @property
+    def config(self) -> Path:
+        return self.root / "config.toml"
+
+    @property
+    def dagster(self) -> Path:
+        return self.root / "dagster"
+
+    @property
+    def model_calls(self) -> Path:
+        """The working folder of agents that Harvest itself starts. Sessions there are never read."""
+        return self.root / "model-calls"
+
+    def create(self) -> None:
+        try:
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self.root.stat().st_mode & 0o077:
+                self.root.chmod(0o700)
+        except OSError as error:
+            raise HarvestError(
+                f"Cannot use {self.root} as the store ({error.strerror}). Point HARVEST_HOME at a folder you own."
+            ) from error
+
+    def run_lock(self, on_wait: Callable[[], object] = lambda: None) -> AbstractContextManager[None]:
+        """One run at a time. A process that holds it may take it again."""
+        self.create()
+        return hold(self.root / "locks" / "run.lock", on_wait, per_thread=False)
+
+    def publish_lock(self) -> AbstractContextManager[None]:
+        """Held briefly and apart from the run lock, so a decision shows at once while a run goes on."""
+        self.create()
+        return hold(self.root / "locks" / "publish.lock")
+
+
+@contextmanager
+def hold(path: Path, on_wait: Callable[[], object] = lambda: None, per_thread: bool = True) -> Iterator[None]:
+    """An operating-system lock, which a killed process cannot leave behind."""
+    from filelock import FileLock, Timeout  # Readers never lock, and must start fast.
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path, is_singleton=True, thread_local=per_thread)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        on_wait()
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,110 @@
+"""The lake's bookkeeping. Parquet files never change; small JSON listings say which of them count."""
+
+import time
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from harvest_assets.store.atomic import write_if_changed
+from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.tables import lake_tables
+
+SETTLED = "settled"  # Every finished day, with forks settled.
+PUBLISHED = "published"  # What `harvest.duckdb` stands on.
+PREVIOUS = "previous"  # The publication before it, which a reader may still have open.
+_UNLISTED_SECONDS = 3600  # A younger unlisted file may belong to a day that another worker is writing.
+
+
+class LakeFile(NamedTuple):
+    name: str  # Relative to the lake: `<table>/<shelf>-<hash of the content>.parquet`.
+    size: int
+    rows: int
+
+
+@dataclass
+class Listing:
+    files: dict[str, list[LakeFile]] = field(default_factory=dict)  # By table.
+    fingerprints: dict[str, str] = field(default_factory=dict)  # What each input was when these files were made.
+    layout: str = ""
+
+    def rows(self, table: str) -> int:
+        return sum(file.rows for file in self.files.get(table, ()))
+
+    def paths(self, home: Home, table: str) -> list[Path]:
+        return [home.lake / file.name for file in self.files.get(table, ())]
+
+    def add(self, other: "Listing") -> None:
+        for table, files in other.files.items():
+            self.files.setdefault(table, []).extend(files)
+
+    def is_whole(self, home: Home) -> bool:
+        try:
+            return all((home.lake / f.name).stat().st_size == f.size for files in self.files.values() for f in files)
+        except FileNotFoundError:
+            return False
+
+
+def day_listing(day: str, stage: str) -> str:
+    return f"days/{day}/{stage}"
+
+
+def shelf_listing(name: str) -> str:
+    """The output of an unpartitioned asset. Every shelf is part of the next publication."""
+    return f"shelves/{name}"
+
+
+@cache
+def layout() -> str:
+    """Changes with the lake's columns, so that files of another layout are rebuilt and never read."""
+    return stable_id(
+        *((table.name, column.name, column.sql_type) for table in lake_tables() for column in table.columns)
+    )
+
+
+def read_listing(home: Home, name: str) -> Listing:
+    """A listing that is missing, damaged or of another layout is empty, which makes its files due again."""
+    try:
+        listing = msgspec.json.decode((home.lake / f"{name}.json").read_bytes(), type=Listing)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return Listing()
+    return listing if listing.layout == layout() else Listing()
+
+
+def write_listing(home: Home, name: str, listing: Listing) -> None:
+    listing.layout = layout()
+    write_if_changed(home.lake / f"{name}.json", msgspec.json.encode(listing, order="deterministic"))
+
+
+def listing_names(home: Home, pattern: str) -> list[str]:
+    return sorted(path.relative_to(home.lake).with_suffix("").as_posix() for path in home.lake.glob(f"{pattern}.json"))
+
+
+def current_listing(home: Home) -> Listing:
+    """The settled days with every shelf: what the next publication will hold."""
+    listing = read_listing(home, SETTLED)
+    for name in listing_names(home, shelf_listing("*")):
+        listing.add(read_listing(home, name))
+    return listing
+
+
+def sweep(home: Home, at_once: bool = False) -> int:
+    """Deletes the files that no listing names. `at_once` spares nothing, for when text must be gone."""
+    if at_once:
+        (home.lake / f"{PREVIOUS}.json").unlink(missing_ok=True)
+    names = [SETTLED, PUBLISHED, PREVIOUS, *listing_names(home, shelf_listing("*"))]
+    names += listing_names(home, day_listing("*", "*"))
+    listed = {file.name for name in names for files in read_listing(home, name).files.values() for file in files}
+    spared_after = time.time() - _UNLISTED_SECONDS
+    unlisted = [
+        path
+        for table in lake_tables()
+        for path in (home.lake / table.name).glob("*")
+        if f"{table.name}/{path.name}" not in listed and (at_once or path.stat().st_mtime < spared_after)
+    ]
+    for path in unlisted:
+        path.unlink(missing_ok=True)
+    return len(unlisted)

@@ -1,0 +1,101 @@
+"""DuckDB views on the files of a listing, and on copies of the ledger's tables."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import msgspec
+
+from harvest_assets.store.home import Home
+from harvest_assets.store.lake import Listing, current_listing
+from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.schema import Table, sql_text
+from harvest_assets.store.tables import lake_tables
+
+Database = duckdb.DuckDBPyConnection
+_LEDGER_TYPES = {"TEXT": "VARCHAR", "INTEGER": "BIGINT", "REAL": "DOUBLE"}
+# The column by which each table's rows are recognized as a fork's copies.
+_COPY_COLUMNS = {"turns": "turn_id", "tool_calls": "turn_id", "candidates": "turn_id", "token_usage": "usage_id"}
+
+
+def connect(**config: str) -> Database:
+    """An in-memory database that works in UTC and downloads nothing."""
+    db = duckdb.connect(config={"autoinstall_known_extensions": False, **config})
+    db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return db
+
+
+@contextmanager
+def scratch_database(home: Home, **config: str) -> Iterator[Database]:
+    """For work that may spill to disk: it spills inside the store, which is private."""
+    home.lake.mkdir(exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(prefix=".scratch-", dir=home.lake) as spill,
+        connect(temp_directory=spill, **config) as db,
+    ):
+        yield db
+
+
+@contextmanager
+def open_lake(home: Home, listing: Listing | None = None) -> Iterator[Database]:
+    """The lake as `lake.<table>`, with forks settled. By default, what the next publication will hold."""
+    with scratch_database(home, memory_limit="400MB") as db:
+        create_settled_views(db, home, listing or current_listing(home))
+        yield db
+
+
+def parquet_select(home: Home, listing: Listing, table: Table) -> str:
+    paths = ", ".join(sql_text(_without_wildcards(path)) for path in listing.paths(home, table.name))
+    return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)" if paths else table.empty()
+
+
+def create_views(db: Database, home: Home, listing: Listing, tables: Iterable[Table], schema: str = "lake") -> None:
+    """The files as they are, a fork's copies included."""
+    db.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}")
+    for table in tables:
+        db.execute(f"CREATE VIEW {schema}.{table.name} AS {parquet_select(home, listing, table)}")
+
+
+def create_settled_views(db: Database, home: Home, listing: Listing) -> None:
+    selects = {table.name: parquet_select(home, listing, table) for table in lake_tables()}
+    if listing.rows("copies"):
+        for name, column in _COPY_COLUMNS.items():
+            selects[name] = (
+                f"SELECT t.* FROM ({selects[name]}) t ANTI JOIN ({selects['copies']}) c "
+                f"ON c.transcript_id = t.transcript_id AND c.copy_id = t.{column}"
+            )
+        selects["evidence"] = (
+            f"SELECT e.* FROM ({selects['evidence']}) e "
+            f"SEMI JOIN ({selects['candidates']}) USING (candidate_id, transcript_id)"
+        )
+    db.execute("CREATE SCHEMA lake")
+    for name, select in selects.items():
+        db.execute(f"CREATE VIEW lake.{name} AS {select}")
+
+
+def copy_ledger_tables(db: Database, home: Home, ledger: Ledger, names: Iterable[str]) -> None:
+    """Makes each available as `ledger.<name>`, without its BLOB columns.
+
+    They travel as JSON lines: DuckDB's SQLite extension is a download, and binding rows one by one is slow.
+    """
+    db.execute("ATTACH IF NOT EXISTS ':memory:' AS ledger")
+    encoder = msgspec.json.Encoder()
+    with tempfile.TemporaryDirectory(prefix=".scratch-", dir=home.root) as scratch:
+        for name in names:
+            declared = ledger.execute("SELECT name, type FROM pragma_table_info(?)", (name,))
+            types = {column: _LEDGER_TYPES[kind] for column, kind in declared if kind != "BLOB"}
+            columns = ", ".join(f'"{column}"' for column in types)
+            rows = [dict(zip(types, row, strict=True)) for row in ledger.execute(f"SELECT {columns} FROM {name}")]
+            definition = ", ".join(f'"{column}" {kind}' for column, kind in types.items())
+            db.execute(f"CREATE OR REPLACE TABLE ledger.{name} ({definition})")
+            if rows:
+                path = Path(scratch, f"{name}.jsonl")
+                path.write_bytes(encoder.encode_lines(rows))
+                db.execute(f"COPY ledger.{name} FROM {sql_text(_without_wildcards(path))} (FORMAT json)")
+
+
+def _without_wildcards(path: Path) -> str:
+    """DuckDB globs every path, and a store's folder may be named `[old]`."""
+    return "".join(f"[{character}]" if character in "[*?" else character for character in str(path))

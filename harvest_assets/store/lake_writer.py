@@ -1,0 +1,94 @@
+"""Writes rows into the lake, in parts small enough to hold in memory."""
+
+import hashlib
+import io
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from harvest_assets.store.atomic import write_if_changed
+from harvest_assets.store.home import Home
+from harvest_assets.store.lake import LakeFile, Listing
+from harvest_assets.store.schema import Table
+
+_PART_BYTES = 16 * 2**20
+_BATCH_ROWS = 2000
+_POLARS_TYPES: dict[object, pl.DataType] = {
+    str: pl.String(),
+    int: pl.Int64(),
+    float: pl.Float64(),
+    bool: pl.Boolean(),
+    datetime: pl.Datetime("us", "UTC"),
+    list[str]: pl.List(pl.String()),
+    list[float]: pl.List(pl.Float64()),
+}
+Row = Sequence[Any]  # Values in the order of the table's columns.
+
+
+def polars_schema(table: Table) -> pl.Schema:
+    return pl.Schema({column.name: _POLARS_TYPES[column.type] for column in table.columns})
+
+
+class TableWriter:
+    def __init__(self, home: Home, table: Table, shelf: str) -> None:
+        self._home, self._table, self._shelf = home, table, shelf
+        self._schema = polars_schema(table)
+        self._rows: list[Row] = []
+        self._frames: list[pl.DataFrame] = []
+        self._held_bytes = 0
+        self._files: list[LakeFile] = []
+
+    def add(self, row: Row) -> None:
+        self._rows.append(row)
+        if len(self._rows) >= _BATCH_ROWS:
+            self._close_batch()
+
+    def carry_over(self, paths: Iterable[Path], transcript_ids: Collection[str]) -> None:
+        """Copies the rows of these transcripts from earlier files, which saves parsing them again."""
+        for path in paths:
+            self.add_frame(pl.read_parquet(path, glob=False).filter(pl.col("transcript_id").is_in(transcript_ids)))
+
+    def add_frame(self, frame: pl.DataFrame) -> None:
+        if frame.height:
+            self._frames.append(frame.cast(self._schema))
+            self._held_bytes += int(frame.estimated_size())
+        if self._held_bytes >= _PART_BYTES:
+            self._write_part()
+
+    def close(self) -> list[LakeFile]:
+        self._close_batch()
+        self._write_part()
+        return self._files
+
+    def _close_batch(self) -> None:
+        rows, self._rows = self._rows, []
+        if rows:
+            columns = dict(zip(self._schema, zip(*rows, strict=True), strict=True))
+            self.add_frame(pl.DataFrame(columns, schema=self._schema))
+
+    def _write_part(self) -> None:
+        if not self._frames:
+            return
+        frame, buffer = pl.concat(self._frames), io.BytesIO()
+        self._frames, self._held_bytes = [], 0
+        frame.write_parquet(buffer, compression="zstd", statistics=False)
+        content = buffer.getvalue()
+        name = f"{self._table.name}/{self._shelf}-{hashlib.sha256(content).hexdigest()[:16]}.parquet"
+        write_if_changed(self._home.lake / name, content)
+        self._files.append(LakeFile(name, len(content), frame.height))
+
+
+class ShelfWriter:
+    """One writer per table of a day or an unpartitioned asset."""
+
+    def __init__(self, home: Home, shelf: str, tables: Iterable[Table]) -> None:
+        self._writers = {table.name: TableWriter(home, table, shelf) for table in tables}
+
+    def __getitem__(self, table: Table) -> TableWriter:
+        return self._writers[table.name]
+
+    def close(self) -> Listing:
+        return Listing({name: writer.close() for name, writer in self._writers.items()})

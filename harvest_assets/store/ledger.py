@@ -1,0 +1,69 @@
+"""The SQLite ledger: everything that cannot be rebuilt, apart from the archive."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home, hold
+
+Ledger = sqlite3.Connection
+MIGRATIONS = {int(path.name[:4]): path for path in sorted((Path(__file__).parent / "migrations").glob("*.sql"))}
+_BUSY_SECONDS = 120
+
+
+@contextmanager
+def open_ledger(home: Home) -> Iterator[Ledger]:
+    """A connection in autocommit mode whose rows are `sqlite3.Row`. Group writes with `transaction`."""
+    home.create()
+    with closing(sqlite3.connect(home.ledger, timeout=_BUSY_SECONDS, isolation_level=None)) as ledger:
+        ledger.row_factory = sqlite3.Row
+        if _version(home, ledger) < max(MIGRATIONS):
+            _migrate(home, ledger)
+        # Without secure_delete, forgotten text would stay in the file's free pages.
+        ledger.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+        yield ledger
+
+
+@contextmanager
+def transaction(ledger: Ledger) -> Iterator[None]:
+    """Takes the write lock at once. Inside another transaction, it joins that one."""
+    if ledger.in_transaction:
+        yield
+        return
+    ledger.execute("BEGIN IMMEDIATE")
+    with ledger:
+        yield
+
+
+def get_state(ledger: Ledger, key: str) -> str | None:
+    row = ledger.execute("SELECT value FROM state WHERE key = ?", (key,)).fetchone()
+    return row[0] if row else None
+
+
+def set_state(ledger: Ledger, key: str, value: str | None) -> None:
+    if value is None:
+        ledger.execute("DELETE FROM state WHERE key = ?", (key,))
+    else:
+        ledger.execute("INSERT OR REPLACE INTO state VALUES (?, ?)", (key, value))
+
+
+def _version(home: Home, ledger: Ledger) -> int:
+    version: int = ledger.execute("PRAGMA user_version").fetchone()[0]
+    if version > max(MIGRATIONS):
+        raise HarvestError(f"{home.root} was written by a newer Harvest and was left untouched. Upgrade Harvest.")
+    return version
+
+
+def _migrate(home: Home, ledger: Ledger) -> None:
+    with hold(home.root / "locks" / "migrate.lock"):
+        current = _version(home, ledger)
+        steps = [path.read_text("utf-8") for number, path in MIGRATIONS.items() if number > current]
+        if not steps:
+            return
+        if current:
+            with closing(sqlite3.connect(home.root / f"ledger.before-upgrade-{current}.sqlite")) as copy:
+                ledger.backup(copy)
+        ledger.execute("PRAGMA journal_mode = WAL")
+        ledger.executescript(f"BEGIN IMMEDIATE; {' '.join(steps)}; PRAGMA user_version = {max(MIGRATIONS)}; COMMIT")

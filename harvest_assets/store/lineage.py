@@ -1,0 +1,62 @@
+"""Reads the published tables. Open them per request: the next publication is then seen without a restart."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+from harvest_assets.store.lake_views import Database, connect
+from harvest_assets.store.publish import publish
+from harvest_assets.store.schema import sql_text
+
+Row = dict[str, Any]
+USER_QUERY_SECONDS = 60
+
+
+@contextmanager
+def read_lineage(home: Home) -> Iterator[Database]:
+    """A read-only connection. A file that is missing, damaged or from another folder is published again first."""
+    with connect(temp_directory="") as db:
+        if not _attach(db, home):
+            publish(home)
+            if not _attach(db, home):
+                raise HarvestError(f"Cannot open {home.lineage}. Close any program that has it open for writing.")
+        yield db
+
+
+def fetch(db: Database, query: str, parameters: Mapping[str, object] | None = None) -> list[Row]:
+    result = db.execute(query, dict(parameters or {}))
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
+def run_user_query(home: Home, query: str) -> list[Row]:
+    """One SELECT, which can read the lake and no other file."""
+    with read_lineage(home) as db:
+        db.execute(
+            f"SET allowed_directories = [{sql_text(f'{home.lake}/')}]; SET enable_external_access = false;"
+            f"SET max_execution_time = {USER_QUERY_SECONDS * 1000}; SET lock_configuration = true"
+        )
+        try:
+            # The lake's folder is open to writes too, so the kind of statement matters.
+            if [statement.type for statement in db.extract_statements(query)] != [duckdb.StatementType.SELECT]:
+                raise HarvestError("Give exactly one SELECT statement: the tables are read-only.")
+            return fetch(db, query)
+        except duckdb.Error as error:
+            raise HarvestError(" ".join(str(error).split("\n\n")[0].splitlines())) from error
+
+
+def _attach(db: Database, home: Home) -> bool:
+    # Attaching from a fresh connection sees a swapped file; connecting by path may give the old one.
+    try:
+        db.execute(f"ATTACH {sql_text(home.lineage)} AS harvest (READ_ONLY)")
+        if db.execute("SELECT root FROM harvest.lake.publication").fetchall() == [(str(home.root),)]:
+            db.execute("USE harvest")
+            return True
+    except duckdb.Error:
+        pass
+    db.execute("DETACH DATABASE IF EXISTS harvest")
+    return False

@@ -1,0 +1,39 @@
+"""Builds `harvest.duckdb` aside and swaps it in, so nobody ever writes the file that people read."""
+
+import re
+
+from harvest_assets.store import lake
+from harvest_assets.store.atomic import replacing
+from harvest_assets.store.home import Home
+from harvest_assets.store.lake import Listing
+from harvest_assets.store.lake_views import Database, copy_ledger_tables, create_settled_views, scratch_database
+from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.schema import sql_text
+from harvest_assets.store.tables import published_tables
+
+
+def publish(home: Home, listing: Listing | None = None) -> None:
+    """With no listing, as after a decision, the lake files stay those of the last publication."""
+    with home.publish_lock():
+        earlier = lake.read_listing(home, lake.PUBLISHED)
+        listing = listing or earlier
+        with replacing(home.lineage) as draft, scratch_database(home) as db:
+            _copy_ledger(db, home)
+            # Small blocks: with the default size, every tiny table takes a quarter of a megabyte.
+            db.execute(f"ATTACH {sql_text(draft)} AS harvest (BLOCK_SIZE 16384); USE harvest")
+            create_settled_views(db, home, listing)
+            db.execute("CREATE TABLE lake.publication AS SELECT $root AS root", {"root": str(home.root)})
+            for published in published_tables():
+                kind = "VIEW" if published.view else "TABLE"
+                db.execute(f"CREATE {kind} main.{published.table.name} AS {published.table.typed(published.select)}")
+            db.execute("USE memory; DETACH harvest")
+        if listing != earlier:
+            lake.write_listing(home, lake.PREVIOUS, earlier)
+            lake.write_listing(home, lake.PUBLISHED, listing)
+
+
+def _copy_ledger(db: Database, home: Home) -> None:
+    names = {name for published in published_tables() for name in re.findall(r"\bledger\.(\w+)", published.select)}
+    with open_ledger(home) as ledger:
+        ledger.execute("BEGIN")  # One moment for all the tables.
+        copy_ledger_tables(db, home, ledger, sorted(names))

@@ -1,0 +1,54 @@
+"""Joins the finished days into one listing, and settles what crosses days: forks and sessions."""
+
+from pathlib import Path
+
+from harvest_assets.store import lake
+from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.lake import Listing
+from harvest_assets.store.lake_views import Database, copy_ledger_tables, create_views, open_lake, scratch_database
+from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.schema import Table
+from harvest_assets.store.tables.transcripts import COPIES, SESSIONS, TOKEN_USAGE, TURNS
+
+LAST_STAGE = "candidates"  # Its listing names the files of every earlier stage too, so a day is never half new.
+_SQL = Path(__file__).parent / "sql"
+_INPUTS = "settled from"
+
+
+def settle(home: Home) -> Listing:
+    """Cheap when no day and no project has changed, so every step that reads across days calls it first."""
+    listing = Listing()
+    for name in lake.listing_names(home, lake.day_listing("*", LAST_STAGE)):
+        if (day := lake.read_listing(home, name)).is_whole(home):
+            listing.add(day)
+            listing.fingerprints |= day.fingerprints
+    with open_ledger(home) as ledger:
+        placed = ledger.execute("SELECT transcript_id, project, checkout, unresolved FROM transcripts ORDER BY 1")
+        listing.fingerprints[_INPUTS] = stable_id(listing.files, listing.fingerprints, *map(tuple, placed))
+        earlier = lake.read_listing(home, lake.SETTLED)
+        if earlier.fingerprints.get(_INPUTS) == listing.fingerprints[_INPUTS] and earlier.is_whole(home):
+            return earlier
+        with scratch_database(home, memory_limit="400MB") as db:
+            create_views(db, home, listing, (TURNS, TOKEN_USAGE), schema="stored")
+            listing.add(_derive(db, home, ledger, COPIES))
+        with open_lake(home, listing) as db:
+            listing.add(_derive(db, home, ledger, SESSIONS))
+    lake.write_listing(home, lake.SETTLED, listing)
+    return listing
+
+
+def write_query(db: Database, home: Home, table: Table, shelf: str, select: str) -> Listing:
+    """Puts the result of a query into the lake."""
+    import polars as pl  # Only when something has changed.
+
+    from harvest_assets.store.lake_writer import TableWriter
+
+    writer = TableWriter(home, table, shelf)
+    writer.add_frame(pl.DataFrame(db.sql(table.typed(select))))
+    return Listing({table.name: writer.close()})
+
+
+def _derive(db: Database, home: Home, ledger: Ledger, table: Table) -> Listing:
+    copy_ledger_tables(db, home, ledger, ["transcripts"])
+    return write_query(db, home, table, lake.SETTLED, (_SQL / f"{table.name}.sql").read_text("utf-8"))

@@ -1,0 +1,140 @@
+"""What reading a transcript gives."""
+
+from datetime import datetime
+
+from harvest_assets.store.schema import Column, Published, Table
+
+TRANSCRIPT_ID = Column("transcript_id", str, "The transcript: a session's main file, or one of its subagents'.")
+SESSION_ID = Column("session_id", str, "The agent's own id of the session.")
+AGENT = Column("agent", str, "The source that read it: `claude`, `codex`, …")
+SOURCE_PATH = Column("source_path", str, "The agent's file, which may since have been deleted.")
+LINE = Column("line", int, "Line in that file, from 1.")
+TOKENS = [
+    Column("input_tokens", int, "Input tokens that were not cached."),
+    Column("output_tokens", int, "Output tokens."),
+    Column("cache_read_tokens", int, "Input tokens read from the cache."),
+    Column("cache_write_tokens", int, "Input tokens written to the cache."),
+]
+FACTS = [
+    Column("agent_version", str, "The agent's version, as last recorded."),
+    Column("branch", str, "The git branch, as last recorded."),
+    Column("model", str, "The model, as last recorded."),
+    Column("title", str, "The agent's title for the session."),
+    Column("headless", bool, "A script ran the agent, so a program may have written the prompts."),
+]
+
+RAW_TRANSCRIPTS = Table(
+    "raw_transcripts",
+    "One row per archived transcript that is mined. It belongs to the UTC day of its first timestamp.",
+    [
+        TRANSCRIPT_ID,
+        SESSION_ID,
+        AGENT,
+        Column("day", str, "Its partition, as YYYY-MM-DD."),
+        SOURCE_PATH,
+        Column("subagent", bool, "Another agent, not a person, gave the orders."),
+        Column("bytes", int, "Size of what is archived, before compression."),
+        Column("lines", int, "Lines archived."),
+    ],
+)
+TRANSCRIPT_FACTS = Table("transcript_facts", "What a transcript says of its session.", [TRANSCRIPT_ID, *FACTS])
+TURNS = Table(
+    "turns",
+    "One row per block of speech, redacted. A record that a fork copied appears once.",
+    [
+        Column("turn_id", str, "A hash of the record's own identity."),
+        TRANSCRIPT_ID,
+        SESSION_ID,
+        Column("seq", int, "Sorts the turns of a transcript. It has gaps."),
+        SOURCE_PATH,
+        Column("generation", int, "Which version of a rewritten file holds the line, from 1."),
+        LINE,
+        Column("byte_start", int, "Offset of that line in the uncompressed file."),
+        Column("byte_end", int, "Offset just past it."),
+        Column("ts", datetime, "When it was said; the time of the record before, if it has none."),
+        Column("speaker", str, "`human`, `assistant`, `tool` or `harness`."),
+        Column("kind", str, "How it was said: `prompt`, `rejection`, `queued`, `tool_call`, `compaction`, …"),
+        Column("text", str, "The text. A long one keeps its head and tail."),
+        Column("chars", int, "Length of the text before it was trimmed."),
+    ],
+)
+TOOL_CALLS = Table(
+    "tool_calls",
+    "One row per tool call, paired with its result.",
+    [
+        Column("turn_id", str, "The turn that made the call."),
+        TRANSCRIPT_ID,
+        SESSION_ID,
+        Column("result_turn_id", str, "The turn that holds the result, if one came."),
+        Column("ts", datetime, "When it was called."),
+        Column("tool", str, "The agent's name for the tool."),
+        Column("command", str, "The command line, for a shell."),
+        Column("outcome", str, "`ok`, `failed`, `rejected` (by the person), `cancelled` or `unknown`."),
+        Column("failed", bool, "The tool itself failed."),
+        Column("exit_code", int, "The command's exit status, where recorded."),
+        Column("seconds", float, "Time until the result, including any wait for permission."),
+        Column("output_chars", int, "Length of the whole result."),
+        Column("reads", list[str], "Files that it read, as absolute paths where the folder is known."),
+        Column("writes", list[str], "Files that it changed."),
+    ],
+)
+TOKEN_USAGE = Table(
+    "token_usage",
+    "One row per model reply, however many records and forks repeat it.",
+    [
+        Column("usage_id", str, "A hash of the reply's identity."),
+        TRANSCRIPT_ID,
+        SESSION_ID,
+        Column("ts", datetime, "When the reply came."),
+        Column("model", str, "The model that replied."),
+        *TOKENS,
+    ],
+)
+SKIPPED_RECORDS = Table(
+    "skipped_records",
+    "One row per line or record that gave nothing. It never quotes content.",
+    [
+        TRANSCRIPT_ID,
+        SESSION_ID,
+        AGENT,
+        SOURCE_PATH,
+        LINE,
+        Column("problem", str, "`unreadable`, or `unknown` for valid JSON that the reader does not understand."),
+        Column("reason", str, "What was wrong."),
+        Column("shape", str, "The keys and types of an unknown record."),
+    ],
+)
+COPIES = Table(
+    "copies",
+    "Turns and replies that a transcript copied from another, which owns them.",
+    [TRANSCRIPT_ID, Column("copy_id", str, "A turn_id or a usage_id.")],
+)
+SESSIONS = Table(
+    "sessions",
+    "One row per mined session, with its subagents.",
+    [
+        SESSION_ID,
+        AGENT,
+        Column("project", str, "The repository or folder. Null when unresolved."),
+        Column("unresolved", str, "Why the project is null."),
+        Column("cwd", str, "The recorded working folder."),
+        Column("checkout", str, "The root of the worktree that holds `cwd`."),
+        Column("started_at", datetime, "Its first timestamp."),
+        Column("ended_at", datetime, "The time of its last turn."),
+        SOURCE_PATH,
+        Column("parent_session_id", str, "The session that it was forked or spawned from, where recorded."),
+        Column("subagent", bool, "Another agent started it."),
+        Column("imported", bool, "It came from another machine or person."),
+        *FACTS,
+        Column("turns", int, "Its turns, without those copied from another session."),
+        Column("human_turns", int, "How many of them the person typed."),
+        *TOKENS,
+    ],
+)
+
+_VIEWED = (RAW_TRANSCRIPTS, TURNS, TOOL_CALLS, TOKEN_USAGE, SKIPPED_RECORDS)
+LAKE = (*_VIEWED, TRANSCRIPT_FACTS, COPIES, SESSIONS)
+PUBLISHED = (
+    Published(SESSIONS, "FROM lake.sessions ORDER BY started_at, session_id"),
+    *(Published(table, f"FROM lake.{table.name}", view=True) for table in _VIEWED),
+)
