@@ -1,0 +1,142 @@
+"""Pairs Codex's tool calls with their outputs, and finds the calls made inside its `exec` scripts."""
+
+import re
+import shlex
+from collections import deque
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+from urllib.parse import unquote
+
+from harvest_assets.sources.codex.keys import Keys
+from harvest_assets.sources.codex.outputs import Result, exited, json_object, read_output
+from harvest_assets.sources.events import Event, Place, ToolCall, Turn
+from harvest_assets.sources.values import describe_call, mapping_of, seconds_between, string_of, text_of
+
+_SHELLS = frozenset({"shell", "shell_command", "exec_command", "local_shell", "container.exec"})
+_SCRIPT_FLAGS = frozenset({"-lc", "-c", "-Command"})
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
+# Codex has no tool for reading: these are the commands it uses in place of one.
+_PRINTED_FILE = re.compile(r"(?:cat|nl -ba|sed -n \S+|(?:head|tail) -n ?\d+) (\w[\w./@+-]*|[./][\w./@+-]+) *(?:\||$)")
+_WINDOWS_DRIVE = re.compile(r"^/(?=[A-Za-z]:)")
+_REMEMBERED_CALLS = 1000
+
+
+class Calls:
+    def __init__(self, keys: Keys, cwd: str | None) -> None:
+        self.cwd = cwd
+        self._keys = keys
+        self._open: dict[str, ToolCall] = {}
+        self._reported: dict[str, Result] = {}
+        self._known_ids: deque[str] = deque(maxlen=_REMEMBERED_CALLS)
+        self._running: dict[str, ToolCall] = {}
+        self._polls: dict[str, str] = {}
+
+    def call(self, place: Place, ts: datetime | None, item: dict[str, Any]) -> Iterator[Event]:
+        call_id = str(item.get("call_id") or item.get("id"))
+        tool = string_of(item.get("name")) or item["type"].removesuffix("_call")
+        arguments = json_object(item.get("arguments") or item.get("action"))
+        if tool == "write_stdin":
+            self._polls[call_id] = str(arguments.get("session_id"))
+        turn, call = self._begin(place, ts, call_id, tool, arguments, string_of(item.get("input")))
+        yield turn
+        if (unanswered := self._open.get(call_id)) and unanswered.turn_key != call.turn_key:
+            yield unanswered
+        self._open[call_id] = call
+
+    def output(self, place: Place, ts: datetime | None, item: dict[str, Any]) -> Iterator[Event]:
+        call_id = str(item.get("call_id"))
+        call = self._open.pop(call_id, None)
+        result = read_output(call.tool if call else "", item.get("output"))
+        if call is None:
+            yield Turn(self._keys.for_unique(call_id, "result"), place, "tool", "tool_result", result.text, ts)
+            return
+        if (reported := self._reported.pop(call_id, None)) and result.outcome == "ok":
+            result = reported._replace(text=result.text)
+        self._follow_process(call_id, call, result)
+        yield from _end(place, ts, call, result)
+
+    def report(self, place: Place, ts: datetime | None, tool: str, item: dict[str, Any]) -> Iterator[Event]:
+        """The interface's account of a finished call. One whose id the model never used was made by a script."""
+        call_id, result = str(item.get("call_id") or item["id"]), _reported_result(item)
+        if call_id in self._open:
+            if result.outcome != "unknown":
+                self._reported[call_id] = result
+        elif call_id not in self._known_ids:
+            invocation = mapping_of(item.get("invocation", item))
+            arguments = item if tool in _SHELLS else mapping_of(invocation.get("arguments"))
+            patch = "\n".join(f"*** Update File: {path}" for path in _changed_paths(item))
+            turn, call = self._begin(place, ts, call_id, string_of(invocation.get("tool")) or tool, arguments, patch)
+            yield turn
+            yield from _end(place, ts, call, result, timed=False)
+
+    def unanswered(self) -> list[ToolCall]:
+        return list(self._open.values())
+
+    def _begin(
+        self, place: Place, ts: datetime | None, call_id: str, tool: str, arguments: dict[str, Any], raw: str | None
+    ) -> tuple[Turn, ToolCall]:
+        command = _command_line(arguments.get("command") or arguments.get("cmd")) if tool in _SHELLS else None
+        writes = []
+        if tool == "apply_patch" or (command and command.startswith("apply_patch")):
+            writes = [path.strip() for path in _PATCHED_FILE.findall(command or raw or text_of(arguments.get("input")))]
+            tool, command, text = "apply_patch", None, "\n".join(["apply_patch", *writes])
+        else:
+            text = command or describe_call(tool, {"input": raw} if raw else arguments)
+        key = self._keys.for_unique(call_id, text)
+        folder = string_of(arguments.get("workdir") or arguments.get("cwd") or arguments.get("working_directory"))
+        call = ToolCall(key, tool, command=command, cwd=_from_uri(folder) if folder else self.cwd, ts=ts, writes=writes)
+        if command and (printed := _PRINTED_FILE.match(command)):
+            call.reads = [printed[1]]
+        self._known_ids.append(call_id)
+        return Turn(key, place, "assistant", "tool_call", text, ts), call
+
+    def _follow_process(self, call_id: str, call: ToolCall, result: Result) -> None:
+        """A slow command ends in a later poll, which takes its command line so that the outcome counts once."""
+        polled = self._polls.pop(call_id, None)
+        if polled is None and result.process:
+            self._running[result.process] = call
+        elif polled and result.exit_code is not None and (started := self._running.pop(polled, None)):
+            call.command, call.cwd = started.command, started.cwd
+
+
+def _end(place: Place, ts: datetime | None, call: ToolCall, result: Result, timed: bool = True) -> Iterator[Event]:
+    call.result_key = f"{call.turn_key}:result"
+    call.outcome, call.exit_code, call.output_chars = result.outcome, result.exit_code, len(result.text)
+    call.seconds = seconds_between(call.ts, ts) if timed else None
+    if result.outcome != "ok":
+        call.reads, call.writes = [], []
+    yield Turn(call.result_key, place, "tool", "tool_result", result.text, ts)
+    yield call
+
+
+def _command_line(command: object) -> str | None:
+    if not isinstance(command, list):
+        return string_of(command)
+    words = [str(word) for word in command]
+    if len(words) >= 3 and words[-2] in _SCRIPT_FLAGS and words[0].removesuffix(".exe").endswith(("sh", "shell")):
+        return words[-1]
+    return "\n".join(words) if words[:1] == ["apply_patch"] else shlex.join(words)
+
+
+def _changed_paths(item: dict[str, Any]) -> list[str]:
+    return [change if isinstance(change, str) else change["path"] for change in item.get("changes") or ()]
+
+
+def _from_uri(folder: str) -> str:
+    return _WINDOWS_DRIVE.sub("", unquote(folder.removeprefix("file://"))) if folder.startswith("file://") else folder
+
+
+def _reported_result(item: dict[str, Any]) -> Result:
+    status, answer = str(item.get("status")).lower(), mapping_of(item.get("result"))
+    error = mapping_of(item.get("error")).get("message") or answer.get("Err")
+    answer = mapping_of(answer.get("Ok", answer))
+    streams = [item.get("stdout"), item.get("stderr")]
+    text = text_of(item.get("aggregated_output") or answer.get("content") or error or streams)
+    if status == "declined":
+        return Result("rejected", text)
+    if isinstance(item.get("exit_code"), int):
+        return exited(item["exit_code"], text)
+    if status == "failed" or error or answer.get("isError") or item.get("success") is False:
+        return Result("failed", text)
+    return Result("ok" if status == "completed" or answer or item.get("success") else "unknown", text)

@@ -1,0 +1,47 @@
+"""Keys for Codex's records, which have no ids of their own and get new timestamps when a fork copies them."""
+
+from collections import Counter
+
+from harvest_assets.store.ids import stable_id
+
+# Early versions number their turns from 0 in every thread.
+_SHORTEST_UNIQUE_ID = 16
+
+
+class Keys:
+    """Gives a copy the key of its original, without seeing the original.
+
+    A fork keeps the id of each turn it copies, so a text is known by that id. Where turns have none, it is known
+    by the thread that began the history and by everything said since.
+    """
+
+    def __init__(self, thread_id: str) -> None:
+        self._root = thread_id
+        self._turn_id = ""
+        self._chain = ""
+        self._repeats: Counter[str] = Counter()
+
+    def descend_from(self, thread_id: str) -> None:
+        """A fork opens with the headers of its ancestors, the oldest last. Later headers change nothing."""
+        if not self._chain:
+            self._root = thread_id
+
+    def start_turn(self, turn_id: object) -> None:
+        if isinstance(turn_id, str) and len(turn_id) >= _SHORTEST_UNIQUE_ID and turn_id != self._turn_id:
+            self._turn_id = turn_id
+            self._repeats.clear()
+
+    def preview(self, role: str, text: str) -> str:
+        """The key that `for_text` would give to a first occurrence, with nothing remembered."""
+        return stable_id(self._turn_id or self._root + self._chain, role, text)
+
+    def for_text(self, role: str, text: str) -> str:
+        self._chain = key = self.preview(role, text)
+        if not self._turn_id:
+            return key
+        self._repeats[key] += 1
+        return key if self._repeats[key] == 1 else f"{key}.{self._repeats[key]}"
+
+    def for_unique(self, *parts: object) -> str:
+        """The key of what tells itself apart within a thread: a call with its id, or a running total."""
+        return stable_id(self._turn_id or self._root, *parts)

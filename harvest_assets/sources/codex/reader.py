@@ -1,0 +1,219 @@
+"""Who spoke in a Codex rollout.
+
+Messages appear twice: as the model saw them (`response_item`) and as the interface showed them (`event_msg`).
+The person's words are taken from the second, which the harness keeps out of, and the rest from the first.
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any
+
+from harvest_assets.sources.codex.calls import Calls
+from harvest_assets.sources.codex.keys import Keys
+from harvest_assets.sources.codex.outputs import json_object
+from harvest_assets.sources.events import Event, Record, SessionFacts, Speaker, ToolCall, Turn, TurnKind, Usage
+from harvest_assets.sources.protocol import Identity, Reader
+from harvest_assets.sources.reading import unknown
+from harvest_assets.sources.values import count_of, describe_call, mapping_of, parse_time, string_of, text_of, texts_of
+
+_BOOKKEEPING = frozenset({
+    "world_state", "token_usage_record", "reasoning", "ghost_snapshot", "compaction", "compaction_summary",
+    "tool_search_call", "tool_search_output", "image_generation_call", "image_generation_end", "agent_message",
+    "agent_reasoning", "agent_reasoning_raw_content", "task_complete", "turn_complete", "context_compacted",
+    "thread_settings_applied", "thread_rolled_back", "thread_goal_updated", "undo_completed", "web_search_end",
+    "view_image_tool_call", "dynamic_tool_call_request", "dynamic_tool_call_response", "guardian_assessment",
+    "collab_agent_spawn_end", "collab_agent_interaction_end", "collab_waiting_end", "collab_close_end",
+    "collab_resume_end", "item_started",
+})  # fmt: skip
+_REPORTED_TOOLS = {
+    "exec_command_end": "exec_command", "CommandExecution": "exec_command",
+    "patch_apply_end": "apply_patch", "FileChange": "apply_patch",
+    "mcp_tool_call_end": "mcp", "McpToolCall": "mcp",
+}  # fmt: skip
+
+_HARNESS_MARKERS = (
+    "<environment_context>", "# AGENTS.md instructions", "<user_instructions>", "<subagent_notification>",
+    "<recommended_plugins>", "<user_action>", "<user_shell_command>", "<turn_aborted>", "<skill>", "<hook_prompt",
+    "<image>", "<image ", "</image>",
+)  # fmt: skip
+_WRAPPERS = ("# Files mentioned by the user:", "# Diff comments:", "# Context from my IDE setup:")
+_REQUEST = "## My request for Codex:"
+_PLAN_APPROVAL = "Implement the plan."
+_CANNED = (
+    "Review the current code changes (staged", "Review the code changes against the base branch",
+    "Review the code changes introduced by commit", "Generate a file named AGENTS.md that serves as",
+    "PLEASE IMPLEMENT THIS PLAN:",
+)  # fmt: skip
+_TYPED_ANSWER = "user_note: "
+_TOKEN_FIELDS = ("input_tokens", "cached_input_tokens", "output_tokens")
+
+
+def is_bare_header(data: dict[str, Any]) -> bool:
+    return "type" not in data and "id" in data and "timestamp" in data
+
+
+class CodexReader(Reader):
+    def __init__(self, identity: Identity) -> None:
+        self._identity = identity
+        self._keys = Keys(identity.session_id)
+        self._calls = Calls(self._keys, identity.cwd)
+        self._model: str | None = None
+        self._totals = [0, 0, 0]
+        self._first_own_ordinal = 0
+        self._mid_turn: bool | None = None  # None outside a turn; True once its prompt has come.
+        self._review_request: str | None = None
+        self._fallback: list[Turn] | None = []  # Prompts as the model saw them; None once the interface shows one.
+
+    def feed(self, record: Record) -> Iterable[Event]:
+        data = record.data
+        kind, payload = data.get("type"), data.get("payload", data)
+        if kind == "session_meta" or is_bare_header(data):
+            return self._header(payload)
+        if "record_type" in data or data.get("ordinal", self._first_own_ordinal) < self._first_own_ordinal:
+            return ()
+        ts = parse_time(data.get("timestamp"))
+        match kind:
+            case "event_msg":
+                return self._event(record, ts, payload)
+            case "turn_context":
+                self._keys.start_turn(payload.get("turn_id"))
+                self._calls.cwd = string_of(payload.get("cwd")) or self._calls.cwd
+                self._model = string_of(payload.get("model")) or self._model
+                return [SessionFacts(model=self._model)]
+            case "compacted":
+                summary = string_of(payload.get("message")) or "Context compacted"
+                return [self._turn(record, ts, "harness", "compaction", summary)]
+        return self._item(record, ts, payload["type"] if kind == "response_item" else kind, payload)
+
+    def finish(self) -> Iterable[Event]:
+        return [*(self._fallback or ()), *self._calls.unanswered()]
+
+    def _header(self, header: dict[str, Any]) -> Iterator[SessionFacts]:
+        if header["id"] != self._identity.session_id:
+            self._keys.descend_from(str(header["id"]))
+            return
+        if (parent := string_of(header.get("forked_from_id"))) and not header.get("history_base"):
+            self._keys.descend_from(parent)
+        self._first_own_ordinal = count_of(header.get("subagent_history_start_ordinal")) or self._first_own_ordinal
+        yield SessionFacts(
+            agent_version=string_of(header.get("cli_version")),
+            branch=string_of(mapping_of(header.get("git")).get("branch")),
+            headless=header.get("source") in ("exec", "mcp") or header.get("originator") == "codex_exec",
+        )
+
+    def _turn(self, record: Record, ts: datetime | None, speaker: Speaker, kind: TurnKind, text: str) -> Turn:
+        return self._as_heard(Turn(self._keys.for_text(speaker, text), record.place, speaker, kind, text, ts))
+
+    def _as_heard(self, turn: Turn) -> Turn:
+        """In a subagent's file the user is another agent. The key stays, as the turn may be a copy of a person's."""
+        if turn.speaker == "human" and self._identity.subagent:
+            turn.speaker, turn.kind = "harness", "delegation"
+        return turn
+
+    def _event(self, record: Record, ts: datetime | None, event: dict[str, Any]) -> Iterator[Event]:
+        wrapped = event["type"] == "item_completed"
+        event = event["item"] if wrapped else event
+        match event["type"]:
+            case "token_count":
+                yield from self._usage(ts, mapping_of(event.get("info")))
+            case "user_message" | "UserMessage":
+                yield from self._prompt(record, ts, text_of(event.get("message") or event.get("content")))
+            case "task_started" | "turn_started":
+                self._keys.start_turn(event.get("turn_id"))
+                self._mid_turn = False
+            case "turn_aborted" if event.get("reason") == "interrupted":
+                yield self._turn(record, ts, "harness", "interruption", "[Turn interrupted by user]")
+            case "error":
+                yield self._turn(record, ts, "harness", "error", text_of(event.get("message")))
+            case "entered_review_mode":
+                if request := text_of(mapping_of(event.get("target")).get("instructions")).strip():
+                    yield self._turn(record, ts, "human", "prompt", request)
+                self._review_request = request
+            case "exited_review_mode" | "turn_aborted":
+                self._review_request = None
+            case "thread_name_updated":
+                yield SessionFacts(title=string_of(event.get("thread_name")))
+            case kind if kind in _REPORTED_TOOLS:
+                yield from self._calls.report(record.place, ts, _REPORTED_TOOLS[kind], event)
+            case kind if not wrapped and kind not in _BOOKKEEPING:
+                yield unknown(record, "an unknown type of event")
+
+    def _prompt(self, record: Record, ts: datetime | None, message: str) -> Iterator[Turn]:
+        self._fallback = None
+        words = _typed_words(message)
+        if words and words != self._review_request:
+            yield self._turn(record, ts, "human", "queued" if self._mid_turn else "prompt", words)
+        elif message.strip():
+            yield self._turn(record, ts, "harness", "notice", message.strip())
+        if self._mid_turn is False:
+            self._mid_turn = True
+
+    def _item(self, record: Record, ts: datetime | None, kind: object, item: dict[str, Any]) -> Iterator[Event]:
+        match kind:
+            case "message":
+                yield from self._message(record, ts, item)
+            case "function_call" | "custom_tool_call" | "local_shell_call":
+                yield from self._calls.call(record.place, ts, item)
+            case "function_call_output" | "custom_tool_call_output":
+                for event in self._calls.output(record.place, ts, item):
+                    yield event
+                    if isinstance(event, ToolCall) and event.tool == "request_user_input":
+                        yield from (self._turn(record, ts, "human", "answer", text) for text in _typed_answers(item))
+            case "web_search_call":
+                search = describe_call("web_search", mapping_of(item.get("action")))
+                turn = self._turn(record, ts, "assistant", "tool_call", search)
+                yield turn
+                yield ToolCall(turn.key, "web_search", "ok" if item.get("status") == "completed" else "unknown", ts=ts)
+            case _ if kind not in _BOOKKEEPING:
+                yield unknown(record, "an unknown type of record")
+
+    def _message(self, record: Record, ts: datetime | None, message: dict[str, Any]) -> Iterator[Turn]:
+        role = message["role"]
+        for text in filter(None, map(str.strip, texts_of(message["content"]))):
+            if role == "assistant":
+                yield self._turn(record, ts, "assistant", "message", text)
+            elif role != "user" or text.startswith(_HARNESS_MARKERS):
+                kind: TurnKind = "shell" if text.startswith("<user_shell_command>") else "notice"
+                yield self._turn(record, ts, "harness", kind, text)
+            elif "payload" not in record.data:
+                yield from self._prompt(record, ts, text)
+            elif self._fallback is not None and (words := _typed_words(text)) and _labelled_as_typed(message):
+                # The first gets the key of its event, which a live file may be about to write.
+                key = self._keys.preview("human", words) + (f"-{len(self._fallback)}" if self._fallback else "")
+                self._fallback.append(self._as_heard(Turn(key, record.place, "human", "prompt", words, ts)))
+
+    def _usage(self, ts: datetime | None, info: dict[str, Any]) -> Iterator[Usage]:
+        totals = _token_counts(info.get("total_token_usage"))
+        if not any(totals) or totals == self._totals:
+            return
+        # A fork's totals can start from its parent's, so a difference is only the second choice.
+        spent = _token_counts(info.get("last_token_usage"))
+        if not any(spent):
+            spent = [max(now - before, 0) for now, before in zip(totals, self._totals, strict=True)]
+        self._totals = totals
+        all_input, cached, output = spent
+        yield Usage(self._keys.for_unique(*totals), self._model, ts, max(all_input - cached, 0), output, cached)
+
+
+def _token_counts(usage: object) -> list[int]:
+    return [count_of(mapping_of(usage).get(name)) for name in _TOKEN_FIELDS]
+
+
+def _typed_words(message: str) -> str:
+    """A prompt without what the editor wrapped it in. Empty when a button sent it."""
+    text = message.strip()
+    if text.startswith(_WRAPPERS):
+        text = text.rpartition(_REQUEST)[2].strip() if _REQUEST in text else ""
+    return "" if text == _PLAN_APPROVAL or text.startswith(_CANNED) else text
+
+
+def _labelled_as_typed(message: dict[str, Any]) -> bool:
+    kinds = mapping_of(message.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
+    return not kinds or "user.text" in kinds
+
+
+def _typed_answers(output: dict[str, Any]) -> Iterator[str]:
+    for reply in mapping_of(json_object(output.get("output")).get("answers")).values():
+        for answer in texts_of(mapping_of(reply).get("answers")):
+            if answer.startswith(_TYPED_ANSWER):
+                yield answer.removeprefix(_TYPED_ANSWER)
