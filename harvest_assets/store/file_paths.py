@@ -12,11 +12,12 @@ from urllib.parse import unquote
 MAX_PATH_LENGTH = 4096  # Linux's PATH_MAX. Anything longer is some other text.
 
 _DRIVE = re.compile(r"([A-Za-z]):(?=/|$)")
-_WINDOWS_ROOT = re.compile(r"[A-Za-z]:(?=/|$)|//[^/]+/[^/]+")
+_WINDOWS_ROOT = re.compile(r"[A-Za-z]:(?=/|$)|//[^/.?][^/]*/[^/.][^/]*")
 _MOUNTED_DRIVE = re.compile(r"(?:/mnt|/cygdrive)?/([A-Za-z])(?=/|$)")
 _FILE_URL = re.compile(r"file://(?:localhost(?=/))?(?:/(?=[a-z](?::|%3a)))?", re.IGNORECASE)
 _HOME = re.compile(r"(?:[A-Z]:|/mnt/[a-z]|/[a-z])?/(?:Users|home)/[^/]+|/root(?=/|$)")
 
+_WEB_ADDRESS = re.compile(r"https?://\S+")
 _WORD = re.compile(r"""(?<!\w)@"([^"\n]+)"|([^\s"'`<>|,;=*{}“”‘’，。、：；（）「」]+)""")
 _LINE_SUFFIX = re.compile(r"(?::\d+(?:-\d+)?){1,2}$|#L\d+(?:-L?\d+)?$|::.*")
 _FILE_NAME = re.compile(
@@ -30,7 +31,8 @@ def normalize(path: str) -> str:
     path = _with_forward_slashes(path)
     root = _WINDOWS_ROOT.match(path)
     if not root:
-        return posixpath.normpath(re.sub("^/+", "/", path))
+        path = posixpath.normpath(re.sub("^/+", "/", path))
+        return "./" + path if _DRIVE.match(path) else path  # A folder named like a drive is not one.
     below = posixpath.normpath("/" + path[root.end() :].lstrip("/"))
     return root[0].upper() + below if _DRIVE.match(path) else root[0] + below.rstrip("/")
 
@@ -60,7 +62,8 @@ def absolute(path: str, cwd: str | None) -> str | None:
 
 def mentioned_paths(text: str) -> list[str]:
     """The words of a prompt that look like paths or file names, each once, in order."""
-    mentions = (quoted or _path_in(word) for quoted, word in _WORD.findall(text.replace("](", " ")))
+    words = _WORD.findall(_WEB_ADDRESS.sub(" ", text.replace("](", " ")))
+    mentions = (quoted or _path_in(word) for quoted, word in words)
     return list(dict.fromkeys(mention for mention in mentions if mention))
 
 
@@ -88,8 +91,8 @@ class FileIndex:
 def _with_forward_slashes(path: str) -> str:
     path = path.replace("\\", "/")
     if url := _FILE_URL.match(path):
-        path = unquote(path[url.end() :])
-        return path if path.startswith("/") or _DRIVE.match(path) else "//" + path
+        path = unquote(path[url.end() :]).replace("\\", "/")
+        path = path if path.startswith("/") or _DRIVE.match(path) else "//" + path
     return re.sub(r"^//\?/UNC/", "//", path).removeprefix("//?/")
 
 
@@ -108,6 +111,8 @@ def _joined(path: str, folder: str) -> str:
         if recorded_home:
             return recorded_home[0] + path[1:]
         return Path.home().as_posix() + path[1:] if not folder or _exists_here(folder) else path
+    if re.match("/[^/]", path) and _DRIVE.match(folder) and not _MOUNTED_DRIVE.match(path):
+        return folder[:2] + path  # Windows reads a path without a drive as on the current one.
     if path.startswith("/") or _DRIVE.match(path) or not folder:
         return path
     return posixpath.join(folder, path)

@@ -6,18 +6,18 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from harvest_assets.store.redaction.rule import Rule, Span, compiled
-from harvest_assets.store.redaction.values import is_random
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
-_CONTEXT = 64  # Many rules want the provider's name shortly before the key.
+KEY_CONTEXT = 64  # Many rules want the provider's name shortly before the key.
 _LONGEST_WORD = 4096
-_WORD = r"(?:\\[nrt])?([\w+/=.:~-]{20,})"
-# Three capitals or digits in the middle of a name are rare, and hexadecimal needs a prefix to be more than a hash.
-_GENERATED = r"(?:[a-z][A-Z0-9]+[a-z]?[A-Z0-9]|[A-Z][0-9]+[A-Z])[A-Za-z0-9_-]{12}|[_-][0-9a-f]{30}"
-_HASH = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{7,})\b")
-_SEPARATOR = re.compile(r"[/.:=]")
+_WORD = r"[\w+/=.:~|-]"
+# Names seldom have digits between their letters, or change case twice within four letters.
+_MIXED = r"[A-Za-z][0-9]+[A-Za-z]|[0-9][A-Za-z]+[0-9]|[a-z][A-Z]{1,2}[a-z][A-Z]|[a-z][A-Z]{3}[a-z]"
+_MIXED_WORD = rf"{_WORD}*(?:{_MIXED}){_WORD}{{8,}}"
+_PREFIXED = re.compile(rb"[_-][A-Za-z0-9]{14}")
+_HASH_OR_UUID = re.compile(rb"(?<![\w.-])[0-9a-f-]{7,}(?![\w-])")
 
 
 @cache
@@ -28,31 +28,31 @@ def _scanner() -> "Scanner":
 
 
 @lru_cache(maxsize=4096)
-def _keys_in(passage: bytes) -> list[tuple[bytes, str]]:
-    return [
-        (finding.secret.encode(), re.sub("[^a-z0-9]+", "-", finding.rule_id.partition(".")[2]))
-        for finding in _scanner().scan(passage)
-        if finding.visible
-    ]
+def _keys_in(passage: bytes) -> list[Span]:
+    spans = []
+    for finding in _scanner().scan(passage):
+        if finding.visible and (start := passage.rfind(key := finding.secret.encode())) >= 0:
+            kind = re.sub("[^a-z0-9]+", "-", re.split("[./]", finding.rule_id.rstrip(".0123456789"))[-1].lower())
+            spans.append(Span(start, start + len(key), kind))
+    return spans
 
 
-def _may_hold_key(word: str) -> bool:
-    return any(is_random(part) for part in _SEPARATOR.split(word) if not _HASH.fullmatch(part))
+@lru_cache(maxsize=4096)
+def _may_hold_key(word: bytes) -> bool:
+    word = _HASH_OR_UUID.sub(b"", word)
+    return len(re.findall(_MIXED.encode(), word)) >= (1 if _PREFIXED.search(word) else 2)
 
 
 def _find(data: bytes) -> Iterator[Span]:
-    position = 0
-    while generated := compiled(_GENERATED).search(data, position):
-        start = max(position, generated.start() - _CONTEXT)
-        word = next(m for m in compiled(_WORD.replace("20,", "1,")).finditer(data, start) if m.end() >= generated.end())
-        position = word.end()
-        text = data[word.start(1) : position].rstrip(b".:")
-        if len(text) <= _LONGEST_WORD and _may_hold_key(text.decode()):
-            start = max(0, word.start(1) - _CONTEXT)
-            passage = data[start : word.start(1) + len(text)].replace(b"\0", b" ").replace(b"\\n", b" \n")
-            for key, kind in _keys_in(passage):
-                if (offset := passage.rfind(key)) >= 0:
-                    yield Span(start + offset, start + offset + len(key), kind)
+    for match in compiled(_MIXED_WORD).finditer(data):
+        word = data[match.start() : match.end()].rstrip(b".:")
+        if len(word) <= _LONGEST_WORD and _may_hold_key(word):
+            start = max(0, match.start() - KEY_CONTEXT)
+            # The rules want a space or quote on each side of a key, so the passage ends where the word does.
+            passage = re.sub(
+                rb"\0|\\[nrt]|\\u[0-9a-f]{4}", lambda gap: b" " * len(gap[0]), data[start : match.start() + len(word)]
+            )
+            yield from (span.shifted(start) for span in _keys_in(passage))
 
 
-RULES = (Rule(_GENERATED, _find),)
+RULES = (Rule(rf"(?:{_MIXED}){_WORD}{{8}}", _find),)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from harvest_assets.store.redaction.private_keys import LONGEST_KEY
+from harvest_assets.store.redaction.providers import KEY_CONTEXT
 from harvest_assets.store.redaction.rule import Span
 from harvest_assets.store.redaction.search import built_in_rules, provider_rules, user_rules
 
@@ -42,7 +43,7 @@ class Redactor:
         masked = _masked(data)
         spans = self._user_secrets(masked)
         for start, end in _contexts(masked, head_end, tail_start):
-            spans += [Span(s.start + start, s.end + start, s.kind) for s in _known_secrets(masked[start:end])]
+            spans += [span.shifted(start) for span in _known_secrets(masked[start:end])]
         spans = _outside_replacements(spans, masked)
         ends = (
             _replaced(data, spans, *part).decode(errors="replace") for part in ((0, head_end), (tail_start, len(data)))
@@ -112,11 +113,13 @@ def _cut_note(characters: int) -> str:
 
 def _contexts(data: bytes, head_end: int, tail_start: int) -> Iterator[tuple[int, int]]:
     """The head and tail, widened to whole lines and to any private key that a cut may fall in."""
-    head_end = max(head_end, data.rfind(b"PRIVATE KEY", head_end - min(head_end, 16), head_end + LONGEST_KEY))
+    head_end = max(head_end, data.rfind(b"PRIVATE KEY", max(0, head_end - 16), head_end + LONGEST_KEY))
     key_start = data.find(b"PRIVATE KEY", max(0, tail_start - LONGEST_KEY), tail_start + 16)
     tail_start = min(tail_start, key_start) if key_start >= 0 else tail_start
     head_end = data.find(b"\n", head_end) + 1 or len(data)
-    tail_start = data.rfind(b"\n", 0, tail_start) + 1
+    tail_start = data.rfind(b"\n", 0, max(0, tail_start - KEY_CONTEXT)) + 1
+    while data.endswith(b"\\\n", 0, tail_start):  # A shell command that goes on over several lines.
+        tail_start = data.rfind(b"\n", 0, tail_start - 1) + 1
     if head_end >= tail_start:
         yield 0, len(data)
     else:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import re2
 
 if TYPE_CHECKING:
-    from re2 import _Match, _Regexp
+    from re2 import _Regexp
 
 QUIET = re2.Options()
 QUIET.log_errors = False
@@ -17,6 +17,9 @@ class Span(NamedTuple):
     start: int
     end: int
     kind: str
+
+    def shifted(self, offset: int) -> "Span":
+        return Span(self.start + offset, self.end + offset, self.kind)
 
 
 class Rule(NamedTuple):
@@ -31,10 +34,6 @@ def compiled(pattern: str) -> "_Regexp[bytes]":
     return re2.compile(pattern.encode(), QUIET)
 
 
-def last_group(match: "_Match[bytes]") -> tuple[int, int]:
-    return match.span(match.lastindex or 0)
-
-
 def pattern_rule(kind: str, pattern: str, is_secret: Callable[[str], bool] = bool) -> Rule:
     """A rule whose secret is the last group that took part in the match."""
     return Rule(pattern, partial(_find_pattern, kind, pattern, is_secret))
@@ -42,6 +41,6 @@ def pattern_rule(kind: str, pattern: str, is_secret: Callable[[str], bool] = boo
 
 def _find_pattern(kind: str, pattern: str, is_secret: Callable[[str], bool], data: bytes) -> Iterator[Span]:
     for match in compiled(pattern).finditer(data):
-        start, end = last_group(match)
+        start, end = match.span(match.lastindex or 0)
         if is_secret(data[start:end].decode()):
             yield Span(start, end, kind)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import cast
 
 import re2
 
@@ -20,7 +21,7 @@ class RuleSet:
         self._triggers.Compile()
 
     def find(self, data: bytes) -> list[Span]:
-        triggered = self._triggers.Match(data)
+        triggered = cast("list[int] | None", self._triggers.Match(data))  # The stubs wrongly say bool.
         return [span for index in sorted(triggered) for span in self._rules[index].find(data)] if triggered else []
 
 

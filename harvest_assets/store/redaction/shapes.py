@@ -5,8 +5,8 @@ import re
 from harvest_assets.store.redaction.rule import pattern_rule
 from harvest_assets.store.redaction.values import is_literal, is_password_in_prose, is_token
 
-# A word also starts after an escaped line break, a colour code or a URL escape.
-_START = r"(?:^|[^A-Za-z0-9]|\\[nrt]|\[[0-9;]*m|%[0-9A-F]{2})"
+# A word also starts after an escaped character, a colour code or a URL escape.
+_START = r"(?:^|[^A-Za-z0-9]|\\[nrtbf]|\\u[0-9a-fA-F]{4}|\\x[0-9a-f]{2}|\[[0-9;]*m|%[0-9A-F]{2})"
 _QUOTE = r"""(?:\\*["'`])?"""
 _WORD = r"""[^\s"'`\\\x00]"""
 _PROSE_VALUE = rf"""{_QUOTE}({_WORD}*[^\s"'`\\\x00.,;:)?])"""
@@ -16,12 +16,15 @@ _IS = r"(?: (?:for|of|to) (?:\S+ ){0,2}\S+)? (?:is|was|to|is now):? +"
 _COMMON_KEYS = {
     "github-token": r"(?:gh[pousr]|github_pat)_\w{16,}",
     "gitlab-token": r"glpat-[\w-]{16,}",
-    "api-key": r"sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{12,}|whsec_\w{16,}|AIza[\w-]{30,}|(?:hf|npm|gsk)_[A-Za-z0-9]{30,}",
+    "api-key": r"sk-[\w-]{20,}|AIza[\w-]{30,}|(?:hf|npm|gsk)_[A-Za-z0-9]{30,}",
+    "stripe-key": r"[sr]k_(?:live|test)_\w{12,}|whsec_\w{16,}",
     "aws-key": r"(?:AKIA|ASIA)[A-Z0-9]{16,}",
     "slack-token": r"(?:xox[abeprs]|xapp)-[\w-]{16,}",
     "jwt": r"eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*[\w])*",
 }
-_NOT_A_MAILBOX = re.compile(r"^git@|@\dx\.|\.(?:png|jpe?g|svg|gif|webp|js|jsx|tsx?|json|css|txt|html|service|patch)$")
+_NOT_A_MAILBOX = re.compile(
+    r"^git@|@\dx\.|\.(?:png|jpe?g|svg|gif|webp|js|jsx|tsx?|json|css|txt|html|md|rb|service|patch)$"
+)
 
 
 def _is_generated(key: str) -> bool:
@@ -44,20 +47,23 @@ RULES = (
     pattern_rule("authorization", rf"(?i)(?:bearer +|authorization{_QUOTE}: *{_QUOTE})([\w+/=.~-]{{16,}})", is_token),
     pattern_rule("cookie", r"""(?i)cookie: *([\w.-]+=[^\r\n"'`\\\x00]{16,})""", is_literal),
     pattern_rule("secret", r"(?i)[?&](?:key|sig|signature|x-amz-signature)=([\w%+/=-]{16,})", is_token),
-    pattern_rule("password", rf"\bcurl (?:[^\n]|\\\n)*?(?:-u ?|--user[ =]){_QUOTE}[\w.@-]*:({_WORD}+)", is_literal),
-    pattern_rule("password", rf"\b(?:mysql|mariadb)\w* (?:[^\n|;&]*? )?-p{_QUOTE}({_WORD}{{4,}})", is_literal),
     pattern_rule(
-        "password", rf"\b(?:sshpass -p|docker login [^\n|;&]*?-p|redis-cli [^\n|;&]*?-a) {_QUOTE}({_WORD}+)", is_literal
+        "password", rf"curl (?:(?:[^\n|;]|\\\n)*?\s)?(?:-u ?|--user[ =]){_QUOTE}[\w.@-]*:({_WORD}+)", is_literal
+    ),
+    pattern_rule("password", rf"(?:mysql|mariadb)\w* (?:[^\n|;&]*? )?-p{_QUOTE}({_WORD}{{4,}})", is_literal),
+    pattern_rule(
+        "password", rf"(?:sshpass -p|docker login [^\n|;&]*?-p|redis-cli [^\n|;&]*?-a) {_QUOTE}({_WORD}+)", is_literal
     ),
     pattern_rule("password", r"(?i)(?:identified by|(?:with|encrypted|login) password) '([^'\n]+)'", is_literal),
+    pattern_rule("password", r"(?i)(?:[?&;]|--(?:[a-z]+-)*)password=([A-Za-z]{4,})(?:$|[\s&;\"'])", is_literal),
     pattern_rule("password", r"(?i)<password>([^<\n]+)</", is_literal),
     pattern_rule("password", rf"(?i)pass(?:word|phrase){_IS}{_PROSE_VALUE}", is_password_in_prose),
     pattern_rule("secret", rf"(?i)(?:token|secret|api key){_IS}{_QUOTE}([\w+/=-]{{16,}})", is_token),
-    # The first two alternatives use up `scheme://user@host` and `user@host:path`, which are not mailboxes.
+    # The empty groups use up what is no mailbox: `scheme://user@host`, `user@host:path` and an escaped `\n@name`.
     pattern_rule(
         "email",
-        r"://[\w.%+:\x00-]+@[\w.-]+()|[\w.+-]+@[\w.-]+:[\w/~]()"
-        r"|(?:\\[nrt])?([\w][\w.%+-]*@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})\b",
+        r"://[\w.%+:\x00-]+@[\w.-]+()|[\w.+-]+@[\w.-]+:[\w/~]()|\\[nrt]@()"
+        r"|(?:\\[nrt]|\\u[0-9a-f]{4})?(\w[\w.%+-]*@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})\b",
         _is_mailbox,
     ),
 )

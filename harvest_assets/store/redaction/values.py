@@ -7,12 +7,12 @@ _PLACEHOLDER = re.compile(
     r"(?i)(?:^|[ _-])(?:your|example|placeholder|redacted)(?:$|[ _-])|^\W*$|^x+$|x{6}|\*\*\*|\.\.\.|…"
 )
 _NAMES_A_SECRET = re.compile(r"(?i)[a-z_ .-]*(?:password|passwd|secret|token|key)[a-z_ .-]*|pass|pwd")
-_CODE = re.compile(r"[&*!:@]?[A-Za-z_$][A-Za-z_$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*(?:[(\[<].*|[?!:.]?)")
+_CODE = re.compile(r"[&*!:@(]?[A-Za-z_$][A-Za-z_$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*(?:[(\[<].*|[?:.]?)")
 _CALL = re.compile(r"[A-Za-z_][\w.:]*(?:\(|\[$)")
 _PATH = re.compile(r"(?:/[a-z0-9_.-]+){2,}|[A-Za-z]:\\.*|https?://.*")
 _CHARACTER_RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _SETTING_WORD = re.compile(
-    r"(?i)true|false|none|null|nil|undefined|string|boolean|number|bytes|text|required|optional|unknown|hidden|missing"
+    r"(?i)true|false|none|null|nil|undefined|string|boolean|number|bytes|text|value|required|optional|unknown|hidden|missing"
 )
 
 
@@ -28,7 +28,7 @@ def is_literal(value: str) -> bool:
 
 
 def is_code(value: str) -> bool:
-    return bool(_CALL.match(value) or _CODE.fullmatch(value)) and not is_random(value)
+    return bool(_CALL.match(value) or _CODE.fullmatch(value)) and not is_random(value.rpartition(".")[2])
 
 
 def is_random(value: str) -> bool:
