@@ -79,6 +79,10 @@ def write_listing(home: Home, name: str, listing: Listing) -> None:
     write_if_changed(home.lake / f"{name}.json", msgspec.json.encode(listing, order="deterministic"))
 
 
+def delete_listing(home: Home, name: str) -> None:
+    (home.lake / f"{name}.json").unlink(missing_ok=True)
+
+
 def listing_names(home: Home, pattern: str) -> list[str]:
     return sorted(path.relative_to(home.lake).with_suffix("").as_posix() for path in home.lake.glob(f"{pattern}.json"))
 
@@ -94,7 +98,7 @@ def current_listing(home: Home) -> Listing:
 def sweep(home: Home, at_once: bool = False) -> int:
     """Deletes the files that no listing names. `at_once` spares nothing, for when text must be gone."""
     if at_once:
-        (home.lake / f"{PREVIOUS}.json").unlink(missing_ok=True)
+        delete_listing(home, PREVIOUS)
     names = [SETTLED, PUBLISHED, PREVIOUS, *listing_names(home, shelf_listing("*"))]
     names += listing_names(home, day_listing("*", "*"))
     listed = {file.name for name in names for files in read_listing(home, name).files.values() for file in files}

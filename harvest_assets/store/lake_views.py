@@ -1,9 +1,10 @@
 """DuckDB views on the files of a listing, and on copies of the ledger's tables."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import msgspec
@@ -46,6 +47,13 @@ def open_lake(home: Home, listing: Listing | None = None) -> Iterator[Database]:
         yield db
 
 
+def stream_rows(db: Database, query: str, parameters: Mapping[str, object] | None = None) -> Iterator[tuple[Any, ...]]:
+    """Another query on `db` would silently discard the rows not yet read."""
+    result = db.execute(query, dict(parameters or {}))
+    while rows := result.fetchmany(2048):
+        yield from rows
+
+
 def parquet_select(home: Home, listing: Listing, table: Table) -> str:
     paths = ", ".join(sql_text(_without_wildcards(path)) for path in listing.paths(home, table.name))
     return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)" if paths else table.empty()
@@ -84,7 +92,7 @@ def copy_ledger_tables(db: Database, home: Home, ledger: Ledger, names: Iterable
     encoder = msgspec.json.Encoder()
     with tempfile.TemporaryDirectory(prefix=".scratch-", dir=home.root) as scratch:
         for name in names:
-            declared = ledger.execute("SELECT name, type FROM pragma_table_info(?)", (name,))
+            declared = ledger.execute("SELECT name, type FROM pragma_table_xinfo(?)", (name,))
             types = {column: _LEDGER_TYPES[kind] for column, kind in declared if kind != "BLOB"}
             columns = ", ".join(f'"{column}"' for column in types)
             rows = [dict(zip(types, row, strict=True)) for row in ledger.execute(f"SELECT {columns} FROM {name}")]

@@ -47,9 +47,12 @@ CREATE TABLE transcripts (
     project TEXT,
     checkout TEXT,
     unresolved TEXT,
-    revision TEXT NOT NULL DEFAULT '',
+    revision TEXT NOT NULL DEFAULT '',  -- Changes with the archived bytes.
+    hidings INTEGER NOT NULL DEFAULT 0,  -- Counts the times that turns it had copied were forgotten.
     mined INTEGER NOT NULL DEFAULT 0,
-    published TEXT
+    -- A turn that several transcripts hold belongs to the lowest claim: the one that started first. Forks that
+    -- keep their parent's timestamps tie, and then the first seen keeps it, so ownership never flips.
+    claim TEXT AS (subagent || imported || started_at || printf('%012d', position))
 );
 CREATE INDEX transcripts_by_session ON transcripts (session_id);
 
@@ -66,7 +69,8 @@ CREATE TABLE generations (
 );
 
 CREATE TABLE forgotten_sessions (session_id TEXT PRIMARY KEY, forgotten_at TEXT NOT NULL);
-CREATE TABLE forgotten_turns (turn_id TEXT PRIMARY KEY) WITHOUT ROWID;
+-- A forgotten session keeps its claim, so its turns stay hidden in the forks that copied them.
+CREATE TABLE forgotten_turns (turn_id TEXT PRIMARY KEY, claim TEXT NOT NULL) WITHOUT ROWID;
 
 -- Transcripts that have left the ledger, until their bytes have left the archive and the lake.
 CREATE TABLE removals (transcript_id TEXT PRIMARY KEY, session_id TEXT NOT NULL, day TEXT NOT NULL);

@@ -1,5 +1,4 @@
--- A turn or reply held by several transcripts belongs to the one that started first. Forks that keep their
--- parent's timestamps tie, and then the one that Harvest saw first keeps it, so ownership never flips.
+-- A turn or reply held by several transcripts belongs to the one with the lowest claim.
 WITH held AS (
     SELECT transcript_id, turn_id AS copy_id FROM stored.turns
     UNION ALL
@@ -10,5 +9,5 @@ SELECT transcript_id, copy_id
 FROM held
 SEMI JOIN repeated ON hashed = hash(copy_id)
 JOIN ledger.transcripts t USING (transcript_id)
-QUALIFY row_number() OVER (PARTITION BY copy_id ORDER BY t.subagent, t.imported, t.started_at, t.position) > 1
+QUALIFY row_number() OVER (PARTITION BY copy_id ORDER BY t.claim) > 1
 ORDER BY ALL

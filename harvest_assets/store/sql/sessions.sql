@@ -3,7 +3,7 @@ WITH main_files AS (
     FROM ledger.transcripts t
     JOIN lake.raw_transcripts r USING (transcript_id)
     JOIN lake.transcript_facts f USING (transcript_id)
-    QUALIFY row_number() OVER (PARTITION BY t.session_id ORDER BY t.subagent, t.started_at, t.position) = 1
+    QUALIFY row_number() OVER (PARTITION BY t.session_id ORDER BY t.claim) = 1
 ),
 spoken AS (
     SELECT session_id, max(ts) AS ended_at, count(*) AS turns, count_if(speaker = 'human') AS human_turns

@@ -1,0 +1,66 @@
+"""Reads chunks back from the lake as the passages that extractors are given."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+from harvest_assets.extract.protocol import Passage, SeenTurn
+from harvest_assets.store.lake_views import Database, stream_rows
+
+_EARLIER_TURNS = 60
+
+_CHUNKS = """
+SELECT chunk_id, transcript_id, session_id, first_seq, own_seq, last_seq, headless
+FROM lake.chunks JOIN lake.transcript_facts USING (transcript_id)
+WHERE transcript_id IN (SELECT unnest($ids)) ORDER BY transcript_id, number
+"""
+_TURNS = """
+WITH calls AS (FROM lake.tool_calls WHERE transcript_id IN (SELECT unnest($ids))),
+results AS (SELECT transcript_id, result_turn_id AS turn_id, max(outcome) AS outcome FROM calls GROUP BY ALL)
+SELECT transcript_id, seq, turn_id, speaker, kind, text, t.ts,
+       calls.tool, calls.command, coalesce(calls.outcome, results.outcome), calls.result_turn_id
+FROM lake.turns t
+LEFT JOIN calls USING (transcript_id, turn_id)
+LEFT JOIN results USING (transcript_id, turn_id)
+WHERE transcript_id IN (SELECT unnest($ids)) ORDER BY transcript_id, seq
+"""
+
+
+class ChunkSpan(NamedTuple):
+    chunk_id: str
+    transcript_id: str
+    session_id: str
+    first_seq: int
+    own_seq: int
+    last_seq: int
+    headless: bool
+
+
+def read_passages(db: Database, transcript_ids: Collection[str]) -> Iterator[tuple[ChunkSpan, Passage]]:
+    """One chunk at a time. `db` is busy until the last one: its results stream."""
+    parameters = {"ids": list(transcript_ids)}
+    spans = defaultdict(list)
+    for span in map(ChunkSpan._make, db.execute(_CHUNKS, parameters).fetchall()):
+        spans[span.transcript_id].append(span)
+    for transcript_id, rows in groupby(stream_rows(db, _TURNS, parameters), itemgetter(0)):
+        yield from _passages(spans[transcript_id], ((row[1], SeenTurn(*row[2:])) for row in rows))
+
+
+def _passages(spans: list[ChunkSpan], turns: Iterator[tuple[int, SeenTurn]]) -> Iterator[tuple[ChunkSpan, Passage]]:
+    before: list[tuple[int, SeenTurn]] = []
+    upcoming, prompts = next(turns, None), 0
+    for span in spans:
+        own = []
+        while upcoming and upcoming[0] <= span.last_seq:
+            own.append(upcoming)
+            upcoming = next(turns, None)
+        if not own:
+            continue  # A fork copied all of it.
+        overlap = [turn for seq, turn in before if seq >= span.first_seq]
+        earlier = [turn for seq, turn in before if seq < span.first_seq][-_EARLIER_TURNS:]
+        seen = overlap + [turn for _, turn in own]
+        yield span, Passage(span.session_id, seen, len(overlap), prompts, earlier, span.headless)
+        prompts += sum(turn.speaker == "human" for _, turn in own)
+        before = (before + own)[-2 * _EARLIER_TURNS :]

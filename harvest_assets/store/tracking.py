@@ -1,0 +1,79 @@
+"""Which folders the user has opted in."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from harvest_assets.store.file_paths import is_within, normalize
+from harvest_assets.store.ledger import Ledger, set_state, transaction
+
+EVERYTHING = ""
+ANY_AGENT = ""
+INTAKE_DUE = "intake_due"
+
+
+@dataclass(frozen=True)
+class Rule:
+    path: str
+    agent: str
+    included: bool
+    first_run_at: datetime | None
+
+
+class Tracking:
+    def __init__(self, ledger: Ledger) -> None:
+        rows = ledger.execute("SELECT * FROM tracked ORDER BY length(path) DESC, agent DESC")
+        self.rules = [
+            Rule(path, agent, bool(included), first_run_at and datetime.fromisoformat(first_run_at))
+            for path, agent, included, first_run_at in rows
+        ]
+
+    def __bool__(self) -> bool:
+        return any(rule.included for rule in self.rules)
+
+    def covers_agent(self, agent: str) -> bool:
+        return any(rule.included and rule.agent in (ANY_AGENT, agent) for rule in self.rules)
+
+    def rule_for(self, agent: str | None, *folders: str | None) -> Rule | None:
+        """The most specific rule that holds one of these folders, if it opts in. No agent means any."""
+        for rule in self.rules:
+            inside = rule.path == EVERYTHING or any(folder and is_within(folder, rule.path) for folder in folders)
+            if inside and (rule.agent in (ANY_AGENT, agent) or (agent is None and rule.included)):
+                return rule if rule.included else None
+        return None
+
+
+def typed_path(text: str | Path) -> str:
+    """A folder as the user typed it. It may be of another machine, and need not exist here."""
+    if re.match(r"[A-Za-z]:[\\/]|\\\\", str(text)):
+        return normalize(str(text))
+    return normalize(str(Path(text).expanduser().resolve()))
+
+
+def track(ledger: Ledger, path: str, agent: str = ANY_AGENT) -> None:
+    with transaction(ledger):
+        ledger.execute(
+            "DELETE FROM tracked WHERE NOT included AND path = :path AND :agent IN ('', agent)",
+            {"path": path, "agent": agent},
+        )
+        ledger.execute("INSERT OR IGNORE INTO tracked VALUES (?, ?, 1, NULL)", (path, agent))
+        set_state(ledger, INTAKE_DUE, "the tracked projects changed")
+
+
+def untrack(ledger: Ledger, path: str, agent: str = ANY_AGENT) -> bool:
+    """Stops reading the folder and all below it. Returns whether any of it was tracked."""
+    with transaction(ledger):
+        dropped = [
+            rule
+            for rule in Tracking(ledger).rules
+            if rule.included
+            and agent in (ANY_AGENT, rule.agent)
+            and (path == EVERYTHING or (rule.path and is_within(rule.path, path)))
+        ]
+        ledger.executemany("DELETE FROM tracked WHERE path = ? AND agent = ?", [(r.path, r.agent) for r in dropped])
+        still_covered = Tracking(ledger).rule_for(agent or None, path) is not None
+        # Kept even when no wider rule exists, so that a later `track --all` does not undo this choice.
+        if (dropped or still_covered) and (path != EVERYTHING or agent):
+            ledger.execute("INSERT OR REPLACE INTO tracked VALUES (?, ?, 0, NULL)", (path, agent))
+    return bool(dropped) or still_covered

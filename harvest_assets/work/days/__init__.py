@@ -1,0 +1,1 @@
+"""The daily-partitioned stages. They read the archive and the lake, write the lake, and never open the ledger."""

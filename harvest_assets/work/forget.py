@@ -1,0 +1,100 @@
+"""Forgets sessions for good: their tombstones keep them, and the copies in their forks, from being read again."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harvest_assets.sources.events import Turn
+from harvest_assets.store import lake
+from harvest_assets.store.clock import stamp
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.file_paths import is_within
+from harvest_assets.store.home import Home
+from harvest_assets.store.lake_views import create_views, scratch_database, stream_rows
+from harvest_assets.store.ledger import Ledger, set_state, transaction
+from harvest_assets.store.tables.transcripts import TURNS
+from harvest_assets.store.tracking import INTAKE_DUE, untrack
+from harvest_assets.work.days.turns import archived_events, turn_id
+from harvest_assets.work.manifest import entries_by_day
+from harvest_assets.work.removal import remove_transcripts
+
+_SHORTEST_PREFIX = 6
+_TOMBSTONE_TURN = (
+    "INSERT INTO forgotten_turns VALUES (?, ?) ON CONFLICT DO UPDATE SET claim = min(claim, excluded.claim)"
+)
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    sessions: int
+    transcripts: int
+    copied_from: list[str]  # Sessions that own history which a forgotten one had copied. They keep it.
+
+
+def transcripts_of_session(ledger: Ledger, wanted: str) -> list[sqlite3.Row]:
+    """By its id or the start of it, with the subagents that it spawned."""
+    known = {session_id for (session_id,) in ledger.execute("SELECT session_id FROM transcripts")}
+    matches = {wanted} & known or {key for key in known if len(wanted) >= _SHORTEST_PREFIX and key.startswith(wanted)}
+    if len(matches) != 1:
+        problem = f"{len(matches)} sessions start with" if matches else "There is no session"
+        raise HarvestError(f"{problem} {wanted}. See: harvest sessions")
+    return _with_subagents(ledger, matches)
+
+
+def transcripts_of_project(ledger: Ledger, project: str) -> list[sqlite3.Row]:
+    rows = ledger.execute("SELECT session_id, cwd, project FROM transcripts")
+    return _with_subagents(ledger, {key for key, *folders in rows if any(f and is_within(f, project) for f in folders)})
+
+
+def forget(home: Home, ledger: Ledger, transcripts: Sequence[sqlite3.Row], project: str | None = None) -> Forgotten:
+    """Records it in the ledger. The caller holds the run lock, and runs the graph next to purge the files."""
+    claims = _claims_on_turns(home, ledger, {row["transcript_id"] for row in transcripts})
+    sessions = {row["session_id"] for row in transcripts}
+    holders, owners = _other_holders(home, claims), set()
+    with transaction(ledger):
+        ledger.executemany("INSERT OR IGNORE INTO forgotten_sessions VALUES (?, ?)", [(s, stamp()) for s in sessions])
+        ledger.executemany(_TOMBSTONE_TURN, claims.items())
+        remove_transcripts(home, ledger, transcripts, project)
+        for row in ledger.execute("SELECT transcript_id, session_id, claim FROM transcripts").fetchall():
+            if claim := holders.get(row["transcript_id"]):
+                ledger.execute("UPDATE transcripts SET hidings = hidings + 1 WHERE transcript_id = ?", (row[0],))
+                owners |= {row["session_id"]} if row["claim"] < claim else set()
+        if project:
+            untrack(ledger, project)
+        set_state(ledger, INTAKE_DUE, "forgotten sessions are not yet purged")
+    return Forgotten(len(sessions), len(transcripts), sorted(owners))
+
+
+def _with_subagents(ledger: Ledger, sessions: set[str]) -> list[sqlite3.Row]:
+    rows = ledger.execute("SELECT *, identity ->> 'parent_session_id' AS parent FROM transcripts").fetchall()
+    while spawned := {row["session_id"] for row in rows if row["subagent"] and row["parent"] in sessions} - sessions:
+        sessions = sessions | spawned
+    return [row for row in rows if row["session_id"] in sessions]
+
+
+def _claims_on_turns(home: Home, ledger: Ledger, transcript_ids: set[str]) -> dict[str, str]:
+    """Read from the archive, since a session may be forgotten before it is mined."""
+    entries = [
+        entry for day in entries_by_day(ledger).values() for entry in day if entry.transcript_id in transcript_ids
+    ]
+    return {
+        turn_id(entry.agent, event.key): entry.claim
+        for entry in sorted(entries, key=lambda entry: entry.claim, reverse=True)
+        for generation in entry.generations
+        for event in archived_events(home, entry, generation)
+        if isinstance(event, Turn)
+    }
+
+
+def _other_holders(home: Home, claims: dict[str, str]) -> dict[str, str]:
+    """The parsed transcripts that hold any of these turns, each with the weakest forgotten claim on them."""
+    parsed, holders = lake.Listing(), dict[str, str]()
+    for name in lake.listing_names(home, lake.day_listing("*", TURNS.name)):
+        if (day := lake.read_listing(home, name)).is_whole(home):
+            parsed.add(day)
+    with scratch_database(home) as db:
+        create_views(db, home, parsed, [TURNS])
+        for transcript_id, held in stream_rows(db, "SELECT transcript_id, turn_id FROM lake.turns"):
+            if held in claims:
+                holders[transcript_id] = max(claims[held], holders.get(transcript_id, ""))
+    return holders

@@ -1,0 +1,56 @@
+"""What must hold of every publication. Each function returns how many rows break its rule."""
+
+from harvest_assets.store import lake
+from harvest_assets.store.home import Home
+from harvest_assets.store.lake_views import open_lake
+from harvest_assets.store.lineage import Row, fetch, read_lineage
+
+UNKNOWN_SHARE_LIMIT = 0.02
+_IDS = {
+    "sessions": "session_id",
+    "turns": "turn_id",
+    "chunks": "chunk_id",
+    "candidates": "candidate_id",
+    "learnings": "learning_id",
+}
+_FALSE_QUOTES = """
+SELECT count(*) FROM lake.evidence JOIN lake.turns USING (turn_id) WHERE trim(quote) = '' OR NOT contains(text, quote)
+"""
+_UNKNOWN_SHARES = """
+WITH skipped AS (SELECT agent, count(*) AS records FROM skipped_records WHERE problem = 'unknown' GROUP BY agent)
+SELECT agent, coalesce(any_value(records), 0) / greatest(sum(lines), 1) AS share
+FROM raw_transcripts LEFT JOIN skipped USING (agent) GROUP BY agent ORDER BY agent
+"""
+
+
+def repeated_ids(home: Home) -> int:
+    with read_lineage(home) as db:
+        counts = [f"(SELECT count(*) - count(DISTINCT {column}) FROM {table})" for table, column in _IDS.items()]
+        return int(db.execute(f"SELECT {' + '.join(counts)}").fetchall()[0][0])
+
+
+def false_quotes(home: Home) -> int:
+    """Reads only the turns that are new in this publication, if any are: the others were checked when they were."""
+    listing = lake.read_listing(home, lake.PUBLISHED)
+    checked = set(lake.read_listing(home, lake.PREVIOUS).files.get("turns", ()))
+    if new := [file for file in listing.files.get("turns", ()) if file not in checked]:
+        listing.files["turns"] = new
+    with open_lake(home, listing) as db:
+        return int(db.execute(_FALSE_QUOTES).fetchall()[0][0])
+
+
+def dangling_edges(home: Home) -> int:
+    with read_lineage(home) as db:
+        counts = [
+            f"(SELECT count(*) FROM (SELECT {end}_id AS id FROM edges WHERE {end}_type = '{table.removesuffix('s')}') "
+            f"ANTI JOIN {table} ON id = {column})"
+            for end in ("src", "dst")
+            for table, column in _IDS.items()
+        ]
+        return int(db.execute(f"SELECT {' + '.join(counts)}").fetchall()[0][0])
+
+
+def unknown_shares(home: Home) -> list[Row]:
+    """Per agent, the share of records that its reader did not understand."""
+    with read_lineage(home) as db:
+        return fetch(db, _UNKNOWN_SHARES)

@@ -1,0 +1,28 @@
+"""The last step of a run: publishes the lineage, then tidies what it no longer needs."""
+
+from harvest_assets.store import lake, progress
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import open_ledger, set_state, transaction
+from harvest_assets.store.publish import publish
+from harvest_assets.store.settle import settle
+from harvest_assets.work.intake import PUBLISH_DUE
+from harvest_assets.work.removal import finish_removals
+
+
+def publish_run(home: Home) -> lake.Listing:
+    progress.report("Publishing")
+    settle(home)
+    listing = lake.current_listing(home)
+    with open_ledger(home) as ledger:
+        # So that a backfilled transcript is mined again if the lake is ever lost.
+        with transaction(ledger):
+            waiting = {key for (key,) in ledger.execute("SELECT transcript_id FROM transcripts WHERE NOT mined")}
+            ledger.executemany(
+                "UPDATE transcripts SET mined = 1 WHERE transcript_id = ?",
+                [(key,) for key in waiting & listing.fingerprints.keys()],
+            )
+        publish(home, listing)
+        finish_removals(home, ledger, listing)
+        lake.sweep(home)
+        set_state(ledger, PUBLISH_DUE, None)
+    return listing

@@ -1,0 +1,44 @@
+"""Everything besides a transcript's bytes that decides its rows. When a part changes, its stage is due again."""
+
+from dataclasses import dataclass
+
+from harvest_assets.sources.registry import installed_sources
+from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.ledger import Ledger, get_state
+from harvest_assets.store.redaction import REDACTION_VERSION
+from harvest_assets.store.settings.reading import ChunkSettings, RedactionSettings
+
+# A newer extractor does not rewrite history by itself: `remine` changes this key of the ledger's state.
+MINING_ROUND = "mining_round"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    reader_versions: dict[str, int]
+    redaction_version: str
+    redaction_patterns: list[str]
+    chunk_tokens: int
+    token_counter: str
+    mining_round: str
+
+    @classmethod
+    def current(cls, home: Home, ledger: Ledger) -> "Recipe":
+        chunks = ChunkSettings.load(home)
+        return cls(
+            {name: source.version for name, source in installed_sources().items()},
+            str(REDACTION_VERSION),
+            RedactionSettings.load(home).patterns,
+            chunks.max_tokens,
+            chunks.token_counter,
+            get_state(ledger, MINING_ROUND) or "",
+        )
+
+    def marks(self, agent: str) -> dict[str, str]:
+        """What each stage appends to a transcript's fingerprint, in the stages' order."""
+        reading = (self.reader_versions.get(agent), self.redaction_version, self.redaction_patterns)
+        return {
+            "turns": "/" + stable_id(*reading, length=6),
+            "chunks": "/" + stable_id(self.chunk_tokens, self.token_counter, length=6),
+            "candidates": "/" + self.mining_round,
+        }

@@ -1,0 +1,61 @@
+"""Takes transcripts out of the ledger. The next run takes them out of the archive and the lake."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from harvest_assets.store import lake
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger, transaction
+from harvest_assets.store.settings.reading import ArchiveSettings
+from harvest_assets.work.chores import Removal, chores
+
+_WITHOUT_FILES = """
+SELECT * FROM transcripts t WHERE NOT imported AND NOT EXISTS (SELECT 1 FROM files WHERE transcript_id = t.transcript_id)
+"""
+
+
+def deleted_transcripts(home: Home, ledger: Ledger) -> list[sqlite3.Row]:
+    """Those that their agent deleted, if the archive is set to mirror that."""
+    return ledger.execute(_WITHOUT_FILES).fetchall() if ArchiveSettings.load(home).mirror_deletions else []
+
+
+def remove_transcripts(
+    home: Home, ledger: Ledger, transcripts: Sequence[sqlite3.Row], project: str | None = None
+) -> None:
+    if not transcripts and not project:
+        return
+    with transaction(ledger):
+        for purge in chores("before_removal"):
+            purge(home, ledger, _removal(transcripts, project))
+        for row in transcripts:
+            key = (row["transcript_id"],)
+            ledger.execute("INSERT OR REPLACE INTO removals VALUES (?, ?, ?)", (*key, row["session_id"], row["day"]))
+            ledger.execute("DELETE FROM transcripts WHERE transcript_id = ?", key)
+            ledger.execute("UPDATE files SET archived = 0, generation = NULL WHERE transcript_id = ?", key)
+
+
+def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None:
+    """Leaves no trace of the removed transcripts that this publication no longer holds."""
+    returned = {
+        key for (key,) in ledger.execute("SELECT transcript_id FROM removals JOIN transcripts USING (transcript_id)")
+    }
+    gone = [
+        row
+        for row in ledger.execute("SELECT * FROM removals")
+        if row["transcript_id"] not in published.fingerprints or row["transcript_id"] in returned
+    ]
+    if not gone:
+        return
+    for purge in chores("after_removal"):
+        purge(home, ledger, _removal(gone))
+    lake.sweep(home, at_once=True)
+    for copy in home.root.glob("ledger.before-upgrade-*"):
+        copy.unlink()
+    ledger.executemany("DELETE FROM removals WHERE transcript_id = ?", [(row["transcript_id"],) for row in gone])
+    ledger.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log holds earlier versions of the purged pages.
+
+
+def _removal(rows: Sequence[sqlite3.Row], project: str | None = None) -> Removal:
+    return Removal(
+        frozenset(row["transcript_id"] for row in rows), frozenset(row["session_id"] for row in rows), project
+    )
