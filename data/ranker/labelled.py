@@ -15,6 +15,7 @@ PRIOR = Features(
     bias=-3.5,
     wording=1.2,
     standing=1.5,
+    outright=2.0,
     memory=1.5,
     house_way=0.8,
     preference=0.8,

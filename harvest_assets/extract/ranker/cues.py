@@ -70,6 +70,18 @@ POINTS_BACK = _any_of(
     r"the above|option \w|the (?:first|second|other|same) one",
 )
 
+FILLER = re.compile(
+    r"(?:(?:ok|okay|alright|yeah|yes|yep|no|nope|nah|hmm+|ah|oh|ugh|well|wait|great|cool|thanks|actually)[,.:!]+\s+"
+    r"|(?:ok|okay|yeah|oh|and|but|so|also|btw|fyi)[,:]?\s+|[-–—]\s+)+",
+    re.IGNORECASE,
+)
+OUTRIGHT_RULE = re.compile(
+    rf"(?:{FILLER.pattern})?"
+    r"(?:(?:please|remember(?: to)?|important|rule|in this (?:repo|project|codebase))[,:]? )*"
+    r"(?:(?:we |you must |you should )?(?:always|never)|don['’]?t ever|from now on|going forward)\b",
+    re.IGNORECASE,
+)
+
 SIGNALS: dict[Signal, tuple[re.Pattern[str], ...]] = {
     "repetition": (REPETITION,),
     "correction": (CORRECTION, REPROACH, PROHIBITION),

@@ -15,6 +15,7 @@ class Features(NamedTuple):
     bias: float
     wording: float  # The word model's log odds for the best sentence.
     standing: float
+    outright: float
     memory: float
     house_way: float
     preference: float
@@ -47,6 +48,7 @@ def read_prompt(prompt: str, model: WordModel, *, opens_session: bool, stopped_a
         bias=1.0,
         wording=round(odds[best] / 2, 4),
         standing=float(bool(cues.STANDING.search(text))),
+        outright=float(bool(cues.OUTRIGHT_RULE.match(text) and cues.STANDING.search(text))),
         memory=float(bool(cues.MEMORY.search(text))),
         house_way=float(bool(cues.HOUSE_WAY.search(text))),
         preference=float(bool(cues.PREFERENCE.search(text))),

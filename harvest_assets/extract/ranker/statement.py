@@ -1,6 +1,5 @@
 """Words a lesson for review, and judges whether those words are enough on their own."""
 
-import re
 from typing import NamedTuple
 
 from harvest_assets.extract.ranker import cues
@@ -8,17 +7,6 @@ from harvest_assets.extract.ranker.features import Reading
 
 LONGEST_STATEMENT = 300
 LONGEST_OUTRIGHT_RULE = 200
-
-FILLER = re.compile(
-    r"(?:(?:ok|okay|alright|yeah|yes|yep|no|nope|nah|hmm+|ah|oh|ugh|well|wait|great|cool|thanks|actually)[,.:!]+\s+"
-    r"|(?:ok|okay|yeah|oh|and|but|so|also|btw|fyi)[,:]?\s+|[-–—]\s+)+",
-    re.IGNORECASE,
-)
-OUTRIGHT_RULE = re.compile(
-    r"(?:(?:please|remember(?: to)?|important|rule|in this (?:repo|project|codebase))[,:]? )*"
-    r"(?:(?:we |you must |you should )?(?:always|never)|don['’]?t ever|from now on|going forward)\b",
-    re.IGNORECASE,
-)
 
 
 class Statement(NamedTuple):
@@ -47,7 +35,7 @@ def is_outright_rule(statement: Statement, reading: Reading) -> bool:
         and len(statement.text) <= LONGEST_OUTRIGHT_RULE
         and len(reading.sentences) <= 3
         and reading.features.pasted < 0.2
-        and bool(OUTRIGHT_RULE.match(statement.text) and cues.STANDING.search(statement.text))
+        and bool(reading.features.outright)
         and not any(cues.FOR_NOW.search(sentence.text) for sentence in reading.sentences)
     )
 
@@ -57,5 +45,5 @@ def _points_back(sentence: str) -> bool:
 
 
 def _without_filler(text: str) -> str:
-    filler = FILLER.match(text)
+    filler = cues.FILLER.match(text)
     return text[filler.end() :] if filler else text
