@@ -69,7 +69,7 @@ class CodexReader(Reader):
         kind, payload = data.get("type"), data.get("payload", data)
         if kind == "session_meta" or is_bare_header(data):
             return self._header(payload)
-        if "record_type" in data or data.get("ordinal", self._first_own_ordinal) < self._first_own_ordinal:
+        if "record_type" in data or count_of(data.get("ordinal")) < self._first_own_ordinal:
             return ()
         ts = parse_time(data.get("timestamp"))
         match kind:
@@ -134,7 +134,8 @@ class CodexReader(Reader):
             case "thread_name_updated":
                 yield SessionFacts(title=string_of(event.get("thread_name")))
             case kind if kind in _REPORTED_TOOLS:
-                yield from self._calls.report(record.place, ts, _REPORTED_TOOLS[kind], event)
+                if event.get("source") != "user_shell":  # The person's own commands come as messages too.
+                    yield from self._calls.report(record.place, ts, _REPORTED_TOOLS[kind], event)
             case kind if not wrapped and kind not in _BOOKKEEPING:
                 yield unknown(record, "an unknown type of event")
 
