@@ -126,14 +126,13 @@ def _fix_after(failure: _Run, later: Sequence[SeenTurn], by_id: dict[str, SeenTu
 def _compare(failure: _Run, success: _Run, disturbed: bool) -> Finding | None:
     """`disturbed` says that files or packages changed in between, which may be the real cure."""
     error, error_line = _error_in(failure.output)
-    if error and _ERROR_PATTERNS[error].search(success.output):
-        return None
+    error_gone = error is not None and not _ERROR_PATTERNS[error].search(success.output)
     for commands, proven, working in _changes(failure, success, error_line if error else ""):
         text = f"Run `{commands.right}` instead of `{commands.wrong}`, which fails{f' with {error}' if error else ''}."
         if commands_in_fix(text) != commands or _UNSAFE.search(commands.right) or _QUOTED_PROSE.search(text):
             continue
         # A pipe hides the exit status, and then only the absence of a known error speaks for the new form.
-        if not error and (disturbed or not working.decides_status):
+        if not (working.decides_status or error_gone) or (disturbed and not error):
             continue
         sure = (proven or (bool(error) and not disturbed)) and (working.decides_status or bool(success.output))
         category: Category = "testing" if _TESTING.search(commands.right) else "tooling"

@@ -49,7 +49,7 @@ class Calls:
         call = self._open.pop(call_id, None)
         result = read_output(call.tool if call else "", item.get("output"))
         if call is None:
-            yield Turn(self._keys.for_unique(call_id, "result"), place, "tool", "tool_result", result.text, ts)
+            yield Turn(self._keys.for_call(call_id, "result"), place, "tool", "tool_result", result.text, ts)
             return
         if (reported := self._reported.pop(call_id, None)) and result.outcome == "ok":
             result = reported._replace(text=result.text)
@@ -83,7 +83,7 @@ class Calls:
             tool, command, text = "apply_patch", None, "\n".join(["apply_patch", *writes])
         else:
             text = command or describe_call(tool, {"input": raw} if raw else arguments)
-        key = self._keys.for_unique(call_id, text)
+        key = self._keys.for_call(call_id, text)
         folder = string_of(arguments.get("workdir") or arguments.get("cwd") or arguments.get("working_directory"))
         call = ToolCall(key, tool, command=command, cwd=_from_uri(folder) if folder else self.cwd, ts=ts, writes=writes)
         if command and (printed := _PRINTED_FILE.match(command)):

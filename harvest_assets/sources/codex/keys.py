@@ -42,6 +42,5 @@ class Keys:
         self._repeats[key] += 1
         return key if self._repeats[key] == 1 else f"{key}.{self._repeats[key]}"
 
-    def for_unique(self, *parts: object) -> str:
-        """The key of what tells itself apart within a thread: a call with its id, or a running total."""
-        return stable_id(self._turn_id or self._root, *parts)
+    def for_call(self, call_id: str, text: str) -> str:
+        return stable_id(self._turn_id or self._root, call_id, text)

@@ -193,7 +193,8 @@ class CodexReader(Reader):
             spent = [max(now - before, 0) for now, before in zip(totals, self._totals, strict=True)]
         self._totals = totals
         all_input, cached, output = spent
-        yield Usage(self._keys.for_unique(*totals), self._model, ts, max(all_input - cached, 0), output, cached)
+        key = self._keys.preview("usage", str(totals))
+        yield Usage(key, self._model, ts, max(all_input - cached, 0), output, cached)
 
 
 def _token_counts(usage: object) -> list[int]:
