@@ -1,1 +1,57 @@
-"""The `harvest` command."""
+"""The `harvest` command. Each module of `commands` holds the subcommand of its name, as `command`."""
+
+import importlib
+import os
+import pkgutil
+import sqlite3
+from typing import Any
+
+import click
+
+from harvest_assets.cli import commands
+from harvest_assets.cli.output import plain
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+
+
+class _Commands(click.Group):
+    """Imports only the command that was asked for, and turns expected faults into one sentence."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(self._modules())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = self._modules().get(cmd_name)
+        return importlib.import_module(f"{commands.__name__}.{module}").command if module else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except HarvestError as error:
+            raise click.ClickException(plain(str(error))) from error
+        except BrokenPipeError:
+            raise
+        except (OSError, sqlite3.DatabaseError) as error:
+            if os.environ.get("HARVEST_DEBUG"):
+                raise
+            raise click.ClickException(plain(f"Stopped by a fault of the disk or the store: {error}.")) from error
+
+    @staticmethod
+    def _modules() -> dict[str, str]:
+        # A trailing underscore lets a command be named like a keyword.
+        return {
+            found.name.rstrip("_").replace("_", "-"): found.name for found in pkgutil.iter_modules(commands.__path__)
+        }
+
+
+@click.group(
+    "harvest", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="harvest")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Turn your coding agents' transcripts into a few lessons with evidence, and hand them back.
+
+    New here? Try `harvest demo`, then `harvest setup`.
+    """
+    ctx.obj = Home.from_env()

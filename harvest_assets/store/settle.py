@@ -13,7 +13,6 @@ from harvest_assets.store.tables.transcripts import COPIES, SESSIONS, TOKEN_USAG
 
 LAST_STAGE = "candidates"  # Its listing names the files of every earlier stage too, so a day is never half new.
 _SQL = Path(__file__).parent / "sql"
-_INPUTS = "settled from"
 
 
 def settle(home: Home) -> Listing:
@@ -25,9 +24,9 @@ def settle(home: Home) -> Listing:
             listing.fingerprints |= day.fingerprints
     with open_ledger(home) as ledger:
         placed = ledger.execute("SELECT transcript_id, project, checkout, unresolved FROM transcripts ORDER BY 1")
-        listing.fingerprints[_INPUTS] = stable_id(listing.files, listing.fingerprints, *map(tuple, placed))
+        listing.fingerprints[lake.SETTLED] = stable_id(listing.files, listing.fingerprints, *map(tuple, placed))
         earlier = lake.read_listing(home, lake.SETTLED)
-        if earlier.fingerprints.get(_INPUTS) == listing.fingerprints[_INPUTS] and earlier.is_whole(home):
+        if earlier.fingerprints.get(lake.SETTLED) == listing.fingerprints[lake.SETTLED] and earlier.is_whole(home):
             return earlier
         with scratch_database(home, memory_limit="400MB") as db:
             create_views(db, home, listing, (TURNS, TOKEN_USAGE), schema="stored")

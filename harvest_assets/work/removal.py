@@ -10,7 +10,8 @@ from harvest_assets.store.settings.reading import ArchiveSettings
 from harvest_assets.work.chores import Removal, chores
 
 _WITHOUT_FILES = """
-SELECT * FROM transcripts t WHERE NOT imported AND NOT EXISTS (SELECT 1 FROM files WHERE transcript_id = t.transcript_id)
+SELECT * FROM transcripts t
+WHERE NOT imported AND NOT EXISTS (SELECT 1 FROM files WHERE transcript_id = t.transcript_id)
 """
 
 

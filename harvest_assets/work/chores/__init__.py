@@ -1,7 +1,9 @@
-"""What the features add to a run's housekeeping. A module here defines any of three functions:
+"""What the features add to a run's housekeeping. A module here defines any of these functions:
 
 `waiting(home, ledger) -> Iterable[Waiting]`
     Work that no changed file announces. Called by every `run`, `status` and sensor tick, so it must be quick.
+`advice(home, ledger) -> Iterable[str]`
+    Lines for the end of a run that did something.
 `before_removal(home, ledger, removal) -> None`
     Purges the ledger, inside the transaction in which the transcripts leave it.
 `after_removal(home, ledger, removal) -> None`

@@ -1,7 +1,7 @@
 """Materializes one stage for some days, on several cores when there is enough to do."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import partial
 
 from harvest_assets.store import lake, progress
@@ -22,14 +22,16 @@ _MAX_WORKERS = 4  # Each holds about 150 MB.
 _IDLE_WORKER_SECONDS = 20  # Also how long a worker outlives a killed run.
 
 
-def materialize_days(home: Home, stage: str, days: Sequence[str], history: bool) -> Iterator[tuple[str, Listing]]:
-    listings = _mapper(home, days)(partial(materialize_day, home, stage, history), days)
+def materialize_days(
+    home: Home, stage: str, days: Sequence[str], history_days: Container[str]
+) -> Iterator[tuple[str, Listing]]:
+    listings = _mapper(home, days)(partial(materialize_day, home, stage, history_days), days)
     return zip(days, list(progress.counted(_ACTIVITIES[stage], listings, len(days))), strict=True)
 
 
-def materialize_day(home: Home, stage: str, history: bool, day: str) -> Listing:
+def materialize_day(home: Home, stage: str, history_days: Container[str], day: str) -> Listing:
     builders: dict[str, Callable[[Home, Manifest], Listing]] = {
-        "raw_transcripts": partial(list_transcripts, history=history),
+        "raw_transcripts": partial(list_transcripts, history=day in history_days),
         **{module.STAGE.name: module.STAGE for module in (turns, chunks, candidates)},
     }
     name = lake.day_listing(day, stage)

@@ -1,4 +1,4 @@
-"""Speed of redaction, and what it replaces: python benchmarks/redaction.py FOLDER_OF_TRANSCRIPTS"""
+"""Speed of redaction, and what it replaces: python harvest_tests/benchmarks/redaction.py FOLDER_OF_TRANSCRIPTS"""
 
 import json
 import re

@@ -1,0 +1,1 @@
+"""One module per command. Each imports heavy things inside its function, since `--help` loads them all."""

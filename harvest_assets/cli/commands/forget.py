@@ -1,0 +1,50 @@
+import sqlite3
+import sys
+
+import click
+
+from harvest_assets.cli.output import counted, note, plain, show
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+
+
+@click.command("forget")
+@click.option("--session", metavar="ID", help="A session's id, or the start of it.")
+@click.option("--project", metavar="PATH", help="Every session and lesson of this project. It is untracked too.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@click.pass_obj
+def command(home: Home, session: str | None, project: str | None, yes: bool) -> None:
+    """Delete sessions, and all that derives from them, for good.
+
+    The agent's own files are not touched, and are never read again.
+    """
+    from harvest_assets.cli.running import do_pending_work
+    from harvest_assets.store.ledger import open_ledger
+    from harvest_assets.store.tracking import Tracking, typed_path
+    from harvest_assets.work.forget import forget, transcripts_of_project, transcripts_of_session
+
+    if bool(session) == bool(project):
+        raise HarvestError("Give either --session ID or --project PATH.")
+    folder = typed_path(project) if project else None
+    with open_ledger(home) as ledger:
+
+        def chosen() -> list[sqlite3.Row]:
+            return transcripts_of_project(ledger, folder) if folder else transcripts_of_session(ledger, session or "")
+
+        sessions = {row["session_id"] for row in chosen()}
+        if folder and not sessions and not Tracking(ledger).rule_for(None, folder):
+            raise HarvestError(f"Harvest holds no session of {folder}. See: harvest projects")
+        if not yes:
+            _confirm(f"Forget {counted(len(sessions), 'session')}{f' and the lessons of {folder}' if folder else ''}?")
+        with home.run_lock(on_wait=lambda: note("Waiting for a run to finish…")):
+            forgotten = forget(home, ledger, chosen(), folder)
+            do_pending_work(home, paid=False)
+    show(f"Forgot {counted(forgotten.sessions, 'session')} ({counted(forgotten.transcripts, 'transcript')}).")
+    for owner in forgotten.copied_from:
+        show(f"History shared with session {owner} belongs to that one, and stays unless you forget it too.")
+
+
+def _confirm(question: str) -> None:
+    if not sys.stdin.isatty():
+        raise HarvestError("Forgetting cannot be undone, and there is no terminal to ask on. Add --yes.")
+    click.confirm(plain(f"{question} This cannot be undone."), abort=True, err=True)

@@ -1,0 +1,47 @@
+from datetime import datetime
+from typing import Any
+
+import click
+
+from harvest_assets.cli.options import chosen_project, project_option
+from harvest_assets.cli.output import json_option, note, show, show_json, show_table
+from harvest_assets.store.home import Home
+
+
+@click.command("sessions")
+@project_option
+@click.option("--since", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Only those active since this day.")
+@click.option("--unresolved", is_flag=True, help="Only those whose project is not known.")
+@click.option("--limit", type=click.IntRange(min=0), default=30, show_default=True, help="0 lists all.")
+@json_option
+@click.pass_obj
+def command(
+    home: Home, project: str | None, since: datetime | None, unresolved: bool, limit: int, as_json: bool
+) -> None:
+    """List the mined sessions, newest first."""
+    from harvest_assets.deliver.sessions import list_sessions
+    from harvest_assets.store.lineage import read_lineage
+
+    with read_lineage(home) as db:
+        sessions = list_sessions(db, chosen_project(home, project), since and since.astimezone(), unresolved)
+    listed = sessions[: limit or None]
+    if as_json:
+        show_json(listed)
+    elif listed:
+        show_table(("Session", "Started", "Agent", "Prompts", "Candidates", "Project"), map(_row, listed))
+    else:
+        show("No sessions. To read some: harvest track PATH, then harvest run")
+    if len(listed) < len(sessions):
+        note(f"Showing {len(listed)} of {len(sessions)}. For all: --limit 0")
+
+
+def _row(session: dict[str, Any]) -> tuple[object, ...]:
+    marks = [mark for mark in ("headless", "subagent", "imported") if session[mark]]
+    return (
+        session["session_id"],
+        session["started_at"],
+        ", ".join([session["agent"], *marks]),
+        session["human_turns"],
+        session["candidates"],
+        session["project"] or f"(unresolved: {session['unresolved']})",
+    )

@@ -1,0 +1,22 @@
+"""The job that the CLI, the sensor and the timer all run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import dagster as dg
+
+from harvest_assets.store.clock import now
+from harvest_assets.work.calendar import partition_of
+
+harvest_job = dg.define_asset_job(
+    "harvest",
+    selection=dg.AssetSelection.groups("transcripts", "lessons"),
+    description="From the agents' files to the published lessons.",
+)
+
+
+def run_arguments(days: Sequence[str], history_days: Sequence[str] = (), **scope: bool) -> dict[str, Any]:
+    """One run over these days, for `execute_in_process` or a `RunRequest`. `scope` holds fields of `Scope`."""
+    *extra_days, last = days or [partition_of(now())]
+    config = {"extra_days": extra_days, "history_days": list(history_days), **scope}
+    return {"partition_key": last, "run_config": {"resources": {"scope": {"config": config}}}}
