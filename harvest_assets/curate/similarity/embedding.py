@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from harvest_assets.curate.similarity.hub import EMBEDDER, ModelsUnavailable, fetch
+from harvest_assets.curate.similarity.hub import EMBEDDER, ModelsUnavailable, load_tokenizer, opening
 from harvest_assets.store.errors import HarvestError
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+    from tokenizers import Tokenizer
 
     Encoder = Callable[[str], NDArray[np.float32]]
 
@@ -35,23 +36,29 @@ def embed(texts: Sequence[str], model: str = DEFAULT_EMBEDDER) -> NDArray[np.flo
     return vectors
 
 
+def is_common_word(word: str) -> bool:
+    """Whether the word is among the 30,000 that the English embedding model knows whole."""
+    return _tokenizer().token_to_id(word) is not None
+
+
+@cache
+def _tokenizer() -> Tokenizer:
+    return load_tokenizer(EMBEDDER, MAX_TOKENS)
+
+
 @cache
 def _onnx_encoder() -> Encoder:
     import numpy as np
     import onnxruntime
-    from tokenizers import Tokenizer
 
-    files = fetch(EMBEDDER)
-    tokenizer = Tokenizer.from_file(str(files.tokenizer))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(MAX_TOKENS)
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # One sentence is too little work to share out.
-    session = onnxruntime.InferenceSession(files.weights, options, providers=["CPUExecutionProvider"])
+    with opening(EMBEDDER) as files:
+        session = onnxruntime.InferenceSession(files.weights, options, providers=["CPUExecutionProvider"])
 
     def encode(text: str) -> NDArray[np.float32]:
-        ids = np.array([tokenizer.encode(text).ids], np.int64)
+        ids = np.array([_tokenizer().encode(text).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         mean: NDArray[np.float32] = session.run(["last_hidden_state"], inputs)[0][0].mean(axis=0)
         return mean

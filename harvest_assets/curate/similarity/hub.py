@@ -1,11 +1,19 @@
 """The model files: pinned, downloaded once from Hugging Face, then read from its cache."""
 
+from __future__ import annotations
+
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harvest_assets.store.errors import HarvestError
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 # huggingface_hub reads this when it is first imported.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -41,9 +49,27 @@ def models_present() -> bool:
     return all(_cached(model) for model in (EMBEDDER, NLI))
 
 
-def fetch(model: Model) -> ModelFiles:
-    """The model's files, downloaded first if the cache lacks them."""
-    return _cached(model) or _download(model)
+@contextmanager
+def opening(model: Model) -> Iterator[ModelFiles]:
+    """The model's files, downloaded first if the cache lacks them. A failure to load them names the remedy."""
+    files = _cached(model) or _download(model)
+    try:
+        yield files
+    except Exception as error:  # tokenizers, safetensors and onnxruntime share no narrower class.
+        folder = files.tokenizer.parents[2]
+        raise ModelsUnavailable(
+            f"Could not load the model {model.repository} ({_cause(error)}). Delete {folder} to download it again."
+        ) from error
+
+
+def load_tokenizer(model: Model, max_tokens: int) -> Tokenizer:
+    from tokenizers import Tokenizer
+
+    with opening(model) as files:
+        tokenizer = Tokenizer.from_file(str(files.tokenizer))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens)
+    return tokenizer
 
 
 def _cached(model: Model) -> ModelFiles | None:
@@ -70,9 +96,12 @@ def _download(model: Model) -> ModelFiles:
             for name in (TOKENIZER, model.weights)
         )
     except Exception as error:  # The hub's HTTP library, and so its exceptions, differ between releases.
-        cause = str(error).partition("\n")[0] or type(error).__name__
         raise ModelsUnavailable(
-            f"Could not download the model {model.repository} ({cause}). Run again when huggingface.co is "
+            f"Could not download the model {model.repository} ({_cause(error)}). Run again when huggingface.co is "
             "reachable, or set HF_HOME to a copy of the Hugging Face cache from a machine that has the model."
         ) from error
     return ModelFiles(Path(tokenizer), Path(weights))
+
+
+def _cause(error: Exception) -> str:
+    return str(error).partition("\n")[0] or type(error).__name__

@@ -1,28 +1,87 @@
 """Decides whether two lessons are the same, one refines the other, they conflict, or they are distinct."""
 
+import json
+import math
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 
-from harvest_assets.curate.similarity.nli import infer
-from harvest_assets.curate.similarity.verdict import Verdict
+from harvest_assets.curate.similarity.contrast import cannot_be_same, reads_as_english
+from harvest_assets.curate.similarity.features import Features, by_length, gather_features
+from harvest_assets.curate.similarity.verdict import Relation, Verdict
+from harvest_assets.curate.similarity.wording import Wording, read_wording
 
-JUDGE_VERSION = "1"
-NEIGHBOUR_FLOOR = 0.4
+JUDGE_VERSION = "2"
+"""Part of the key of stored verdicts. Raise it when the coefficients, word lists or rules change."""
+
+COEFFICIENTS = Path(__file__).with_name("coefficients.json")
+NEIGHBOUR_FLOOR = 0.35
+MAX_CHARACTERS = 500
+
+SETTLED = 0.9  # This sure that a pair is distinct, the dearer rounds are skipped.
+SAME = 0.3  # Low, because paraphrases share their probability with `refines`.
+SAME_UNLESS_CONFLICT = 0.15
+CONFLICT = 0.65  # High, because a false conflict blocks a promotion and costs the person a decision.
+MUTUAL_ENTAILMENT = 0.8
+
+Regression = dict[Relation, dict[str, float]]
+"""For each relation, its `intercept` and the weight of each feature."""
 
 
 def judge_pairs(pairs: Sequence[tuple[str, str]], cosines: Sequence[float]) -> list[Verdict]:
-    """One verdict per pair, given the cosine of its two vectors from `embed`."""
-    return [_judge(a, b, cosine) for (a, b), cosine in zip(pairs, cosines, strict=True)]
+    """One verdict per pair, given the cosine of its two vectors from `embed`. Pairs do not affect each other."""
+    regressions = _regressions()
+    return [judge_pair(a, b, float(cosine), regressions) for (a, b), cosine in zip(pairs, cosines, strict=True)]
 
 
-def _judge(a: str, b: str, cosine: float) -> Verdict:
-    if cosine < NEIGHBOUR_FLOOR:
-        return Verdict("distinct", 1.0)
-    forward, backward = infer(a, b), infer(b, a)
-    if cosine > 0.6 and all(logits.contradiction == max(logits) for logits in (forward, backward)):
-        return Verdict("conflicts", cosine)
-    a_entails, b_entails = (logits.entailment == max(logits) for logits in (forward, backward))
-    if (a_entails and b_entails) or ((a_entails or b_entails) and cosine > 0.8):
-        return Verdict("same", cosine)
-    if a_entails or b_entails:
-        return Verdict("refines", cosine, 0 if a_entails else 1)
-    return Verdict("distinct", 1 - cosine)
+def judge_pair(a: str, b: str, cosine: float, regressions: Sequence[Regression]) -> Verdict:
+    if a == b:
+        return Verdict("same", 1.0)
+    if max(len(a), len(b)) > MAX_CHARACTERS:
+        return Verdict("distinct", 0.0)
+    first, second = read_wording(a), read_wording(b)
+    if first.is_copy_of(second):
+        return Verdict("same", 1.0)
+    if cosine < NEIGHBOUR_FLOOR or not (reads_as_english(first) and reads_as_english(second)):
+        return Verdict("distinct", 0.0)
+
+    longer, shorter = by_length(first, second)
+    for regression, features in zip(regressions, gather_features(longer, shorter, cosine), strict=True):
+        chance = _probabilities(regression, features)
+        if chance["distinct"] >= SETTLED:
+            return Verdict("distinct", chance["distinct"])
+
+    if chance["conflicts"] >= CONFLICT:
+        return Verdict("conflicts", chance["conflicts"])
+    if _is_same(longer, shorter, features, chance):
+        return Verdict("same", chance["same"])
+    if chance["refines"] > 0.5:
+        specific = longer if features["forward_entailment"] >= features["backward_entailment"] else shorter
+        return Verdict("refines", chance["refines"], 0 if specific == first else 1)
+    return Verdict("distinct", chance["distinct"])
+
+
+def _is_same(a: Wording, b: Wording, features: Features, chance: dict[Relation, float]) -> bool:
+    # Most contradictions are a copy with a word or two changed, so such a pair must prove itself.
+    edited_copy = features["same_phrasing"] >= 0.7 and not features["shorter_contained"]
+    proven = min(features["forward_entailment"], features["backward_entailment"]) >= MUTUAL_ENTAILMENT
+    return (
+        chance["same"] >= max(SAME, chance["distinct"])
+        and chance["conflicts"] <= SAME_UNLESS_CONFLICT
+        and (proven or not edited_copy)
+        and not cannot_be_same(a, b)
+    )
+
+
+def _probabilities(regression: Regression, features: Features) -> dict[Relation, float]:
+    odds = {
+        relation: math.exp(weights["intercept"] + sum(weights[name] * value for name, value in features.items()))
+        for relation, weights in regression.items()
+    }
+    return {relation: value / sum(odds.values()) for relation, value in odds.items()}
+
+
+@cache
+def _regressions() -> list[Regression]:
+    regressions: list[Regression] = json.loads(COEFFICIENTS.read_text(encoding="utf-8"))
+    return regressions

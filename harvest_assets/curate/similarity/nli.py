@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from harvest_assets.curate.similarity.hub import NLI, fetch
+from harvest_assets.curate.similarity.hub import NLI, load_tokenizer, opening
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -28,12 +28,8 @@ def infer(premise: str, hypothesis: str) -> Logits:
 
 @cache
 def _load() -> tuple[Tokenizer, Deberta]:
-    from tokenizers import Tokenizer
-
     from harvest_assets.curate.similarity.deberta import Deberta
 
-    files = fetch(NLI)
-    tokenizer = Tokenizer.from_file(str(files.tokenizer))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(MAX_TOKENS)
-    return tokenizer, Deberta(files.weights)
+    tokenizer = load_tokenizer(NLI, MAX_TOKENS)
+    with opening(NLI) as files:
+        return tokenizer, Deberta(files.weights)

@@ -1,0 +1,97 @@
+"""How the words of two lessons differ, and the differences that rule out a merge whatever a model says."""
+
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+from functools import cache
+from importlib.resources import files
+
+from harvest_assets.curate.similarity.embedding import is_common_word
+from harvest_assets.curate.similarity.wording import Wording, stem
+
+Choice = dict[str, str]
+"""Alternatives that exclude each other: the stem of each spelling, and the alternative it names."""
+
+
+def cannot_be_same(a: Wording, b: Wording) -> bool:
+    return (
+        numbers_differ(a, b)
+        or _each_has_its_own(a.code, b.code)
+        or _each_has_its_own(_tools(a), _tools(b))
+        or chooses_differently(a, b, "tools.txt")
+        or chooses_differently(a, b, "opposites.txt")
+        or _reverses(a, b)
+        or any(not (_is_english(old) and _is_english(new)) for old, new in _swapped_words(a, b))
+    )
+
+
+def numbers_differ(a: Wording, b: Wording) -> bool:
+    reordered = a.numbers != b.numbers and sorted(a.numbers) == sorted(b.numbers)
+    return reordered or _each_has_its_own(a.numbers, b.numbers)
+
+
+def flipped_terms(a: Wording, b: Wording) -> set[str]:
+    """The terms that one lesson wants and the other rejects."""
+    return set(a.terms) & set(b.terms) & (a.rejected ^ b.rejected)
+
+
+def chooses_differently(a: Wording, b: Wording, word_list: str) -> bool:
+    """Whether the lessons want different alternatives from one line of the list."""
+    wanted_a, wanted_b = set(a.terms) - a.rejected, set(b.terms) - b.rejected
+    return any(_each_has_its_own(_named(wanted_a, choice), _named(wanted_b, choice)) for choice in _choices(word_list))
+
+
+def reads_as_english(wording: Wording) -> bool:
+    prose = [word for word in wording.words if word.isalpha() and stem(word) not in _tool_names()]
+    return 2 * sum(map(_is_english, prose)) >= len(prose)
+
+
+def _reverses(a: Wording, b: Wording) -> bool:
+    """Each wants what the other rejects, or one is the other with a negation put in."""
+    flipped = flipped_terms(a, b)
+    negated_copy = set(a.terms) == set(b.terms) and bool(a.rejected) != bool(b.rejected)
+    return negated_copy or bool(flipped & a.rejected and flipped & b.rejected)
+
+
+def _is_english(word: str) -> bool:
+    root = stem(word)
+    return word.isascii() and any(map(is_common_word, (word, root, f"{root}e")))
+
+
+def _swapped_words(a: Wording, b: Wording) -> list[tuple[str, str]]:
+    """Single words that stand in each other's place, as an unlisted tool's name would."""
+    edits = SequenceMatcher(None, a.words, b.words, autojunk=False).get_opcodes()
+    swaps = [(a.words[i], b.words[k]) for tag, i, j, k, m in edits if tag == "replace" and j - i == m - k == 1]
+    return [(old, new) for old, new in swaps if _only_in(old, a, b) and _only_in(new, b, a)]
+
+
+def _only_in(word: str, own: Wording, other: Wording) -> bool:
+    term = stem(word)
+    return term in own.terms and term not in other.terms and _tool_names().get(term) not in _tools(other)
+
+
+def _tools(wording: Wording) -> set[str]:
+    return _named(wording.terms, _tool_names())
+
+
+def _named(terms: Iterable[str], choice: Choice) -> set[str]:
+    return {choice[term] for term in terms if term in choice}
+
+
+def _each_has_its_own(a: Iterable[str], b: Iterable[str]) -> bool:
+    first, second = set(a), set(b)
+    return bool(first - second and second - first)
+
+
+@cache
+def _tool_names() -> Choice:
+    return {term: name for choice in _choices("tools.txt") for term, name in choice.items()}
+
+
+@cache
+def _choices(word_list: str) -> list[Choice]:
+    lines = files(__package__).joinpath(word_list).read_text(encoding="utf-8").splitlines()
+    return [
+        {stem(spelling): name for name in line.split() for spelling in name.split("/")}
+        for line in lines
+        if not line.startswith("#")
+    ]

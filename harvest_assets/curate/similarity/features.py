@@ -1,0 +1,77 @@
+"""The numbers that the judge weighs, in three rounds of rising cost."""
+
+import math
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from harvest_assets.curate.similarity.contrast import chooses_differently, flipped_terms, numbers_differ
+from harvest_assets.curate.similarity.embedding import embed
+from harvest_assets.curate.similarity.nli import Logits, infer
+from harvest_assets.curate.similarity.wording import Wording, stem
+
+Features = dict[str, float]
+
+
+def by_length(a: Wording, b: Wording) -> tuple[Wording, Wording]:
+    """The longer lesson first, so that a verdict does not depend on the order of the pair."""
+    longer, shorter = sorted((a, b), key=lambda wording: (len(wording.terms), wording.text), reverse=True)
+    return longer, shorter
+
+
+def gather_features(longer: Wording, shorter: Wording, cosine: float) -> Iterator[Features]:
+    """All that is known after each round: the words, then one direction of inference, then both."""
+    features = {"cosine": cosine, **_overlap(longer, shorter), **_opposition(longer, shorter)}
+    yield features
+    forward = _inference("forward", infer(longer.text, shorter.text))
+    yield features | forward
+    backward = _inference("backward", infer(shorter.text, longer.text))
+    yield features | forward | backward
+
+
+def _overlap(longer: Wording, shorter: Wording) -> Features:
+    many, few = set(longer.terms), set(shorter.terms)
+    return {
+        "shorter_covered": len(many & few) / max(len(few), 1),
+        "longer_covered": len(many & few) / max(len(many), 1),
+        "shorter_contained": few <= many,
+        "only_in_longer": math.log1p(len(many - few)),
+        "only_in_shorter": math.log1p(len(few - many)),
+        "length_ratio": math.log((len(longer.words) + 1) / (len(shorter.words) + 1)),
+        "same_phrasing": SequenceMatcher(None, longer.words, shorter.words, autojunk=False).ratio(),
+        "remainder_cosine": _remainder_cosine(longer, shorter),
+    }
+
+
+def _opposition(longer: Wording, shorter: Wording) -> Features:
+    flipped = flipped_terms(longer, shorter)
+    return {
+        "any_flipped": bool(flipped),
+        "share_flipped": len(flipped) / max(len(set(shorter.terms)), 1),
+        "one_negates": bool(longer.rejected) != bool(shorter.rejected),
+        "both_negate": bool(longer.rejected and shorter.rejected),
+        "numbers_differ": numbers_differ(longer, shorter),
+        "rival_tools": chooses_differently(longer, shorter, "tools.txt"),
+        "opposite_words": chooses_differently(longer, shorter, "opposites.txt"),
+    }
+
+
+def _remainder_cosine(a: Wording, b: Wording) -> float:
+    """How alike the unshared words are: synonyms and rivals are close, two topics are not."""
+    remainders = [
+        " ".join(word for word in own.words if stem(word) in own.terms and stem(word) not in other.terms)
+        for own, other in ((a, b), (b, a))
+    ]
+    if not all(remainders):
+        return 0.5
+    first, second = embed(remainders)
+    return float(first @ second)
+
+
+def _inference(direction: str, logits: Logits) -> Features:
+    total = sum(map(math.exp, logits))
+    return {
+        f"{direction}_contradiction": math.exp(logits.contradiction) / total,
+        f"{direction}_entailment": math.exp(logits.entailment) / total,
+        f"{direction}_contradiction_margin": logits.contradiction - logits.neutral,
+        f"{direction}_entailment_margin": logits.entailment - logits.neutral,
+    }
