@@ -66,8 +66,8 @@ def skipped_lines(unreadable_files: list[dict[str, str]], skipped: list[dict[str
     if unreadable_files[_LISTED:]:
         yield f"Could not read {counted(len(unreadable_files) - _LISTED, 'more file')}. See: harvest status --json"
     for group in skipped[:_LISTED]:
-        first = "first at " if group["records"] > 1 else ""
-        yield f"Skipped {counted(group['records'], 'record')} ({group['reason']}): {first}{group['path']}:{group['line']}"
+        place = f"{'first at ' if group['records'] > 1 else ''}{group['path']}:{group['line']}"
+        yield f"Skipped {counted(group['records'], 'record')} ({group['reason']}): {place}"
     if rest := sum(group["records"] for group in skipped[_LISTED:]):
         yield f"Skipped {counted(rest, 'more record')}. See: harvest sql 'from skipped_records'"
 
