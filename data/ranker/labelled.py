@@ -6,17 +6,25 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from harvest_assets.extract.ranker.features import Features, read_prompt
-from harvest_assets.extract.ranker.last_stage import fit
+from harvest_assets.extract.ranker.cues import is_about_to_act
+from harvest_assets.extract.ranker.features import Features, Prompt, describe
+from harvest_assets.extract.ranker.last_stage import fit, probability
+from harvest_assets.extract.ranker.sentences import typed_sentences
 from harvest_assets.extract.ranker.weights import WordModel
 
 # What each feature is expected to be worth. A few dozen real lessons can correct these, but not replace them.
 PRIOR = Features(
-    bias=-3.5,
+    bias=-3.8,
     wording=1.2,
     standing=1.5,
     outright=2.0,
-    memory=1.5,
+    instructions_file=2.0,
+    remember=1.0,
+    obligation=0.3,
+    reason=0.3,
+    specifics=-0.7,
+    report_prose=-1.0,
+    negation=0.3,
     house_way=0.8,
     preference=0.8,
     reproach=1.0,
@@ -42,21 +50,30 @@ class Row(msgspec.Struct):
 
 class Labelled(NamedTuple):
     row: Row
-    features: Features | None  # None when nothing in the prompt was typed.
+    sentences: list[Features]  # Empty when nothing in the prompt was typed.
     durable: bool
+
+    def best(self, coefficients: Sequence[float]) -> Features:
+        return max(self.sentences, key=lambda features: probability(features, coefficients))
+
+    def score(self, coefficients: Sequence[float]) -> float:
+        return probability(self.best(coefficients), coefficients) if self.sentences else 0.0
 
 
 def read_labelled(path: Path, model: WordModel) -> list[Labelled]:
     """The prompts of a JSON Lines file, in session order, without the borderline ones."""
     labelled, sessions = [], set()
     for row in msgspec.json.Decoder(Row).decode_lines(path.read_bytes()):
-        reading = read_prompt(row.text, model, opens_session=row.session not in sessions)
+        prompt = Prompt(row.text, row.session not in sessions, is_about_to_act(row.before))
         sessions.add(row.session)
         if row.label != "borderline":
-            labelled.append(Labelled(row, reading.features if reading else None, row.label == "durable"))
+            sentences = typed_sentences(row.text)
+            described = describe(prompt, sentences, model) if sentences else []
+            labelled.append(Labelled(row, described, row.label == "durable"))
     return labelled
 
 
 def fit_last_stage(prompts: Sequence[Labelled]) -> dict[str, float]:
-    fitted = fit([(prompt.features, prompt.durable) for prompt in prompts if prompt.features], PRIOR, STIFFNESS)
+    """A label is a whole prompt's, so it goes to the sentence that the prior likes best."""
+    fitted = fit([(prompt.best(PRIOR), prompt.durable) for prompt in prompts if prompt.sentences], PRIOR, STIFFNESS)
     return {name: round(coefficient, 3) for name, coefficient in zip(Features._fields, fitted, strict=True)}

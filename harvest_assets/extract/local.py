@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from harvest_assets.extract.fixes import find_fixes
 from harvest_assets.extract.protocol import Confidence, Finding, Passage, Quote, SeenTurn
-from harvest_assets.extract.ranker.cues import signals_in
-from harvest_assets.extract.ranker.features import Reading, read_prompt
+from harvest_assets.extract.ranker.cues import is_about_to_act, signals_in
+from harvest_assets.extract.ranker.features import Prompt
 from harvest_assets.extract.ranker.last_stage import rescore, tune
+from harvest_assets.extract.ranker.reading import Reading, read_prompt
 from harvest_assets.extract.ranker.statement import Statement, is_outright_rule, state_lesson
 from harvest_assets.extract.ranker.topics import categorize, guess_kind
-from harvest_assets.extract.ranker.weights import shipped_weights
 
 __all__ = ["LocalExtractor", "categorize", "guess_kind", "rescore", "score_prompt", "tune"]
 
@@ -29,22 +30,11 @@ class LocalExtractor:
         self.tuning = tuple(tuning)
 
     def extract(self, passage: Passage) -> Iterator[Finding]:
-        first_new = len(passage.earlier) + passage.overlap
-        opens_session = passage.earlier_prompts == 0
-        agent_turn: SeenTurn | None = None
-        interrupted = False
-        for at, turn in enumerate(chain(passage.earlier, passage.turns)):
-            if turn.speaker == "assistant" and turn.text.strip():
-                agent_turn, interrupted = turn, False
-            elif turn.kind == "interruption":
-                interrupted = True
-            elif turn.speaker == "human" and at >= first_new:
-                stopped_agent = interrupted or turn.kind == "rejection"
-                model = shipped_weights().lesson
-                reading = read_prompt(turn.text, model, opens_session=opens_session, stopped_agent=stopped_agent)
-                if reading and rescore(reading.features) >= CANDIDATE_SCORE:
-                    yield self._finding(turn, reading, agent_turn)
-                opens_session = False
+        for turn, prompt, agent_turn in _new_prompts(passage):
+            reading = read_prompt(prompt)
+            if reading and reading.score >= CANDIDATE_SCORE:
+                yield self._finding(turn, reading, agent_turn)
+        yield from find_fixes(passage)
 
     def _finding(self, turn: SeenTurn, reading: Reading, agent_turn: SeenTurn | None) -> Finding:
         statement = state_lesson(turn.text, reading)
@@ -66,8 +56,24 @@ class LocalExtractor:
 
 def score_prompt(text: str, before: str = "") -> float:
     """How surely a prompt holds a lesson, from 0 to 1. `before` is the agent's last message, if there was one."""
-    reading = read_prompt(text, shipped_weights().lesson, opens_session=not before)
-    return rescore(reading.features) if reading else 0.0
+    reading = read_prompt(Prompt(text, opens_session=not before, stopped_agent=is_about_to_act(before)))
+    return reading.score if reading else 0.0
+
+
+def _new_prompts(passage: Passage) -> Iterator[tuple[SeenTurn, Prompt, SeenTurn | None]]:
+    """Each human turn past the overlap, with the agent's last turn before it."""
+    first_new = len(passage.earlier) + passage.overlap
+    opens_session = passage.earlier_prompts == 0
+    agent_turn: SeenTurn | None = None
+    mid_work = False
+    for at, turn in enumerate(chain(passage.earlier, passage.turns)):
+        if turn.speaker == "assistant" and turn.text.strip():
+            agent_turn, mid_work = turn, turn.kind == "tool_call" or is_about_to_act(turn.text)
+        elif turn.kind == "interruption":
+            mid_work = True
+        elif turn.speaker == "human" and at >= first_new:
+            yield turn, Prompt(turn.text, opens_session, mid_work or turn.kind == "rejection"), agent_turn
+            opens_session = False
 
 
 def _confidence(score: float, statement: Statement, reading: Reading) -> Confidence:

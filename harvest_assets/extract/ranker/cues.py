@@ -13,7 +13,7 @@ def _any_of(*phrases: str) -> re.Pattern[str]:
 CLAUSE_START = r"(?:^|(?<=[,;:(–—-] )|(?<=\band )|(?<=\bbut )|(?<=\bso )|(?<=please )|(?<=also ))"
 
 STANDING = _any_of(
-    CLAUSE_START + r"(?:always|never)(?! mind| \w+ed\b| seen| been| heard| got)",
+    CLAUSE_START + r"(?:always|never)(?! mind| \w{2,}ing\b(?<!ring)| the\b| \w+ed\b| seen| been| heard| got)",
     r"(?:we|you|should|must|to) (?:always|never)(?! \w+[^e]ed\b| got| did| had| ran| saw)",
     r"don't ever|do not ever|from now on|from here on|going forward|moving forward|in (?:the )?future(?=,|$| [pdauwy])",
     r"next time|as a rule|rule of thumb|in general|generally|general rule|by convention|our (?:convention|policy)",
@@ -21,11 +21,11 @@ STANDING = _any_of(
     r"ab jetzt|ab sofort|in zukunft|désormais|dorénavant|à partir de maintenant|de ahora en adelante",
     r"a partir de (?:ahora|agora)|d'ora in poi",
 )
-MEMORY = _any_of(
+INSTRUCTIONS_FILE = _any_of(
     r"(?:to|in|into|update|updating) (?:the |your |our |my )?[`@]?(?:(?:claude|agents|gemini)[. ]md|\.cursorrules)",
-    CLAUSE_START + r"remember",
-    r"(?:you|to) remember|(?:to|in) (?:your )?memory(?=[.,:]|$)|your memory|keep in mind|don't forget|make a note",
+    r"(?:to|in|update) your (?:memory|instructions|rules)|(?:save|add|commit) (?:this|that|it) to memory",
 )
+REMEMBER = _any_of(CLAUSE_START + r"remember(?! wh)", r"(?:you|to) remember|keep in mind|don't forget|make a note")
 HOUSE_WAY = _any_of(
     r"(?<!can )(?<!do )(?<!should )(?<!could )(?<!if )(?<!did )(?<!are )(?<!that )(?<!why )"
     r"we (?:don't |do not |only |usually |normally |typically |tend to )?(?:use|follow|support|prefer|care)",
@@ -48,6 +48,13 @@ REPROACH = _any_of(
 PROHIBITION = _any_of(
     CLAUSE_START + r"(?:don't|do not|no need to|let's not)(?! worry| know| think| see)", r"can we not"
 )
+OBLIGATION = _any_of(r"should|shouldn't|must|mustn't|make sure|supposed to")
+REASON = _any_of(r"because|since|otherwise|so that|that way|that's why")
+NEGATION = _any_of(r"not|no|never|(?:do|does|did|is|are|ca|wo|should|would)n't")
+PERSONAL = _any_of(r"i|we|you|my|our|your|me|us|let's|please|always|never")
+# Numbers, links, paths and identifiers tie a sentence to the work in hand.
+SPECIFIC = re.compile(r"(?<!\S)\S*?(?:\d|[a-z][A-Z]|\w[_/(]\w|\w\.(?!md\b)\w\w|--\w)")
+ABOUT_TO_ACT = re.compile(r"(?:\b(?:let me|i['’]ll|i['’]m going to)\b(?! know)[^.?!\n]{0,160}[.:…]*|:)$", re.IGNORECASE)
 CORRECTION = _any_of(r"^(?:no|nope|nah|wrong|actually)", r"instead|rather than|that's (?:not|wrong)|(?<=, )not")
 DECISION = _any_of(
     r"we(?:'ve| have)? (?:decided|agreed|chose|settled|switched|moved|dropped)|decision|let's (?:go|stick) with",
@@ -76,7 +83,7 @@ FILLER = re.compile(
     re.IGNORECASE,
 )
 OUTRIGHT_RULE = re.compile(
-    rf"(?:{FILLER.pattern})?"
+    rf"^(?:{FILLER.pattern})?"
     r"(?:(?:please|remember(?: to)?|important|rule|in this (?:repo|project|codebase))[,:]? )*"
     r"(?:(?:we |you must |you should )?(?:always|never)|don['’]?t ever|from now on|going forward)\b",
     re.IGNORECASE,
@@ -93,3 +100,8 @@ SIGNALS: dict[Signal, tuple[re.Pattern[str], ...]] = {
 
 def signals_in(text: str) -> list[Signal]:
     return [signal for signal, cues in SIGNALS.items() if any(cue.search(text) for cue in cues)]
+
+
+def is_about_to_act(agent_message: str) -> bool:
+    """Whether the agent's message ends by announcing a step: a prompt right after it cut the agent short."""
+    return bool(ABOUT_TO_ACT.search(agent_message.rstrip()[-200:]))

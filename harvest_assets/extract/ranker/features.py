@@ -1,65 +1,89 @@
-"""Finds the sentence of a prompt that is most like a lesson, and describes it to the last stage."""
+"""Describes each sentence of a prompt to the last stage."""
 
 import math
+import re
 from typing import NamedTuple
 
 from harvest_assets.extract.ranker import cues
-from harvest_assets.extract.ranker.sentences import Sentence, typed_sentences
+from harvest_assets.extract.ranker.sentences import Sentence
 from harvest_assets.extract.ranker.terms import terms
 from harvest_assets.extract.ranker.weights import WordModel
+
+# In bytes, since a character of Chinese says about as much as three letters.
+SHORTEST_FULL_SENTENCE = 18
 
 
 class Features(NamedTuple):
     """The last stage's inputs. Each is 0 or 1, or varies on about that scale."""
 
     bias: float
-    wording: float  # The word model's log odds for the best sentence.
+    wording: float  # Half the word model's log odds.
     standing: float
     outright: float
-    memory: float
+    instructions_file: float
+    remember: float
     house_way: float
     preference: float
     reproach: float
     prohibition: float
+    obligation: float
+    reason: float
     for_now: float
     question: float
     fragment: float
+    specifics: float
+    report_prose: float
+    negation: float
     length: float
     pasted: float
     opens_session: float
     stopped_agent: float
 
 
-class Reading(NamedTuple):
-    sentences: list[Sentence]
-    best: int
-    features: Features
+class Prompt(NamedTuple):
+    text: str
+    opens_session: bool = False
+    stopped_agent: bool = False  # The agent was in the middle of its work.
 
 
-def read_prompt(prompt: str, model: WordModel, *, opens_session: bool, stopped_agent: bool = False) -> Reading | None:
-    """None when the person typed no sentence of their own."""
-    sentences = typed_sentences(prompt)
-    if not sentences:
-        return None
-    odds = [model.log_odds(terms(sentence.text)) for sentence in sentences]
-    best = odds.index(max(odds))
-    text = sentences[best].text
-    features = Features(
-        bias=1.0,
-        wording=round(odds[best] / 2, 4),
-        standing=float(bool(cues.STANDING.search(text))),
-        outright=float(bool(cues.OUTRIGHT_RULE.match(text) and cues.STANDING.search(text))),
-        memory=float(bool(cues.MEMORY.search(text))),
-        house_way=float(bool(cues.HOUSE_WAY.search(text))),
-        preference=float(bool(cues.PREFERENCE.search(text))),
-        reproach=float(bool(cues.REPROACH.search(text) or cues.REPETITION.search(text))),
-        prohibition=float(bool(cues.PROHIBITION.search(text))),
-        for_now=float(bool(cues.FOR_NOW.search(text))),
-        question=float(bool(cues.QUESTION.search(text))),
-        fragment=float(len(text.encode()) < 18),
-        length=round(math.log10(len(sentences)), 4),
-        pasted=round(1 - sum(len(sentence.text) for sentence in sentences) / len(prompt.strip()), 4),
-        opens_session=float(opens_session),
-        stopped_agent=float(stopped_agent),
-    )
-    return Reading(sentences, best, features)
+def describe(prompt: Prompt, sentences: list[Sentence], model: WordModel) -> list[Features]:
+    """The features of each typed sentence. The last five are the whole prompt's, and the same for all."""
+    typed = " ".join(sentence.text for sentence in sentences)
+    negation = _has(cues.NEGATION, typed)
+    pasted = round(max(0.0, 1 - len(typed) / len(prompt.text.strip())), 4)
+    return [
+        Features(
+            bias=1.0,
+            wording=round(model.log_odds(terms(text)) / 2, 4),
+            standing=_has(cues.STANDING, text),
+            outright=_has(cues.OUTRIGHT_RULE, text) * _has(cues.STANDING, text) * (1 - _has(cues.QUESTION, text)),
+            instructions_file=_has(cues.INSTRUCTIONS_FILE, text),
+            remember=_has(cues.REMEMBER, text),
+            house_way=_has(cues.HOUSE_WAY, text),
+            preference=_has(cues.PREFERENCE, text),
+            reproach=_has(cues.REPROACH, text) or _has(cues.REPETITION, text),
+            prohibition=_has(cues.PROHIBITION, text),
+            obligation=_has(cues.OBLIGATION, text),
+            reason=_has(cues.REASON, text),
+            for_now=_has(cues.FOR_NOW, text),
+            question=_has(cues.QUESTION, text),
+            fragment=float(len(text.encode()) < SHORTEST_FULL_SENTENCE),
+            specifics=min(len(cues.SPECIFIC.findall(text)), 3) / 3,
+            report_prose=_is_report_prose(text),
+            negation=negation,
+            length=round(math.log10(len(sentences)), 4),
+            pasted=pasted,
+            opens_session=float(prompt.opens_session),
+            stopped_agent=float(prompt.stopped_agent),
+        )
+        for _, text in sentences
+    ]
+
+
+def _has(cue: re.Pattern[str], text: str) -> float:
+    return float(bool(cue.search(text)))
+
+
+def _is_report_prose(text: str) -> float:
+    """Long, polished and impersonal, as a pasted review or manual is and typing seldom is."""
+    return float(len(text) > 90 and text[0].isupper() and text.endswith(".") and not cues.PERSONAL.search(text))

@@ -15,7 +15,7 @@ HEADING = re.compile(r"#{1,4} \S")
 OPENING_TAG = re.compile(r"<([A-Za-z][\w-]{0,40})(?: [^<>]{0,200})?>")
 LIST_MARK = re.compile(r"\s*(?:(?:[-*•#]|\d{1,2}[.):])\s+)?")
 MACHINE_LINE = re.compile(
-    r"""[>$❯➜⏺⎿●│|┌└├╭╰✓✔✗✘×⚠{}@+] | // | /\* | --- | === | \[[^\]]{0,40}\d:\d\d
+    r"""[>$❯➜⏺⎿●│|┌└├╭╰✓✔✗✘×⚠{}+] | @@ | // | /\* | --- | === | \[[^\]]{0,40}\d:\d\d
       | \d{4}[-/]\d\d[-/]\d\d | \d\d:\d\d:\d\d | \S{1,200}:\d+[:)] | at\ \S{1,200}\ \( | File\ "
       | (?:\w{0,40}(?:Error|Exception|Warning)|error|warning|fatal|panic|hint|remote|usage|Usage)(?:\[\w+\])?:
       | (?:ERROR|WARN|WARNING|INFO|DEBUG|FAIL|FAILED|PASS|Traceback|npm\ (?:ERR|WARN))\b""",

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from harvest_assets.extract.ranker import cues
-from harvest_assets.extract.ranker.features import Reading
+from harvest_assets.extract.ranker.reading import Reading
 
 LONGEST_STATEMENT = 300
 LONGEST_OUTRIGHT_RULE = 200
