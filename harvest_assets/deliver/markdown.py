@@ -1,0 +1,48 @@
+"""Untrusted text in Markdown. It renders as the text that it is: no link, image, HTML, heading or table cell."""
+
+import re
+
+# Controls could redraw a terminal, and direction overrides could reorder what a reader sees.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKUP = re.compile(
+    r"""[\\`*\[\]<|~$]
+      | (?<![^\W_])_ | _(?![^\W_])  # Inside a word, an underscore is no emphasis.
+      | &(?=\#?\w+;)
+      | (?<!\S)\#                   # A heading, or a tag in Obsidian.
+      | (?<=%)% | (?<==)=           # Obsidian's comments and highlights.
+      | :(?=//) | (?<=www)\.        # GitHub makes links of bare addresses.
+      | ^[>+=-]""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+
+
+def inline(text: str) -> str:
+    """One line of prose, for a paragraph, a list item, a heading or a table cell."""
+    return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", _one_line(text)))
+
+
+def code(text: str) -> str:
+    """One line as a code span. Not for a table cell, where `|` would still end the cell."""
+    line = _one_line(text)
+    fence, padding = _fence(line, 1), " " if not line or "`" in (line[0], line[-1]) else ""
+    return f"{fence}{padding}{line}{padding}{fence}"
+
+
+def block(text: str) -> str:
+    """Any number of lines, as a fenced block that none of them can close."""
+    lines = _printable(text).strip("\n")
+    fence = _fence(lines, 3)
+    return f"{fence}text\n{lines}\n{fence}"
+
+
+def _printable(text: str) -> str:
+    return _UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(_printable(text).split())
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
