@@ -27,6 +27,7 @@ PRIOR = Features(
     negation=0.3,
     house_way=0.8,
     preference=0.8,
+    decision=1.2,
     reproach=1.0,
     prohibition=0.4,
     for_now=-1.0,
@@ -67,8 +68,7 @@ def read_labelled(path: Path, model: WordModel) -> list[Labelled]:
         prompt = Prompt(row.text, row.session not in sessions, is_about_to_act(row.before))
         sessions.add(row.session)
         if row.label != "borderline":
-            sentences = typed_sentences(row.text)
-            described = describe(prompt, sentences, model) if sentences else []
+            described = describe(prompt, typed_sentences(row.text), model)
             labelled.append(Labelled(row, described, row.label == "durable"))
     return labelled
 

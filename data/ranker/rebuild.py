@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from data.ranker.labelled import fit_last_stage, read_labelled
-from data.ranker.word_models import train_lesson_model, train_topic_models
+from data.ranker.word_models import read_examples, train_category_models, train_kind_models, train_lesson_model
 from harvest_assets.extract.ranker.weights import WEIGHTS_FILE, Weights, shipped_weights
 
 
@@ -21,8 +21,8 @@ def rebuild(labels: Path | None, output: Path) -> None:
     """Train the word models on the examples, and write the weights file."""
     lesson = train_lesson_model()
     last_stage = fit_last_stage(read_labelled(labels, lesson)) if labels else shipped_weights().last_stage
-    categories, kinds = train_topic_models()
-    weights = Weights(lesson, categories, kinds, last_stage)
+    examples = list(read_examples("lessons"))
+    weights = Weights(lesson, train_category_models(examples), train_kind_models(examples), last_stage)
     output.write_bytes(msgspec.json.encode(weights) + b"\n")
     click.echo(f"Wrote {output}: {len(lesson.weights):,} terms, {output.stat().st_size:,} bytes.")
 

@@ -1,11 +1,12 @@
-"""Trains the word models on the examples in `lessons/` and `other/`."""
+"""Trains the word models on the examples in `lessons/`, `other/` and `subjects/`."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sklearn.feature_extraction import DictVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.linear_model import LogisticRegression
 
 from harvest_assets.extract.ranker.sentences import typed_sentences
@@ -13,7 +14,6 @@ from harvest_assets.extract.ranker.terms import terms
 from harvest_assets.extract.ranker.weights import WordModel, term_value
 
 FOLDER = Path(__file__).parent
-INVERSE_PENALTY = 10.0
 # Smaller weights change almost no answer, and would make up most of the file.
 SMALLEST_LESSON_WEIGHT = 0.05
 SMALLEST_TOPIC_WEIGHT = 0.4
@@ -37,33 +37,42 @@ def read_examples(folder: str) -> Iterator[Example]:
 
 
 def train_lesson_model() -> WordModel:
-    lessons = [example.text for example in read_examples("lessons")]
+    lessons = [terms(example.text) for example in read_examples("lessons")]
     # No sentence of an ordinary prompt is a lesson, so each is an example of its own.
-    others = [sentence.text for example in read_examples("other") for sentence in typed_sentences(example.text)]
+    others = [terms(sentence.text) for example in read_examples("other") for sentence in typed_sentences(example.text)]
+    seen = Counter(term for sentence in lessons + others for term in sentence)
+    repeated = {term for term, count in seen.items() if count > 1}
     labels = ["yes"] * len(lessons) + ["no"] * len(others)
-    return _train([terms(text) for text in lessons + others], labels, SMALLEST_LESSON_WEIGHT)["yes"]
+    regression = LogisticRegression(C=10, class_weight="balanced", max_iter=1000)
+    return _train(regression, lessons + others, labels, repeated, SMALLEST_LESSON_WEIGHT)["yes"]
 
 
-def train_topic_models() -> tuple[dict[str, WordModel], dict[str, WordModel]]:
-    """The models of the categories, and those of the kinds."""
-    lessons = list(read_examples("lessons"))
-    found = [terms(lesson.text) for lesson in lessons]
-    single_words = [[term for term in sentence if " " not in term] for sentence in found]
-    return (
-        _train(found, [lesson.file for lesson in lessons], SMALLEST_TOPIC_WEIGHT, single_words),
-        _train(found, [lesson.section for lesson in lessons], SMALLEST_TOPIC_WEIGHT),
-    )
+def train_category_models(lessons: Sequence[Example]) -> dict[str, WordModel]:
+    """A category shows in a lesson's subject, so word pairs and grammar words are left out."""
+    examples = [*lessons, *read_examples("subjects")]
+    sentences = [terms(example.text) for example in examples]
+    grammar = {term for word in ENGLISH_STOP_WORDS for term in terms(word)}
+    subjects = {term for sentence in sentences for term in sentence if " " not in term} - grammar
+    regression = LogisticRegression(C=30, max_iter=1000)
+    return _train(regression, sentences, [example.file for example in examples], subjects, SMALLEST_TOPIC_WEIGHT)
+
+
+def train_kind_models(lessons: Sequence[Example]) -> dict[str, WordModel]:
+    sentences = [terms(lesson.text) for lesson in lessons]
+    every_term = {term for sentence in sentences for term in sentence}
+    regression = LogisticRegression(C=30, class_weight="balanced", max_iter=1000)
+    return _train(regression, sentences, [lesson.section for lesson in lessons], every_term, SMALLEST_TOPIC_WEIGHT)
 
 
 def _train(
-    sentences: Sequence[list[str]], labels: Sequence[str], smallest: float, only: Sequence[list[str]] = ()
+    regression: LogisticRegression,
+    sentences: Sequence[list[str]],
+    labels: Sequence[str],
+    vocabulary: set[str],
+    smallest: float,
 ) -> dict[str, WordModel]:
-    seen = Counter(term for sentence in only or sentences for term in sentence)
-    rows = [{term: term_value(len(sentence)) for term in sentence if seen[term] > (not only)} for sentence in sentences]
+    rows = [{term: term_value(len(sentence)) for term in sentence if term in vocabulary} for sentence in sentences]
     vectorizer = DictVectorizer()
-    regression: Any = LogisticRegression(
-        C=INVERSE_PENALTY * (10 if only else 1), class_weight="balanced", max_iter=1000
-    )
     regression.fit(vectorizer.fit_transform(rows), labels)
     # With two classes, scikit-learn keeps the coefficients of the second only.
     names = regression.classes_[-len(regression.coef_) :]

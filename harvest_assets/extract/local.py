@@ -1,7 +1,7 @@
 """The keyless extractor: the ranker reads every human turn, and the likeliest become findings."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 
 from harvest_assets.extract.fixes import find_fixes
 from harvest_assets.extract.protocol import Confidence, Finding, Passage, Quote, SeenTurn
@@ -16,8 +16,8 @@ __all__ = ["LocalExtractor", "categorize", "guess_kind", "rescore", "score_promp
 
 # docs/ranker.md gives the share of real prompts above each score, and how many of those are lessons.
 CANDIDATE_SCORE = 0.03
-MEDIUM_SCORE = 0.3
-HIGH_SCORE = 0.6
+MEDIUM_SCORE = 0.25
+HIGH_SCORE = 0.8
 CONTEXT_CHARS = 240
 
 
@@ -31,13 +31,11 @@ class LocalExtractor:
 
     def extract(self, passage: Passage) -> Iterator[Finding]:
         for turn, prompt, agent_turn in _new_prompts(passage):
-            reading = read_prompt(prompt)
-            if reading and reading.score >= CANDIDATE_SCORE:
-                yield self._finding(turn, reading, agent_turn)
+            for reading, statement in _lessons_in(prompt):
+                yield self._finding(turn, reading, statement, agent_turn)
         yield from find_fixes(passage)
 
-    def _finding(self, turn: SeenTurn, reading: Reading, agent_turn: SeenTurn | None) -> Finding:
-        statement = state_lesson(turn.text, reading)
+    def _finding(self, turn: SeenTurn, reading: Reading, statement: Statement, agent_turn: SeenTurn | None) -> Finding:
         score = rescore(reading.features, self.tuning)
         return Finding(
             kind=guess_kind(statement.text),
@@ -56,8 +54,22 @@ class LocalExtractor:
 
 def score_prompt(text: str, before: str = "") -> float:
     """How surely a prompt holds a lesson, from 0 to 1. `before` is the agent's last message, if there was one."""
-    reading = read_prompt(Prompt(text, opens_session=not before, stopped_agent=is_about_to_act(before)))
-    return reading.score if reading else 0.0
+    readings = read_prompt(Prompt(text, opens_session=not before, stopped_agent=is_about_to_act(before)))
+    return readings[0].score if readings else 0.0
+
+
+def _lessons_in(prompt: Prompt) -> Iterator[tuple[Reading, Statement]]:
+    """The best sentence, and a second one only when it is worth reviewing by itself."""
+    readings = read_prompt(prompt)
+    if not readings or readings[0].score < CANDIDATE_SCORE:
+        return
+    best = state_lesson(prompt.text, readings[0])
+    yield readings[0], best
+    for reading in takewhile(lambda reading: reading.score >= MEDIUM_SCORE, readings[1:]):
+        other = state_lesson(prompt.text, reading)
+        if set(other.positions).isdisjoint(best.positions) and other.text != best.text:
+            yield reading, other
+            return
 
 
 def _new_prompts(passage: Passage) -> Iterator[tuple[SeenTurn, Prompt, SeenTurn | None]]:
@@ -77,7 +89,8 @@ def _new_prompts(passage: Passage) -> Iterator[tuple[SeenTurn, Prompt, SeenTurn 
 
 
 def _confidence(score: float, statement: Statement, reading: Reading) -> Confidence:
-    if score >= HIGH_SCORE and is_outright_rule(statement, reading):
+    # Tuning can hold a rule back from promoting itself, but never lift one to that.
+    if min(score, reading.score) >= HIGH_SCORE and is_outright_rule(statement, reading):
         return "high"
     return "medium" if score >= MEDIUM_SCORE else "low"
 

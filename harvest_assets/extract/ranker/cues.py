@@ -57,8 +57,8 @@ SPECIFIC = re.compile(r"(?<!\S)\S*?(?:\d|[a-z][A-Z]|\w[_/(]\w|\w\.(?!md\b)\w\w|-
 ABOUT_TO_ACT = re.compile(r"(?:\b(?:let me|i['’]ll|i['’]m going to)\b(?! know)[^.?!\n]{0,160}[.:…]*|:)$", re.IGNORECASE)
 CORRECTION = _any_of(r"^(?:no|nope|nah|wrong|actually)", r"instead|rather than|that's (?:not|wrong)|(?<=, )not")
 DECISION = _any_of(
-    r"we(?:'ve| have)? (?:decided|agreed|chose|settled|switched|moved|dropped)|decision|let's (?:go|stick) with",
-    r"we(?:'re| are|'ll| will) (?:going with|go with|sticking|staying|standardi[sz]ing|switching|moving)",
+    r"we(?:'ve| have)? (?:decided|agreed|chose|settled|switched|dropped)|decision(?=:)|we no longer",
+    r"we(?:'re| are|'ll| will) (?:going with|sticking|staying|standardi[sz]ing|switching|moving away)",
 )
 FRUSTRATION = _any_of(r"ugh+|argh+|wtf|ffs|damn|dammit|fuck\w*|seriously|annoying|frustrat\w+|come on|how many times")
 FOR_NOW = _any_of(
@@ -74,18 +74,21 @@ POINTS_BACK = _any_of(
     r"^(?:\w+,? ){0,3}(?:it|it's|them|they|those|these)",
     r"(?:this|that)(?= (?:to|in|into|again|for|from|is|was|one|way|anymore|file|function|test)\b|\W*$)",
     r"^(?:this|that)(?! (?:repo|repository|project|codebase|machine|team|app|service|library))|that's",
-    r"the above|option \w|the (?:first|second|other|same) one",
+    r"there(?=\W*$)|the above|option \w|the (?:first|second|other|same) one",
 )
 
-FILLER = re.compile(
-    r"(?:(?:ok|okay|alright|yeah|yes|yep|no|nope|nah|hmm+|ah|oh|ugh|well|wait|great|cool|thanks|actually)[,.:!]+\s+"
-    r"|(?:ok|okay|yeah|oh|and|but|so|also|btw|fyi)[,:]?\s+|[-–—]\s+)+",
+# A sentence that opens so gives the reason for the one before, or what to do in its place.
+FOLLOWS_ON = _any_of(r"^(?:use|instead|otherwise|because|just|it|it's|they|they're|that|that's)")
+# What leads up to a lesson and is no part of it.
+PREAMBLE = re.compile(
+    r"(?:(?:ok|okay|alright|yeah|yes|yep|no|nope|nah|hmm+|ah|oh|ugh|well|wait|great|cool|thanks|actually|again"
+    r"|important|reminder|remember|to be clear|i (?:already )?told you(?: before| already)?|(?:as|like) i said)[,.:!]+\s+"
+    r"|(?:ok|okay|yeah|oh|and|but|so|also|btw|fyi)[,:]?\s+|remember to (?=always|never)|[-–—,]\s+)+",
     re.IGNORECASE,
 )
 OUTRIGHT_RULE = re.compile(
-    rf"^(?:{FILLER.pattern})?"
-    r"(?:(?:please|remember(?: to)?|important|rule|in this (?:repo|project|codebase))[,:]? )*"
-    r"(?:(?:we |you must |you should )?(?:always|never)|don['’]?t ever|from now on|going forward)\b",
+    rf"^(?:{PREAMBLE.pattern})?(?:(?:please|rule|in this (?:repo|project|codebase))[,:]? )*"
+    r"(?:(?:we |you must |you should )?(?:always|never)|don['’]?t ever|(?P<dated>from now on|going forward))\b",
     re.IGNORECASE,
 )
 

@@ -24,6 +24,7 @@ class Features(NamedTuple):
     remember: float
     house_way: float
     preference: float
+    decision: float
     reproach: float
     prohibition: float
     obligation: float
@@ -50,7 +51,7 @@ def describe(prompt: Prompt, sentences: list[Sentence], model: WordModel) -> lis
     """The features of each typed sentence. The last five are the whole prompt's, and the same for all."""
     typed = " ".join(sentence.text for sentence in sentences)
     negation = _has(cues.NEGATION, typed)
-    pasted = round(max(0.0, 1 - len(typed) / len(prompt.text.strip())), 4)
+    pasted = round(max(0.0, 1 - len(typed) / max(len(prompt.text.strip()), 1)), 4)
     return [
         Features(
             bias=1.0,
@@ -61,6 +62,7 @@ def describe(prompt: Prompt, sentences: list[Sentence], model: WordModel) -> lis
             remember=_has(cues.REMEMBER, text),
             house_way=_has(cues.HOUSE_WAY, text),
             preference=_has(cues.PREFERENCE, text),
+            decision=_has(cues.DECISION, text),
             reproach=_has(cues.REPROACH, text) or _has(cues.REPETITION, text),
             prohibition=_has(cues.PROHIBITION, text),
             obligation=_has(cues.OBLIGATION, text),

@@ -24,12 +24,15 @@ def tune(decided: Decided) -> list[float]:
     Findings without this ranker's features are passed over. Until both a promotion and a rejection are known,
     nothing says which findings the person likes better, and the result is empty.
     """
+    return shifts_from(_coefficients(()), decided)
+
+
+def shifts_from(coefficients: Sequence[float], decided: Decided) -> list[float]:
     usable = [(features, promoted) for features, promoted in decided if len(features) == len(Features._fields)]
     if len({promoted for _, promoted in usable}) < 2:
         return []
-    shipped = _coefficients(())
-    fitted = fit(usable, shipped, TUNING_STIFFNESS)
-    shifts = [new - old for new, old in zip(fitted, shipped, strict=True)]
+    fitted = fit(usable, coefficients, TUNING_STIFFNESS)
+    shifts = [new - old for new, old in zip(fitted, coefficients, strict=True)]
     # Decisions reorder findings. A person who accepts nearly everything must not raise every score.
     shifts[0] -= sum(_dot(features, shifts) for features, _ in usable) / len(usable)
     return [round(shift, 4) for shift in shifts]

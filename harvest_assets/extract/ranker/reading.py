@@ -1,4 +1,4 @@
-"""Finds the sentence of a prompt that is most like a lesson."""
+"""Ranks the sentences of a prompt by how much each is like a lesson."""
 
 from typing import NamedTuple
 
@@ -9,18 +9,17 @@ from harvest_assets.extract.ranker.weights import shipped_weights
 
 
 class Reading(NamedTuple):
-    sentences: list[Sentence]
-    best: int
-    features: Features  # Those of the best sentence.
+    """One sentence of a prompt, as the ranker sees it."""
+
+    sentences: list[Sentence]  # All that were typed.
+    position: int
+    features: Features
     score: float  # Before any tuning.
 
 
-def read_prompt(prompt: Prompt) -> Reading | None:
-    """None when the person typed no sentence of their own."""
+def read_prompt(prompt: Prompt) -> list[Reading]:
+    """The typed sentences, best first."""
     sentences = typed_sentences(prompt.text)
-    if not sentences:
-        return None
     described = describe(prompt, sentences, shipped_weights().lesson)
-    scores = [rescore(features) for features in described]
-    best = scores.index(max(scores))
-    return Reading(sentences, best, described[best], scores[best])
+    readings = [Reading(sentences, at, features, rescore(features)) for at, features in enumerate(described)]
+    return sorted(readings, key=lambda reading: -reading.score)

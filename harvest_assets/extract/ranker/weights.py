@@ -1,7 +1,7 @@
 """The ranker's learned numbers, read on first use. `data/ranker/rebuild.py` writes them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -25,6 +25,10 @@ class Weights(msgspec.Struct, frozen=True):
     categories: dict[str, WordModel]
     kinds: dict[str, WordModel]
     last_stage: dict[str, float]  # One coefficient for each field of `Features`.
+
+
+def likeliest(models: Mapping[str, WordModel], terms: Sequence[str]) -> str:
+    return max(models, key=lambda name: models[name].log_odds(terms))
 
 
 def term_value(term_count: int) -> float:
