@@ -27,14 +27,14 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except HarvestError as error:
-            raise click.ClickException(plain(str(error))) from error
-        except BrokenPipeError:
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
             raise
-        except (OSError, sqlite3.DatabaseError) as error:
-            if os.environ.get("HARVEST_DEBUG"):
+        except Exception as error:
+            from harvest_assets.cli.faults import explain
+
+            if os.environ.get("HARVEST_DEBUG") or (message := explain(error, Home.from_env())) is None:
                 raise
-            raise click.ClickException(plain(f"Stopped by a fault of the disk or the store: {error}.")) from error
+            raise click.ClickException(plain(message)) from error
 
     @staticmethod
     def _modules() -> dict[str, str]:

@@ -11,6 +11,7 @@ from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.discovery import modules_in
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.settings import Section, config_text, read_config
 
 
@@ -57,8 +58,8 @@ def unset_value(home: Home, key: str) -> None:
 
 
 def _edit(home: Home, section: type[Section], field: str, value: Any) -> None:
-    home.create()
-    read_config(home)  # Explains a syntax error better than the editor would.
+    with open_ledger(home):  # Refuses the store of a newer version.
+        read_config(home)  # Explains a syntax error better than the editor would.
     document = tomlkit.parse(config_text(home))
     table = document.setdefault(section.table, tomlkit.table()) if section.table else document
     if value is None:

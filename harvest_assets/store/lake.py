@@ -1,6 +1,6 @@
 """The lake's bookkeeping. Parquet files never change; small JSON listings say which of them count."""
 
-import time
+import hashlib
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -16,7 +16,6 @@ from harvest_assets.store.tables import lake_tables
 SETTLED = "settled"  # Every finished day, with forks settled.
 PUBLISHED = "published"  # What `harvest.duckdb` stands on.
 PREVIOUS = "previous"  # The publication before it, which a reader may still have open.
-_UNLISTED_SECONDS = 3600  # A younger unlisted file may belong to a day that another worker is writing.
 
 
 class LakeFile(NamedTuple):
@@ -37,13 +36,16 @@ class Listing:
     def paths(self, home: Home, table: str) -> list[Path]:
         return [home.lake / file.name for file in self.files.get(table, ())]
 
+    def all_files(self) -> list[LakeFile]:
+        return [file for files in self.files.values() for file in files]
+
     def add(self, other: "Listing") -> None:
         for table, files in other.files.items():
             self.files.setdefault(table, []).extend(files)
 
     def is_whole(self, home: Home) -> bool:
         try:
-            return all((home.lake / f.name).stat().st_size == f.size for files in self.files.values() for f in files)
+            return all((home.lake / file.name).stat().st_size == file.size for file in self.all_files())
         except FileNotFoundError:
             return False
 
@@ -91,24 +93,11 @@ def current_listing(home: Home) -> Listing:
     """The settled days with every shelf: what the next publication will hold."""
     listing = read_listing(home, SETTLED)
     for name in listing_names(home, shelf_listing("*")):
-        listing.add(read_listing(home, name))
+        if (shelf := read_listing(home, name)).is_whole(home):
+            listing.add(shelf)
     return listing
 
 
-def sweep(home: Home, at_once: bool = False) -> int:
-    """Deletes the files that no listing names. `at_once` spares nothing, for when text must be gone."""
-    if at_once:
-        delete_listing(home, PREVIOUS)
-    names = [SETTLED, PUBLISHED, PREVIOUS, *listing_names(home, shelf_listing("*"))]
-    names += listing_names(home, day_listing("*", "*"))
-    listed = {file.name for name in names for files in read_listing(home, name).files.values() for file in files}
-    spared_after = time.time() - _UNLISTED_SECONDS
-    unlisted = [
-        path
-        for table in lake_tables()
-        for path in (home.lake / table.name).glob("*")
-        if f"{table.name}/{path.name}" not in listed and (at_once or path.stat().st_mtime < spared_after)
-    ]
-    for path in unlisted:
-        path.unlink(missing_ok=True)
-    return len(unlisted)
+def content_mark(content: bytes) -> str:
+    """Ends a file's name, so that damage shows."""
+    return hashlib.sha256(content).hexdigest()[:16]

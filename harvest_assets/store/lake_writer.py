@@ -1,6 +1,5 @@
 """Writes rows into the lake, in parts small enough to hold in memory."""
 
-import hashlib
 import io
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
@@ -11,7 +10,7 @@ import polars as pl
 
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.home import Home
-from harvest_assets.store.lake import LakeFile, Listing
+from harvest_assets.store.lake import LakeFile, Listing, content_mark
 from harvest_assets.store.schema import Table
 
 _PART_BYTES = 16 * 2**20
@@ -76,7 +75,7 @@ class TableWriter:
         self._frames, self._held_bytes = [], 0
         frame.write_parquet(buffer, compression="zstd", statistics=False)
         content = buffer.getvalue()
-        name = f"{self._table.name}/{self._shelf}-{hashlib.sha256(content).hexdigest()[:16]}.parquet"
+        name = f"{self._table.name}/{self._shelf}-{content_mark(content)}.parquet"
         write_if_changed(self._home.lake / name, content)
         self._files.append(LakeFile(name, len(content), frame.height))
 

@@ -6,11 +6,13 @@ from typing import Any
 
 import duckdb
 
+from harvest_assets.store import lake
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database, connect
-from harvest_assets.store.publish import publish
+from harvest_assets.store.publish import publish, require_whole
 from harvest_assets.store.schema import sql_text
+from harvest_assets.store.upkeep import drop_damaged
 
 Row = dict[str, Any]
 USER_QUERY_SECONDS = 60
@@ -24,7 +26,11 @@ def read_lineage(home: Home) -> Iterator[Database]:
             publish(home)
             if not _attach(db, home):
                 raise HarvestError(f"Cannot open {home.lineage}. Close any program that has it open for writing.")
-        yield db
+        try:
+            yield db
+        except duckdb.Error as error:
+            _raise_if_damaged(home, error)
+            raise
 
 
 def fetch(db: Database, query: str, parameters: Mapping[str, object] | None = None) -> list[Row]:
@@ -46,7 +52,17 @@ def run_user_query(home: Home, query: str) -> list[Row]:
                 raise HarvestError("Give exactly one SELECT statement: the tables are read-only.")
             return fetch(db, query)
         except duckdb.Error as error:
+            if not isinstance(error, duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException):
+                _raise_if_damaged(home, error)
             raise HarvestError(" ".join(str(error).split("\n\n")[0].splitlines())) from error
+
+
+def _raise_if_damaged(home: Home, error: duckdb.Error) -> None:
+    if "Corrupt database file" in str(error):
+        home.lineage.unlink(missing_ok=True)
+        raise HarvestError(f"{home.lineage} was damaged, and will be rebuilt. Run this again.") from error
+    drop_damaged(home)
+    require_whole(home, lake.read_listing(home, lake.PUBLISHED))
 
 
 def _attach(db: Database, home: Home) -> bool:

@@ -4,6 +4,7 @@ import re
 
 from harvest_assets.store import lake
 from harvest_assets.store.atomic import replacing
+from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake import Listing
 from harvest_assets.store.lake_views import Database, copy_ledger_tables, create_settled_views, scratch_database
@@ -17,6 +18,7 @@ def publish(home: Home, listing: Listing | None = None) -> None:
     with home.publish_lock():
         earlier = lake.read_listing(home, lake.PUBLISHED)
         listing = listing or earlier
+        require_whole(home, listing)
         with replacing(home.lineage) as draft, scratch_database(home) as db:
             _copy_ledger(db, home)
             # Small blocks: with the default size, every tiny table takes a quarter of a megabyte.
@@ -30,6 +32,11 @@ def publish(home: Home, listing: Listing | None = None) -> None:
         if listing != earlier:
             lake.write_listing(home, lake.PREVIOUS, earlier)
             lake.write_listing(home, lake.PUBLISHED, listing)
+
+
+def require_whole(home: Home, listing: Listing) -> None:
+    if not listing.is_whole(home):
+        raise HarvestError("A file of the lake is damaged or missing. Nothing is lost; to rebuild it: harvest run")
 
 
 def _copy_ledger(db: Database, home: Home) -> None:

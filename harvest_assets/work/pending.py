@@ -8,6 +8,7 @@ from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, open_ledger
 from harvest_assets.store.tracking import INTAKE_DUE
+from harvest_assets.store.upkeep import drop_damaged
 from harvest_assets.work.chores import Waiting, chores
 from harvest_assets.work.intake import PUBLISH_DUE
 from harvest_assets.work.manifest import REVISION
@@ -50,6 +51,7 @@ def pending_work(home: Home, history: History | None = None) -> Pending:
 
 
 def _stale_days(home: Home, ledger: Ledger, history: History | None) -> set[str]:
+    drop_damaged(home, only_modified=True)
     published, recipe = lake.read_listing(home, lake.PUBLISHED), Recipe.current(home, ledger)
     fingerprints = published.fingerprints if published.is_whole(home) and home.lineage.exists() else {}
     marks = cache(lambda agent: "".join(recipe.marks(agent).values()))

@@ -5,6 +5,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger, set_state, transaction
 from harvest_assets.store.publish import publish
 from harvest_assets.store.settle import settle
+from harvest_assets.store.upkeep import sweep
 from harvest_assets.work.intake import PUBLISH_DUE
 from harvest_assets.work.removal import finish_removals
 
@@ -23,6 +24,6 @@ def publish_run(home: Home) -> lake.Listing:
             )
         publish(home, listing)
         finish_removals(home, ledger, listing)
-        lake.sweep(home)
+        sweep(home)
         set_state(ledger, PUBLISH_DUE, None)
     return listing

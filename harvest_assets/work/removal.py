@@ -7,6 +7,7 @@ from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.settings.reading import ArchiveSettings
+from harvest_assets.store.upkeep import sweep
 from harvest_assets.work.chores import Removal, chores
 
 _WITHOUT_FILES = """
@@ -49,7 +50,7 @@ def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None
         return
     for purge in chores("after_removal"):
         purge(home, ledger, _removal(gone))
-    lake.sweep(home, at_once=True)
+    sweep(home, at_once=True)
     for copy in home.root.glob("ledger.before-upgrade-*"):
         copy.unlink()
     ledger.executemany("DELETE FROM removals WHERE transcript_id = ?", [(row["transcript_id"],) for row in gone])

@@ -1,3 +1,5 @@
+import itertools
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,7 +22,7 @@ def test_every_turn_is_one_chunks_own_and_no_chunk_is_too_large(turns):
     chunks = chunks_of(turns)
     assert [turn for chunk in chunks for turn in chunk.turns[chunk.overlap :]] == turns
     assert all(estimate_tokens(chunk.text) <= MAX_TOKENS for chunk in chunks)
-    assert all(b.turns[: b.overlap] == a.turns[-OVERLAP_TURNS:] for a, b in zip(chunks, chunks[1:], strict=False))
+    assert all(b.turns[: b.overlap] == a.turns[-OVERLAP_TURNS:] for a, b in itertools.pairwise(chunks))
 
 
 @given(transcripts, st.integers(1, 120))

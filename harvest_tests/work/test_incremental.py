@@ -145,7 +145,7 @@ def test_bad_lines_and_files_are_reported_with_their_place_and_cost_nothing_else
 
 def test_a_new_redaction_pattern_reaches_history_and_keeps_the_ids(box):
     box.ingest(Session("named").says("Always deploy Project Bluebird from the release branch, never from main."))
-    ids = "select turn_id from turns union all select candidate_id from candidates union all select learning_id from learnings"
+    ids = "select turn_id from turns union select candidate_id from candidates union select learning_id from learnings"
     before = sorted(box.column(ids))
     box.harvest("config", "set", "redaction.patterns", "Blue[a-z]+")
     box.harvest("run")

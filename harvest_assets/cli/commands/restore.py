@@ -1,0 +1,21 @@
+from pathlib import Path
+
+import click
+
+from harvest_assets.cli.output import counted, show
+from harvest_assets.store.home import Home
+
+
+@click.command("restore")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--replace", is_flag=True, help="Discard what the store holds now.")
+@click.pass_obj
+def command(home: Home, file: Path, replace: bool) -> None:
+    """Put a backup in place, and rebuild the rest from it."""
+    from harvest_assets.cli.running import do_pending_work
+    from harvest_assets.work.backup import restore
+
+    with home.run_lock():
+        transcripts = restore(home, file, replace)
+        do_pending_work(home, paid=False)
+    show(f"Restored {counted(transcripts, 'transcript')} with their lessons and decisions into {home.root}.")

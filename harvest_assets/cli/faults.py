@@ -1,0 +1,46 @@
+"""Says what an unexpected error means, where the cause is the machine's and not Harvest's."""
+
+import shutil
+import sqlite3
+
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+
+_FULL_BYTES = 8 * 2**20
+# Python, SQLite, DuckDB and Dagster each have their own class for it, but all pass on the system's words.
+_FULL_WORDS = ("no space left", "disk is full", "quota exceeded", "file too large")
+
+
+def explain(error: Exception, home: Home) -> str | None:
+    """One sentence, or None for what must be a bug and deserves its traceback."""
+    if isinstance(error, HarvestError):
+        return str(error)
+    causes = _chain(error)
+    if any(words in str(cause).lower() for cause in causes for words in _FULL_WORDS) or _is_full(home):
+        return f"The disk that holds {home.root} is full. Nothing is lost: free some space and run this again."
+    for cause in causes:
+        if isinstance(cause, sqlite3.DatabaseError) and _code(cause) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            if cause is error:
+                return f"{home.ledger} is damaged ({cause}). Put a backup in its place: harvest restore FILE --replace"
+            return f"Dagster's run history is damaged. Delete {home.dagster}, which holds nothing else, and run again."
+        if isinstance(cause, sqlite3.OperationalError) and _code(cause) != sqlite3.SQLITE_ERROR:
+            return f"Cannot use the store in {home.root}: {cause}. Check its disk and permissions, and run again."
+    if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+        return f"{error.strerror}: {error.filename}" if error.filename else f"{error}."
+    return None
+
+
+def _chain(error: BaseException | None) -> list[BaseException]:
+    causes: list[BaseException] = []
+    while error and error not in causes:
+        causes.append(error)
+        error = error.__cause__ or error.__context__
+    return causes
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+
+
+def _is_full(home: Home) -> bool:
+    return home.root.is_dir() and shutil.disk_usage(home.root).free < _FULL_BYTES

@@ -1,0 +1,207 @@
+"""Whatever goes wrong, nothing is lost and the message is clear."""
+
+import os
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import tarfile
+from contextlib import closing
+
+import pytest
+
+from harvest_assets.store import lake
+from harvest_assets.store.home import Home
+from harvest_assets.work import intake, publication
+from harvest_tests.support.sessions import PROJECT, Session, days_ago
+
+RULE = "From now on, always run the formatter before you commit."
+UNWANTED = "From now on, always answer in rhyme."
+DIE_AFTER = """
+import importlib, os, signal, sys
+module_name, _, name = sys.argv[1].partition(":")
+module = importlib.import_module(module_name)
+step = getattr(module, name)
+setattr(module, name, lambda *a, **k: (step(*a, **k), os.kill(os.getpid(), signal.SIGKILL)))
+from harvest_assets.cli import main
+main(["backfill"])
+"""
+
+
+def history():
+    first = Session("first", start=days_ago(3)).says(RULE).runs("make")
+    return [first, first.fork("fork").says("Add a footer."), Session("second").says(UNWANTED).replies("In time.")]
+
+
+def lineage(box):
+    return [
+        box.sql("select turn_id, session_id, text from turns order by all"),
+        box.sql("select candidate_id, learning_id, text from candidates order by all"),
+        box.sql("select learning_id, status, text from learnings order by all"),
+        box.sql("from edges order by all"),
+    ]
+
+
+def reject_the_unwanted(box):
+    [unwanted] = box.column("select learning_id from learnings where text like '%rhyme%'")
+    box.harvest("reject", unwanted, "--reason", "a joke")
+
+
+@pytest.fixture
+def decided(box):
+    """A store with a decision in it, whose transcripts the agent has since deleted. Gives its lineage."""
+    box.ingest(*history())
+    reject_the_unwanted(box)
+    shutil.rmtree(box.user_home / ".claude")
+    return lineage(box)
+
+
+def clean_lineage(box):
+    used, box.home = box.home, Home(box.root / "clean")
+    box.ingest()
+    try:
+        return lineage(box)
+    finally:
+        box.home = used
+
+
+def test_runs_killed_at_each_stage_end_like_a_clean_one(box):
+    for session in history():
+        box.save(session)
+    box.harvest("track", "--all")
+    for step in (
+        "harvest_assets.work.intake:archive_file",
+        "harvest_assets.store.lake_writer:write_if_changed",
+        "harvest_assets.store.settle:write_query",
+        "harvest_assets.work.provenance:write_edges",
+        "harvest_assets.store.publish:create_settled_views",
+    ):
+        killed = subprocess.run([sys.executable, "-c", DIE_AFTER, step], capture_output=True)
+        assert killed.returncode == -signal.SIGKILL, step
+        assert box.column("select count(*) from turns") == [0]
+    box.harvest("backfill")
+    assert lineage(box) == clean_lineage(box) and lineage(box)[2]
+
+
+def test_a_full_disk_stops_the_run_with_one_sentence(box):
+    noise = os.urandom(2_000_000).hex()
+    box.save(Session("large").says(RULE).runs("cat dump", noise))
+    box.harvest("track", "--all")
+    limit = 1_000_000  # No file may grow past it, which fails a write as a full disk does.
+    run = box.spawn("run", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+    _, errors = run.communicate()
+    assert run.returncode == 1 and "is full" in errors and errors.count("\n") == 1
+
+    box.harvest("run")
+    assert box.column("select chars from turns where speaker = 'tool'") == [len(noise)]
+
+
+def test_a_second_run_waits_and_a_decision_during_the_first_is_kept(box, monkeypatch):
+    box.ingest(*history())
+    box.save(Session("later").says("Add a header.").says(UNWANTED))
+    publish, second = publication.publish, []
+
+    def meanwhile(*arguments):
+        second.append(box.spawn("run"))
+        assert "Waiting for another run" in second[0].stderr.readline()
+        [unwanted] = box.column("select learning_id from learnings where text like '%rhyme%'")
+        assert box.spawn("reject", unwanted, "--reason", "a joke").wait() == 0
+        assert box.column("select status from learnings where text like '%rhyme%'") == ["rejected"]
+        publish(*arguments)
+
+    monkeypatch.setattr(publication, "publish", meanwhile)
+    box.harvest("run")
+    assert "No new transcripts" in second[0].communicate()[0] and second[0].returncode == 0
+    assert box.column("select status from learnings where text like '%rhyme%'") == ["rejected"]
+    assert "Add a header." in box.column("select text from turns")
+
+
+def test_damaged_parquet_and_duckdb_files_are_rebuilt_from_archive_and_ledger(box, decided):
+    box.home.lineage.write_bytes(b"rubbish" * 5000)
+    assert lineage(box) == decided
+
+    for table in ("turns", "candidates", "edges"):
+        path = lake.read_listing(box.home, lake.PUBLISHED).paths(box.home, table)[0]
+        path.write_bytes(bytes(path.stat().st_size))
+    assert "harvest run" in box.harvest("sql", "from turns", exit_code=1).stderr
+    box.harvest("run")
+    assert lineage(box) == decided
+
+    shutil.rmtree(box.home.lake)
+    box.home.lineage.unlink()
+    box.harvest("run")
+    assert lineage(box) == decided
+
+
+def test_a_file_that_vanishes_or_grows_while_it_is_read(box, monkeypatch):
+    vanishing, growing = Session("vanishing").says("Gone."), Session("growing").says("One.")
+    archive_file = intake.archive_file
+
+    def interfering(home, path, *arguments):
+        if vanishing.id in path.name:
+            path.unlink()
+        archived = archive_file(home, path, *arguments)
+        box.save(growing.says("Two."))
+        return archived
+
+    with monkeypatch.context() as patch:
+        patch.setattr(intake, "archive_file", interfering)
+        assert "No such file" in box.ingest(vanishing, growing).stdout
+    assert "Could not read" not in box.harvest("run").stdout
+    assert box.column("select text from turns order by seq") == ["One.", "Two."]
+
+
+def test_a_store_from_a_newer_version_is_refused_untouched(box):
+    box.harvest("add", RULE, "--project", PROJECT)
+    with closing(sqlite3.connect(box.home.ledger)) as ledger:
+        ledger.execute("PRAGMA user_version = 9999")
+
+    def contents():
+        return {path: path.read_bytes() for path in box.home.root.rglob("*") if path.is_file() and path.stat().st_size}
+
+    before = contents()
+    for arguments in (["run"], ["track", "--all"], ["add", "More."], ["config", "set", "chunks.max_tokens", "900"]):
+        assert "newer Harvest" in box.harvest(*arguments, exit_code=1).stderr
+    assert contents() == before
+
+
+def test_a_moved_store_works_where_it_now_is(box, decided):
+    old, box.home = box.home, Home(box.home.root.rename(box.root / "it's [moved]"))
+    assert lineage(box) == decided
+    box.ingest(Session("later").says("Add a header."))
+    assert "Add a header." in box.column("select text from turns") and not old.root.exists()
+    box.harvest("verify")
+
+
+def test_a_backup_restores_whole_into_a_new_store_or_over_a_damaged_one(box, decided):
+    box.harvest("config", "set", "chunks.max_tokens", "900")
+    backup, first = box.root / "backup.tar", box.home
+    box.harvest("backup", backup)
+    assert backup.stat().st_mode & 0o077 == 0
+    assert "exists already" in box.harvest("backup", backup, exit_code=1).stderr
+    assert "--replace" in box.harvest("restore", backup, exit_code=1).stderr
+
+    box.home = Home(box.root / "new")
+    box.harvest("restore", backup)
+    assert lineage(box) == decided and box.json("config", "get", "chunks.max_tokens") == 900
+
+    box.home = first
+    first.ledger.write_bytes(b"rubbish" * 5000)
+    assert "harvest restore" in box.harvest("run", exit_code=1).stderr
+    box.harvest("restore", backup, "--replace")
+    assert lineage(box) == decided
+
+
+def test_a_restore_refuses_half_a_backup_and_revives_nothing_forgotten(box, decided):
+    backup, half = box.root / "backup.tar", box.root / "half.tar"
+    box.harvest("backup", backup)
+    with tarfile.open(backup) as tar:
+        half.write_bytes(backup.read_bytes()[: tar.getmembers()[-1].offset])
+    assert "not a whole Harvest backup" in box.harvest("restore", half, "--replace", exit_code=1).stderr
+    assert lineage(box) == decided
+
+    box.harvest("forget", "--session", history()[-1].id, "--yes")
+    box.harvest("restore", backup, "--replace")
+    assert RULE in box.column("select text from turns") and not box.files_holding("rhyme")
