@@ -19,7 +19,7 @@ from harvest_assets.extract.ranker.weights import WordModel, likeliest, shipped_
 
 FOLDS = 10
 SIMULATED_PEOPLE = 200
-DECISIONS = 40
+DECISIONS = 100
 
 Taste = Callable[[Labelled, Features], bool]
 TASTES: dict[str, Taste] = {

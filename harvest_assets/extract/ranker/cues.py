@@ -82,7 +82,8 @@ FOLLOWS_ON = _any_of(r"^(?:use|instead|otherwise|because|just|it|it's|they|they'
 # What leads up to a lesson and is no part of it.
 PREAMBLE = re.compile(
     r"(?:(?:ok|okay|alright|yeah|yes|yep|no|nope|nah|hmm+|ah|oh|ugh|well|wait|great|cool|thanks|actually|again"
-    r"|important|reminder|remember|to be clear|i (?:already )?told you(?: before| already)?|(?:as|like) i said)[,.:!]+\s+"
+    r"|important|reminder|remember|to be clear|i (?:already )?told you(?: before| already)?|(?:as|like) i said)"
+    r"[,.:!]+\s+"
     r"|(?:ok|okay|yeah|oh|and|but|so|also|btw|fyi)[,:]?\s+|remember to (?=always|never)|[-–—,]\s+)+",
     re.IGNORECASE,
 )

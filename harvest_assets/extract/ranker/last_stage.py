@@ -9,7 +9,7 @@ from harvest_assets.extract.ranker.weights import shipped_weights
 Decided = Sequence[tuple[Sequence[float], bool]]
 
 # The precision of the prior on each shift: it takes several decisions that agree to move a coefficient far.
-TUNING_STIFFNESS = 2.0
+TUNING_STIFFNESS = 4.0
 FITTING_STEPS = 500
 
 
