@@ -3,14 +3,12 @@
 import importlib
 import os
 import pkgutil
-import sqlite3
 from typing import Any
 
 import click
 
 from harvest_assets.cli import commands
 from harvest_assets.cli.output import plain
-from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 
 

@@ -14,8 +14,9 @@ from harvest_assets.work.calendar import FIRST_DAY
 
 DAYS = dg.DailyPartitionsDefinition(start_date=FIRST_DAY.isoformat(), end_offset=1)  # Today is a partition too.
 
-with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
-    _ONE_RUN = dg.BackfillPolicy.single_run()
+warnings.filterwarnings(
+    "ignore", ".*(backfill_policy|BackfillPolicy)", dg.BetaWarning
+)  # Users can do nothing about it.
 
 
 def _daily_asset(table: Table, upstream: str, also_counted: Sequence[Table] = ()) -> dg.AssetsDefinition:
@@ -27,7 +28,7 @@ def _daily_asset(table: Table, upstream: str, also_counted: Sequence[Table] = ()
         kinds={"polars", "parquet"},
         metadata=table_metadata(table),
         partitions_def=DAYS,
-        backfill_policy=_ONE_RUN,
+        backfill_policy=dg.BackfillPolicy.single_run(),
     )
     def daily(context: dg.AssetExecutionContext, scope: Scope) -> None:
         from harvest_assets.work.days.runner import materialize_days  # An idle code location loads no Polars.

@@ -1,0 +1,94 @@
+"""Measures Harvest beside agentsview, which parses and indexes the same files but mines nothing.
+
+    uv run --with agentsview python -m harvest_tests.benchmarks.backfill --megabytes 300 3000
+    uv run --with agentsview python -m harvest_tests.benchmarks.backfill --home ~
+
+Both tools get a scratch home folder, with a copy of the transcripts. The originals are only read.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+from harvest_tests.benchmarks.history import SessionWriter, generate
+from harvest_tests.benchmarks.processes import measure, median_seconds
+
+HARVEST = [sys.executable, "-m", "harvest_assets"]
+TRANSCRIPT_FOLDERS = (".claude/projects", ".codex/sessions", ".codex/archived_sessions")
+PEER_VARIABLES = {
+    "AGENTSVIEW_TELEMETRY_ENABLED": "0",
+    "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1",
+    "AGENTSVIEW_NO_DAEMON": "1",
+}
+
+
+def environment(scratch: Path) -> dict[str, str]:
+    private = ("ANTHROPIC", "CLAUDE", "CODEX", "GEMINI", "XDG_", "DAGSTER", "HARVEST", "AGENTSVIEW")
+    caches = {
+        "HF_HOME": Path.home() / ".cache/huggingface",
+        "KF_RULE_CACHE_DIR": Path.home() / ".cache/harvest-tests/kingfisher",
+    }
+    kept = {name: value for name, value in (caches | os.environ).items() if not name.startswith(private)}
+    chosen = kept | PEER_VARIABLES | {"HOME": scratch / "home", "HARVEST_HOME": scratch / "store"}
+    return {name: str(value) for name, value in chosen.items()}
+
+
+def megabytes_in(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
+def compare(scratch: Path, peer: str | None) -> dict[str, str]:
+    home, store, env = scratch / "home", scratch / "store", environment(scratch)
+    session = SessionWriter("appended", datetime.now(UTC))
+    growing, size = session.write(home, 500_000), megabytes_in(home)
+
+    def append_a_turn() -> None:
+        with growing.open("a") as file:
+            file.write(session.prompt())
+
+    subprocess.run([*HARVEST, "track", "--all"], env=env, check=True, stdout=subprocess.DEVNULL)
+    first = measure([*HARVEST, "backfill"], env, is_early=lambda: not (store / "lake/settled.json").exists())
+    figures = {
+        "Transcripts": f"{size:,.0f} MB",
+        "First backfill": f"{first.seconds:.1f} s",
+        "Peak memory while parsing": f"{first.early_peak_mb:,.0f} MB",
+        "Peak memory": f"{first.peak_mb:,.0f} MB",
+        "Store, archive included": f"{megabytes_in(store) / size:.0%}",
+        "`run`, nothing changed": f"{median_seconds([*HARVEST, 'run'], env, 7):.2f} s",
+        "`run`, one turn appended": f"{median_seconds([*HARVEST, 'run'], env, 3, append_a_turn):.1f} s",
+    }
+    if peer:
+        synced = measure([peer, "sync"], env)
+        figures["agentsview: first sync"] = f"{synced.seconds:.1f} s"
+        figures["agentsview: peak memory"] = f"{synced.peak_mb:,.0f} MB"
+        figures["agentsview: nothing changed"] = f"{median_seconds([peer, 'sync'], env, 5):.2f} s"
+    return figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--megabytes", type=int, nargs="+", default=[300], help="sizes of generated history")
+    parser.add_argument("--one-transcript", action="store_true", help="generate each size as a single file")
+    parser.add_argument("--home", type=Path, help="measure this home folder's transcripts instead")
+    parser.add_argument("--peer", default=shutil.which("agentsview"), help="the agentsview command; empty for none")
+    options = parser.parse_args()
+    columns = []
+    for megabytes in [0] if options.home else options.megabytes:
+        with tempfile.TemporaryDirectory(prefix="harvest-benchmark-") as scratch:
+            home = Path(scratch, "home")
+            generate(home, megabytes, options.one_transcript)
+            for folder in TRANSCRIPT_FOLDERS:
+                if options.home and (options.home / folder).is_dir():
+                    shutil.copytree(options.home / folder, home / folder, copy_function=shutil.copyfile)
+            columns.append(compare(Path(scratch), options.peer))
+    for name in columns[0]:
+        print(f"| {name} | {' | '.join(column[name] for column in columns)} |")
+
+
+if __name__ == "__main__":
+    main()
