@@ -79,12 +79,11 @@ POINTS_BACK = _any_of(
 
 # A sentence that opens so gives the reason for the one before, or what to do in its place.
 FOLLOWS_ON = _any_of(r"^(?:use|instead|otherwise|because|just|it|it's|they|they're|that|that's)")
-# What leads up to a lesson and is no part of it.
+# What leads up to a lesson and is no part of it. No text matches two branches, which would take exponential time.
 PREAMBLE = re.compile(
-    r"(?:(?:ok|okay|alright|yeah|yes|yep|no|nope|nah|hmm+|ah|oh|ugh|well|wait|great|cool|thanks|actually|again"
-    r"|important|reminder|remember|to be clear|i (?:already )?told you(?: before| already)?|(?:as|like) i said)"
-    r"[,.:!]+\s+"
-    r"|(?:ok|okay|yeah|oh|and|but|so|also|btw|fyi)[,:]?\s+|remember to (?=always|never)|[-–—,]\s+)+",
+    r"(?:(?:alright|yes|yep|no|nope|nah|hmm+|ah|ugh|well|wait|great|cool|thanks|actually|again|important|reminder"
+    r"|remember|to be clear|i (?:already )?told you(?: before| already)?|(?:as|like) i said)[,.:!]+\s+"
+    r"|(?:ok|okay|yeah|oh|and|but|so|also|btw|fyi)[,.:!]*\s+|remember to (?=always|never)|[-–—,]\s+)+",
     re.IGNORECASE,
 )
 OUTRIGHT_RULE = re.compile(
