@@ -1,0 +1,168 @@
+"""The person's decisions. Each takes an id or the start of one, commits, and shows at once in the published tables."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from harvest_assets.curate import learnings, relations
+from harvest_assets.curate.ids import find_learning, id_prefix
+from harvest_assets.curate.journal import Decision, Earlier
+from harvest_assets.curate.members import UNRESOLVED, members_of
+from harvest_assets.curate.own_words import OwnWords
+from harvest_assets.curate.promotion import withdraw_unearned
+from harvest_assets.curate.relations import APART, CONFLICTS, SUPERSEDES, TWIN
+from harvest_assets.curate.undoing import undo_latest
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger, open_ledger, transaction
+from harvest_assets.store.publish import publish
+
+USER = "user"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A learning as a decision left it."""
+
+    action: str
+    learning_id: str
+    status: str
+    project: str | None
+    text: str
+    others: list["Outcome"] = field(default_factory=list)  # Further learnings that the decision touched.
+
+
+def promote(
+    home: Home,
+    lesson: str,
+    reason: str | None = None,
+    actor: str = USER,
+    *,
+    user_scope: bool = False,
+    project: str | None = None,
+) -> Outcome:
+    """It supersedes any promoted lesson that it contradicts. `user_scope` or `project` moves it as well."""
+    with _deciding(home, actor, reason) as decision:
+        ledger, learning_id = decision.ledger, find_learning(decision.ledger, lesson)
+        scope: dict[str, object] = {"project": project, "placed": 1} if user_scope or project else {}
+        losers = relations.related(ledger, learning_id, CONFLICTS, "promoted")
+        if user_scope:
+            losers += relations.related(ledger, learning_id, TWIN, "promoted")
+        _prefer(decision, learning_id, losers, scope)
+        if user_scope:
+            _gather_twins(ledger, learning_id)
+        return _outcome(decision, "promote", learning_id, losers)
+
+
+def reject(home: Home, lesson: str, reason: str | None = None, actor: str = USER) -> Outcome:
+    """It stays rejected when it is said again."""
+    with _deciding(home, actor, reason) as decision:
+        learning_id = find_learning(decision.ledger, lesson)
+        decision.change(learning_id, "reject", status="rejected")
+        return _outcome(decision, "reject", learning_id)
+
+
+def edit(home: Home, lesson: str, text: str, reason: str | None = None, actor: str = USER) -> Outcome:
+    """Rewords it, and leaves its status as it is."""
+    text = OwnWords(home).lesson(text)
+    with _deciding(home, actor, reason) as decision:
+        learning = learnings.get(decision.ledger, find_learning(decision.ledger, lesson))
+        decision.change(learning["learning_id"], "edit", edited_text=text, approved_from=learning["text_from"])
+        return _outcome(decision, "edit", learning["learning_id"])
+
+
+def resolve_conflict(home: Home, winner: str, loser: str, reason: str | None = None, actor: str = USER) -> Outcome:
+    """Promotes `winner`, which supersedes `loser` and any other promoted lesson that it contradicts."""
+    with _deciding(home, actor, reason) as decision:
+        winner, loser = _two_learnings(decision.ledger, winner, loser)
+        losers = sorted({loser, *relations.related(decision.ledger, winner, CONFLICTS, "promoted")})
+        _prefer(decision, winner, losers, {})
+        return _outcome(decision, "promote", winner, losers)
+
+
+def keep_both(home: Home, first: str, second: str, reason: str | None = None, actor: str = USER) -> Outcome:
+    """Dismisses a conflict. Neither status changes."""
+    with _deciding(home, actor, reason) as decision:
+        first, second = _two_learnings(decision.ledger, first, second)
+        if second not in relations.related(decision.ledger, first, CONFLICTS):
+            raise HarvestError(f"{first} and {second} are not marked as conflicting.")
+        dismissal = Earlier(added=[(first, APART, second)], removed=[(first, CONFLICTS, second)])
+        decision.change(first, "keep_both", dismissal)
+        decision.change(second, "keep_both")
+        return _outcome(decision, "keep_both", first, [second])
+
+
+def split(home: Home, candidates: Sequence[str], reason: str | None = None, actor: str = USER) -> Outcome:
+    """Moves these candidates, and those in the same words, out of their learning into a new one."""
+    with _deciding(home, actor, reason) as decision:
+        ledger = decision.ledger
+        origins = {find_learning(ledger, candidate) for candidate in candidates}
+        if len(origins) != 1:
+            raise HarvestError("Give candidates of one lesson. See: harvest why ID")
+        members = members_of(ledger, origin := origins.pop())
+        keys = {m.match_key for m in members if m.candidate_id.startswith(tuple(map(id_prefix, candidates)))}
+        leaving = [member for member in members if member.match_key in keys]
+        if not 0 < len(leaving) < len(members):
+            raise HarvestError(
+                f"Name some of the candidates of {origin}, and leave it another wording: harvest why {origin}"
+            )
+        new = learnings.found(ledger, leaving[0])
+        ledger.executemany(
+            "UPDATE members SET learning_id = ? WHERE candidate_id = ?", [(new, m.candidate_id) for m in leaving]
+        )
+        decision.change(new, "split", Earlier(added=[(new, APART, origin)], split_from=origin))
+        decision.change(origin, "split")
+        learnings.refresh(ledger, learnings.follow_projects(ledger, new))
+        withdraw_unearned(ledger)
+        return _outcome(decision, "split", new, [origin])
+
+
+def undo(home: Home, lesson: str | None = None, reason: str | None = None, actor: str = USER) -> Outcome:
+    """Takes back the latest decision on a lesson or, with none named, the person's latest decision."""
+    with _deciding(home, actor, reason) as decision:
+        action, (first, *others) = undo_latest(decision, find_learning(decision.ledger, lesson) if lesson else None)
+        return _outcome(decision, f"undo {action}", first, others)
+
+
+@contextmanager
+def _deciding(home: Home, actor: str, reason: str | None) -> Iterator[Decision]:
+    reason = OwnWords(home).redacted(reason) if reason else None
+    with open_ledger(home) as ledger, transaction(ledger):
+        yield Decision(ledger, actor, reason)
+    publish(home)
+
+
+def _prefer(decision: Decision, winner: str, losers: Sequence[str], scope: dict[str, object]) -> None:
+    ledger, learning = decision.ledger, learnings.get(decision.ledger, winner)
+    project = scope.get("project", learning["project"])
+    if str(project).startswith(UNRESOLVED):
+        raise HarvestError(f"The project of {winner} is not known. Promote it with --project PATH or --user.")
+    overturned = [
+        (loser, SUPERSEDES, winner) for loser in losers if loser in relations.related(ledger, winner, SUPERSEDES)
+    ]
+    choice = Earlier(added=[(winner, SUPERSEDES, loser) for loser in losers], removed=overturned)
+    decision.change(winner, "promote", choice, status="promoted", approved_from=learning["text_from"], **scope)
+    for loser in losers:
+        # One project's exception does not end a lesson for all the others.
+        if project is None or learnings.get(ledger, loser)["project"] is not None:
+            decision.change(loser, "supersede", status="superseded")
+
+
+def _gather_twins(ledger: Ledger, learning_id: str) -> None:
+    for twin in relations.related(ledger, learning_id, TWIN, "pending"):
+        if not learnings.get(ledger, twin)["decided"]:
+            learnings.absorb(ledger, learning_id, twin)
+    learnings.refresh(ledger, [learning_id])
+
+
+def _two_learnings(ledger: Ledger, first: str, second: str) -> tuple[str, str]:
+    first, second = find_learning(ledger, first), find_learning(ledger, second)
+    if first == second:
+        raise HarvestError(f"Both ids name the lesson {first}.")
+    return first, second
+
+
+def _outcome(decision: Decision, action: str, learning_id: str, others: Sequence[str] = ()) -> Outcome:
+    row = learnings.get(decision.ledger, learning_id)
+    touched = [_outcome(decision, action, other) for other in others]
+    return Outcome(action, learning_id, row["status"], row["project"], row["text"], touched)

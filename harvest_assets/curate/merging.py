@@ -1,0 +1,143 @@
+"""Compares each new learning with its neighbours, then merges or relates them.
+
+The plan is made with no lock held, and is applied in one transaction only if no learning changed meanwhile.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from harvest_assets.curate import learnings, relations
+from harvest_assets.curate.comparer import Comparer
+from harvest_assets.curate.members import fix_key, members_of
+from harvest_assets.curate.neighbours import Entry, Neighbours
+from harvest_assets.curate.relations import APART, CONFLICTS, REFINES, TWIN
+from harvest_assets.extract.fixes import commands_in_fix
+from harvest_assets.store import progress
+from harvest_assets.store.ledger import Ledger, transaction
+
+_ENTRIES = """
+SELECT learning_id, project, coalesce(head, text), head IS NOT NULL, confidence = 'low' AND status != 'promoted',
+    NOT decided AND status != 'promoted', status = 'promoted', compared
+FROM learnings ORDER BY first_seen, learning_id
+"""
+_IN_THE_SAME_WORDS = """
+SELECT DISTINCT learning_id FROM members
+WHERE match_key IN (SELECT match_key FROM members WHERE learning_id = ?) ORDER BY learning_id
+"""
+_FORGET_FINDINGS = "DELETE FROM relations WHERE (src_id = :id OR dst_id = :id) AND relation IN (:a, :b, :c)"
+
+
+@dataclass
+class _Plan:
+    compared: list[str] = field(default_factory=list)
+    merged_into: dict[str, str] = field(default_factory=dict)  # In the order of merging.
+    relations: list[tuple[str, str, str]] = field(default_factory=list)
+
+    def survivor(self, learning_id: str) -> str:
+        while learning_id in self.merged_into:
+            learning_id = self.merged_into[learning_id]
+        return learning_id
+
+
+def compare_new(ledger: Ledger, comparer: Comparer, only: Collection[str] | None = None) -> None:
+    """Compares the learnings that are due, or `only` these of them."""
+    while True:
+        entries = _entries(ledger)
+        due = [entry for entry in entries if not entry.compared and (only is None or entry.learning_id in only)]
+        if not due:
+            return
+        plan = _Planner(ledger, comparer, [entry for entry in entries if entry.compared], due).plan()
+        with transaction(ledger):
+            if _entries(ledger) == entries:
+                _apply(ledger, plan)
+
+
+def _entries(ledger: Ledger) -> list[Entry]:
+    return [Entry(*row) for row in ledger.execute(_ENTRIES)]
+
+
+def _apply(ledger: Ledger, plan: _Plan) -> None:
+    for learning_id in plan.compared:
+        ledger.execute(_FORGET_FINDINGS, {"id": learning_id, "a": CONFLICTS, "b": REFINES, "c": TWIN})
+        learnings.update(ledger, learning_id, compared=1)
+    for absorbed, survivor in plan.merged_into.items():
+        learnings.absorb(ledger, survivor, absorbed)
+    for src_id, relation, dst_id in plan.relations:
+        src_id, dst_id = plan.survivor(src_id), plan.survivor(dst_id)
+        if dst_id not in relations.related(ledger, src_id, APART):
+            relations.relate(ledger, src_id, relation, dst_id)
+    learnings.refresh(ledger, {plan.survivor(absorbed) for absorbed in plan.merged_into})
+
+
+class _Planner:
+    def __init__(self, ledger: Ledger, comparer: Comparer, compared: Sequence[Entry], due: Sequence[Entry]) -> None:
+        self._ledger, self._comparer, self._due, self._plan = ledger, comparer, due, _Plan()
+        self._settled = {entry.learning_id: entry for entry in compared}
+        # A fix is its two commands: only the same two are the same fix.
+        worded = [entry for entry in due if not commands_in_fix(entry.text)]
+        indexed = [entry for entry in compared if entry.has_head and worded] + worded
+        self._neighbours = Neighbours(indexed if len(indexed) > 1 else [], comparer)
+        self._grown: set[str] = set()
+
+    def plan(self) -> _Plan:
+        for entry in progress.counted("Merging lessons", self._due, len(self._due)):
+            self._plan.compared.append(entry.learning_id)
+            self._compare(entry)
+            if entry.learning_id not in self._plan.merged_into:
+                self._settled[entry.learning_id] = entry
+                self._neighbours.admit(entry)
+        return self._plan
+
+    def _compare(self, entry: Entry) -> None:
+        seen = set(relations.related(self._ledger, entry.learning_id, APART))
+        for other, relation, exact in self._findings(entry, seen):
+            together = entry.project == other.project or None in (entry.project, other.project)
+            if relation == "same" and together:
+                if self._merge(entry, other, exact):
+                    return
+                self._merge(other, entry, exact)
+            elif relation == "same":
+                self._plan.relations.append((entry.learning_id, TWIN, other.learning_id))
+            elif together and entry.has_head == other.has_head:
+                src, dst = (other, entry) if relation == "refined" else (entry, other)
+                edge = CONFLICTS if relation == "conflicts" else REFINES
+                self._plan.relations.append((src.learning_id, edge, dst.learning_id))
+
+    def _findings(self, entry: Entry, seen: set[str]) -> Iterator[tuple[Entry, str, bool]]:
+        """Each related learning, how it relates, and whether its words alone show that. The judge is asked last."""
+        for relation, learning_id in self._by_words(entry):
+            if learning_id not in seen and (other := self._settled.get(learning_id)):
+                seen.add(learning_id)
+                yield other, relation, True
+        for other in self._neighbours.of(entry):
+            if other.learning_id not in seen:
+                verdict = self._comparer.verdict(other.text, entry.text)
+                if verdict.relation != "distinct":
+                    yield other, "refined" if verdict.specific == 0 else verdict.relation, False
+
+    def _by_words(self, entry: Entry) -> list[tuple[str, str]]:
+        found = [("same", key) for (key,) in self._ledger.execute(_IN_THE_SAME_WORDS, (entry.learning_id,))]
+        if commands := commands_in_fix(entry.text):
+            query = "SELECT learning_id FROM members WHERE match_key = ? ORDER BY learning_id"
+            found += [("conflicts", key) for (key,) in self._ledger.execute(query, (fix_key(*reversed(commands)),))]
+        return found
+
+    def _merge(self, absorbed: Entry, survivor: Entry, exact: bool) -> bool:
+        """Merging never widens a lesson's reach, unless the person has promoted it for every project."""
+        in_scope = survivor.project == absorbed.project or (survivor.project is None and survivor.promoted)
+        if not (in_scope and absorbed.absorbable) or absorbed.learning_id in self._grown:
+            return False
+        if not exact and not (survivor.has_head and self._all_say(absorbed, survivor.text)):
+            return False
+        self._plan.merged_into[absorbed.learning_id] = survivor.learning_id
+        self._grown.add(survivor.learning_id)
+        self._settled.pop(absorbed.learning_id, None)
+        self._neighbours.remove(absorbed)
+        return True
+
+    def _all_say(self, entry: Entry, text: str) -> bool:
+        """Merges do not chain: every wording that a learning brings must match, not only its head."""
+        members = members_of(self._ledger, entry.learning_id)
+        head_keys = {member.match_key for member in members if member.text == entry.text}
+        others = {m.match_key: m.text for m in members if m.standalone and m.match_key not in head_keys}
+        return all(self._comparer.verdict(text, wording).relation == "same" for wording in others.values())

@@ -1,0 +1,103 @@
+"""Lessons that the person writes, or an agent proposes, outside any transcript."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from harvest_assets.curate import learnings, relations
+from harvest_assets.curate.decisions import USER
+from harvest_assets.curate.ids import find_learning
+from harvest_assets.curate.journal import Decision
+from harvest_assets.curate.members import ADDED, PROPOSED, Member, match_key
+from harvest_assets.curate.model_outage import noting_outage
+from harvest_assets.curate.own_words import OwnWords
+from harvest_assets.extract.local import categorize, guess_kind
+from harvest_assets.store.clock import now, stamp
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.ledger import Ledger, open_ledger, transaction
+from harvest_assets.store.publish import publish
+from harvest_assets.store.settings.curation import LessonSettings
+
+MOST_AT_ONCE = 20_000
+_PROPOSAL_SCORE = 0.5
+
+
+@dataclass(frozen=True)
+class Added:
+    candidate_id: str
+    learning_id: str
+    text: str  # As it was stored, after redaction.
+    status: str
+    merged: bool  # It joined a learning that has other candidates.
+    conflicts: list[str]  # The promoted learnings that contradict it.
+    compared: bool  # False when the models were missing, so that only exact matches were found.
+
+
+def add_lessons(
+    home: Home, texts: Sequence[str], project: str | None, proposed_by: str | None = None, actor: str = USER
+) -> list[Added]:
+    """Each is promoted unless a promoted lesson contradicts it. A proposed one waits for review, always."""
+    from harvest_assets.curate.comparer import Comparer  # These load numpy.
+    from harvest_assets.curate.merging import compare_new
+
+    if len(texts) > MOST_AT_ONCE:
+        raise HarvestError(f"At most {MOST_AT_ONCE:,} lessons can be added at once, and {len(texts):,} were given.")
+    words, settings, start = OwnWords(home), LessonSettings.load(home), now()
+    proposer = proposed_by if proposed_by is None else words.redacted(proposed_by) or "an agent"
+    # A microsecond apart, so that they are merged in the order given.
+    members = [
+        _member(text, project, proposer, stamp(start + timedelta(microseconds=number)))
+        for number, text in enumerate(dict.fromkeys(map(words.lesson, texts)))
+    ]
+    with open_ledger(home) as ledger:
+        with transaction(ledger):
+            learnings.refresh(ledger, learnings.place(ledger, [m for m in members if not _is_held(ledger, m)]))
+        with noting_outage(ledger):
+            own = {find_learning(ledger, member.candidate_id) for member in members}
+            compare_new(ledger, Comparer(ledger, settings.embedding_model), own)
+        with transaction(ledger):
+            added = [_decide(ledger, member, actor) for member in members]
+    publish(home)
+    return added
+
+
+def _member(text: str, project: str | None, proposed_by: str | None, ts: str) -> Member:
+    extractor = PROPOSED if proposed_by else ADDED
+    return Member(
+        candidate_id=stable_id(extractor, project, text, length=16),
+        text=text,
+        match_key=match_key(text),
+        project=project,
+        ts=ts,
+        kind=guess_kind(text),
+        category=categorize(text),
+        origin="assistant" if proposed_by else "human",
+        confidence="medium" if proposed_by else "high",
+        score=_PROPOSAL_SCORE if proposed_by else 1.0,
+        standalone=True,
+        attended=not proposed_by,
+        extractor=extractor,
+        proposed_by=proposed_by,
+    )
+
+
+def _is_held(ledger: Ledger, member: Member) -> bool:
+    return bool(ledger.execute("SELECT 1 FROM members WHERE candidate_id = ?", (member.candidate_id,)).fetchone())
+
+
+def _decide(ledger: Ledger, member: Member, actor: str) -> Added:
+    learning_id = find_learning(ledger, member.candidate_id)
+    conflicts = relations.related(ledger, learning_id, relations.CONFLICTS, "promoted")
+    before = learnings.get(ledger, learning_id)
+    if not member.proposed_by and before["status"] != "promoted":
+        decision = Decision(ledger, actor, "added by hand")
+        if not conflicts:
+            decision.change(learning_id, "promote", status="promoted", approved_from=member.candidate_id)
+        elif before["status"] != "pending":
+            decision.change(learning_id, "revive", status="pending", first_shown_at=None)
+    learning = learnings.get(ledger, learning_id)
+    (size,) = ledger.execute("SELECT count(*) FROM members WHERE learning_id = ?", (learning_id,)).fetchone()
+    status, compared = learning["status"], bool(learning["compared"])
+    return Added(member.candidate_id, learning_id, member.text, status, size > 1, conflicts, compared)

@@ -1,0 +1,25 @@
+"""Text that someone gives Harvest directly is redacted like any other."""
+
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+
+LONGEST_TEXT = 2000
+
+
+class OwnWords:
+    def __init__(self, home: Home) -> None:
+        from harvest_assets.store.redaction import Redactor  # Most decisions carry no text.
+        from harvest_assets.store.settings.reading import RedactionSettings
+
+        self._redactor = Redactor(RedactionSettings.load(home).patterns)
+
+    def lesson(self, text: str) -> str:
+        if not text.strip():
+            raise HarvestError("A lesson cannot be empty.")
+        return self.redacted(text)
+
+    def redacted(self, text: str) -> str:
+        if len(text) > LONGEST_TEXT:
+            raise HarvestError(f"A lesson or reason may have {LONGEST_TEXT:,} characters, and one has {len(text):,}.")
+        # Bytes that are not UTF-8 reach a command's arguments as lone surrogates, which cannot be stored.
+        return self._redactor.redact(text.strip().encode(errors="replace").decode())

@@ -1,0 +1,62 @@
+"""What to put before the person next."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from harvest_assets.curate.search import list_lessons
+from harvest_assets.curate.trace import why
+from harvest_assets.store.clock import stamp
+from harvest_assets.store.home import Home
+from harvest_assets.store.lake_views import Database
+from harvest_assets.store.ledger import open_ledger, transaction
+from harvest_assets.store.lineage import Row, fetch, read_lineage
+from harvest_assets.store.publish import publish
+
+BATCH = 5
+_RIVALS = "FROM learnings WHERE list_contains($ids, learning_id) ORDER BY status = 'promoted' DESC, learning_id"
+_FIRST_SHOWN = "UPDATE learnings SET first_shown_at = ? WHERE learning_id = ? AND first_shown_at IS NULL"
+
+
+@dataclass(frozen=True)
+class Card:
+    learning: Row
+    candidate: Row | None  # The one that gave the text, with its `context` and `quotes`.
+    rivals: list[Row]  # The learnings that contradict it.
+
+
+def waiting_lessons(
+    db: Database, project: str | None = None, confidence: str = "medium", stale: bool = False
+) -> list[Row]:
+    """With the defaults, the rows of `review_queue`. `confidence` is the lowest that is shown."""
+    pending = list_lessons(db, project, ("pending",), confidence)
+    return [row for row in pending if not row["known"] and (stale or not row["stale"])]
+
+
+def next_to_review(
+    home: Home,
+    project: str | None = None,
+    limit: int = BATCH,
+    confidence: str = "medium",
+    *,
+    stale: bool = False,
+    skipped: Collection[str] = (),
+) -> list[Card]:
+    """The best that wait. They count as shown from now, which starts their time to expiry."""
+    with read_lineage(home) as db:
+        waiting = [row for row in waiting_lessons(db, project, confidence, stale) if row["learning_id"] not in skipped]
+        cards = [card_of(db, row) for row in waiting[:limit]]
+    _mark_shown(home, [card.learning["learning_id"] for card in cards if not card.learning["first_shown_at"]])
+    return cards
+
+
+def card_of(db: Database, learning: Row) -> Card:
+    candidates = why(db, learning["learning_id"]).candidates
+    source = next((found for found in candidates if found["candidate_id"] == learning["text_from"]), None)
+    return Card(learning, source, fetch(db, _RIVALS, {"ids": learning["conflicts"]}) if learning["conflicts"] else [])
+
+
+def _mark_shown(home: Home, learning_ids: Iterable[str]) -> None:
+    if rows := [(stamp(), learning_id) for learning_id in learning_ids]:
+        with open_ledger(home) as ledger, transaction(ledger):
+            ledger.executemany(_FIRST_SHOWN, rows)
+        publish(home)

@@ -1,0 +1,104 @@
+"""What a learning's members add up to: its text, its score and the confidence that it has earned."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harvest_assets.curate.members import ADDED, Member
+from harvest_assets.extract.fixes import commands_in_fix
+from harvest_assets.extract.local import MEDIUM_SCORE, LocalExtractor
+
+SESSIONS_TO_PROMOTE = 3
+# Past this, repeating adds nothing: a chore that is typed every day must not climb into review.
+_MOST_SESSIONS_COUNTED = 4
+_RANK = {"low": 0, "medium": 1, "high": 2}
+_EVERYWHERE = re.compile(r"\b(?:in|across|for|on) (?:all|any|every)(?: of)?(?: my)? (?:project|repo|repositor)", re.I)
+
+
+@dataclass(frozen=True)
+class Summary:
+    text: str
+    text_from: str
+    kind: str
+    category: str
+    origin: str
+    confidence: str
+    earned: str | None
+    score: float
+    sessions: int
+    first_seen: str
+    last_seen: str
+    files: str
+    standalone: bool
+    personal: bool
+    head: str | None
+
+
+def summarize(members: Sequence[Member], approved_from: str | None = None, edited_text: str | None = None) -> Summary:
+    """`members` are in the order they were said. Words that the person approved stay, whatever joins later."""
+    current = [member for member in members if not member.retired] or members
+    approved = next((member for member in members if member.candidate_id == approved_from), None)
+    best = approved or max(current, key=_fitness_as_text)
+    earned, score = _earned(current), _score(current)
+    text = edited_text or best.text
+    return Summary(
+        text=text,
+        text_from=best.candidate_id,
+        kind=best.kind,
+        category=best.category,
+        origin=best.origin,
+        confidence="high" if earned else "medium" if _worth_review(current, score) else "low",
+        earned=earned,
+        score=score,
+        sessions=_sessions(current),
+        first_seen=current[0].ts,
+        last_seen=current[-1].ts,
+        files=json.dumps(sorted({file for member in current for file in json.loads(member.files)})),
+        standalone=bool(edited_text or best.standalone),
+        personal=bool(_EVERYWHERE.search(text)),
+        head=edited_text or _head([approved] if approved else members),
+    )
+
+
+def _fitness_as_text(member: Member) -> tuple[bool, bool, bool, int, float]:
+    return member.extractor == ADDED, member.trusted, member.standalone, _RANK[member.confidence], member.score
+
+
+def _earned(members: Sequence[Member]) -> str | None:
+    trusted = [member for member in members if member.trusted and not member.retired]
+    said = [member for member in trusted if member.origin == "human"]
+    verified = [member for member in trusted if member.origin == "verified"]
+    if any(member.extractor == ADDED for member in said):
+        return "you added it"
+    # A chore is repeated too, so at least one of the sayings must look like a lesson.
+    if _sessions(said) >= SESSIONS_TO_PROMOTE and any(member.confidence != "low" for member in said):
+        return f"you said it in {_sessions(said)} sessions"
+    if any(member.confidence == "high" and member.extractor == LocalExtractor.name for member in said):
+        return "you stated it as a standing rule"
+    if _sessions(verified) >= SESSIONS_TO_PROMOTE and all(commands_in_fix(member.text) for member in verified):
+        return f"the fix worked in {_sessions(verified)} sessions"
+    return None
+
+
+def _score(members: Sequence[Member]) -> float:
+    """The best score, with its odds multiplied by the sessions in which the user was there."""
+    best = max(member.score if member.tuned_score is None else member.tuned_score for member in members)
+    times = min(max(_sessions([member for member in members if member.attended]), 1), _MOST_SESSIONS_COUNTED)
+    return round(best * times / (best * times + 1 - best), 4)
+
+
+def _worth_review(members: Sequence[Member], score: float) -> bool:
+    """The ranker's findings go by their tuned and recurring score; any other extractor's by its own word."""
+    ranked = any(member.features != b"[]" for member in members)
+    untuned = (member for member in members if member.tuned_score is None)
+    return (ranked and score >= MEDIUM_SCORE) or any(member.confidence != "low" for member in untuned)
+
+
+def _sessions(members: Sequence[Member]) -> int:
+    return len({member.session_id for member in members if member.session_id})
+
+
+def _head(members: Sequence[Member]) -> str | None:
+    """The first wording that stands alone. It does not move as others join, so merges cannot chain."""
+    return next((member.text for member in members if member.standalone and not commands_in_fix(member.text)), None)

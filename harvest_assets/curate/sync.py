@@ -1,0 +1,102 @@
+"""Brings the ledger's members in line with the lake's candidates. It loads no model."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from harvest_assets.curate import learnings
+from harvest_assets.curate.members import UNRESOLVED, Member, match_key, save_member
+from harvest_assets.extract.protocol import LOOKUP_KINDS
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.lake_views import Database, stream_rows
+from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.lineage import Row, fetch
+
+_LESSONS = """
+CREATE TEMP TABLE lessons AS
+WITH quotes AS (SELECT candidate_id, turn_id, min(quote) AS quote FROM lake.evidence GROUP BY ALL),
+placed AS (
+    SELECT candidate_id, c.transcript_id, session_id, turn_id, kind, text, category, origin, confidence, score,
+        standalone, context, files, features, extractor, extractor_version, coalesce(quote, text) AS quote,
+        strftime(coalesce(ts, started_at), '%Y-%m-%dT%H:%M:%S.%f+00:00') AS ts,
+        coalesce(project, $unresolved || session_id) AS project,
+        NOT (coalesce(headless, false) OR imported) AS attended
+    FROM lake.candidates c JOIN lake.sessions USING (session_id) LEFT JOIN quotes USING (candidate_id, turn_id)
+    WHERE NOT list_contains($lookup_kinds, kind)
+)
+SELECT *, left(md5(placed::VARCHAR), 16) AS fingerprint FROM placed
+"""
+_CHANGED = "FROM lessons WHERE candidate_id IN (SELECT unnest(string_split($ids, ' '))) ORDER BY ts, candidate_id"
+_HELD = "SELECT candidate_id, transcript_id, fingerprint FROM members WHERE transcript_id IS NOT NULL AND NOT retired"
+
+
+@dataclass(frozen=True)
+class Changes:
+    arrived: list[Member]  # New, or different from what the ledger holds.
+    gone: list[str]
+
+
+def find_changes(db: Database, ledger: Ledger, mined: Collection[str]) -> Changes:
+    """Only a transcript that is `mined` can have lost a candidate: the others' files may be under repair."""
+    db.execute(_LESSONS, {"unresolved": UNRESOLVED, "lookup_kinds": list(LOOKUP_KINDS)})
+    kept = {key for (key,) in ledger.execute("SELECT transcript_id FROM transcripts")}
+    found = {
+        key: fingerprint
+        for key, transcript_id, fingerprint in stream_rows(
+            db, "SELECT candidate_id, transcript_id, fingerprint FROM lessons"
+        )
+        if transcript_id in kept
+    }
+    held = ledger.execute(_HELD).fetchall()
+    changed = found.keys() - {key for key, _, fingerprint in held if found.get(key) == fingerprint}
+    return Changes(
+        [_member(row) for row in fetch(db, _CHANGED, {"ids": " ".join(changed)})],
+        [key for key, transcript_id, _ in held if key not in found and transcript_id in mined],
+    )
+
+
+def apply_changes(ledger: Ledger, changes: Changes) -> None:
+    """Inside the caller's transaction."""
+    touched = {_retire(ledger, old) for key in changes.gone if (old := _held(ledger, key))}
+    homeless, moved = [], set()
+    for member in changes.arrived:
+        old = _held(ledger, member.candidate_id)
+        if old and _is_same_finding(old, member):
+            save_member(ledger, replace(member, learning_id=old.learning_id))
+            (moved if member.project != old.project else touched).add(old.learning_id)
+        else:
+            touched |= {_retire(ledger, old)} if old else set()
+            homeless.append(member)
+    for learning_id in sorted(moved):
+        touched |= learnings.follow_projects(ledger, learning_id)
+    learnings.refresh(ledger, touched | learnings.place(ledger, homeless))
+
+
+def _member(row: Row) -> Member:
+    context = row.pop("context")
+    # "Don't do that" means something else after each thing that the agent did.
+    key = match_key(row["text"], "" if row["standalone"] else context or row["candidate_id"])
+    as_json = {"files": json.dumps(row["files"] or []), "features": json.dumps(row["features"] or []).encode()}
+    return Member(**row | as_json, match_key=key)
+
+
+def _held(ledger: Ledger, candidate_id: str) -> Member | None:
+    row = ledger.execute("SELECT * FROM members WHERE candidate_id = ?", (candidate_id,)).fetchone()
+    return Member(**row) if row else None
+
+
+def _is_same_finding(old: Member, new: Member) -> bool:
+    """One extractor's words change only with redaction, and then the earlier ones must not be kept."""
+    return old.match_key == new.match_key or old.extractor_version == new.extractor_version
+
+
+def _retire(ledger: Ledger, member: Member) -> str:
+    """Drops a member, but keeps its words and its turn where a decision rests on them."""
+    ledger.execute("DELETE FROM members WHERE candidate_id = ?", (member.candidate_id,))
+    learning = learnings.get(ledger, member.learning_id)
+    if learning["decided"]:
+        kept = replace(member, candidate_id=stable_id(member.candidate_id, member.match_key), retired=True)
+        save_member(ledger, kept)
+        if learning["approved_from"] == member.candidate_id:
+            learnings.update(ledger, member.learning_id, approved_from=kept.candidate_id)
+    return member.learning_id

@@ -1,0 +1,125 @@
+"""Learnings, their candidates and the decisions on them, as they are published."""
+
+from datetime import datetime
+
+from harvest_assets.store.schema import Column, Published, Table
+from harvest_assets.store.tables.findings import EDGES, FOUND_CANDIDATES
+
+LEARNING_ID = Column("learning_id", str, "The learning. It keeps its id as it grows.")
+CANDIDATES = Table(
+    "candidates",
+    "One row per finding in one session, and per lesson that was added by hand or proposed by an agent.",
+    [
+        *FOUND_CANDIDATES.columns,
+        Column("learning_id", str, "Its learning. Null for a `question`, `todo` or `hypothesis`."),
+        Column("proposed_by", str, "The agent that proposed it, if one did."),
+    ],
+)
+LEARNINGS = Table(
+    "learnings",
+    "One row per lesson: the candidates that say the same thing, with one text, one status and one scope.",
+    [
+        LEARNING_ID,
+        Column("project", str, "Null at user scope, and `unresolved:<session_id>` when the project is not known."),
+        Column("text", str, "The lesson: its best candidate's words, or your edit."),
+        Column("status", str, "`pending`, `promoted`, `rejected`, `expired` or `superseded`."),
+        Column("status_by", str, "Who gave it that status: `harvest`, or the person."),
+        Column("kind", str, "`rule`, `fix`, `decision`, `insight` or `takeaway`."),
+        Column("category", str, "That of its best candidate."),
+        Column("origin", str, "That of its best candidate."),
+        Column("confidence", str, "`high`, `medium` or `low`, from all its evidence."),
+        Column("earned", str, "Why its confidence is high."),
+        Column("score", float, "From 0 to 1: its best score, tuned by your decisions and raised by recurrence."),
+        Column("sessions", int, "Sessions in which it was found."),
+        Column("first_seen", datetime, "When it was first said."),
+        Column("last_seen", datetime, "When it was last said."),
+        Column("files", list[str], "The files that it concerns."),
+        Column("text_from", str, "The candidate that gave the text."),
+        Column("standalone", bool, "The text is understood without its context."),
+        Column("stale", bool, "It has not been said for a long time."),
+        Column("known", bool, "The project's CLAUDE.md or AGENTS.md says it already."),
+        Column("known_in", str, "The file and line that say it."),
+        Column("conflicts", list[str], "Promoted or waiting learnings that contradict it."),
+        Column("also_in", list[str], "Other projects in which the same lesson was found."),
+        Column("offer_user_scope", bool, "It recurs across projects, or its words say that it holds everywhere."),
+        Column("first_shown_at", datetime, "When review first showed it."),
+        Column("promoted_at", datetime, "When it was promoted."),
+    ],
+)
+REVIEW_QUEUE = Table(
+    "review_queue",
+    "The learnings that wait for review, best first: pending, and neither low, known nor stale.",
+    [Column("position", int, "Its place in the queue, from 1."), *LEARNINGS.columns],
+)
+ALIASES = Table(
+    "aliases",
+    "One row per learning that was merged into another. Commands accept either id.",
+    [Column("alias_id", str, "The id that it had."), LEARNING_ID],
+)
+DECISIONS = Table(
+    "decisions",
+    "One row per learning that a decision touched.",
+    [
+        Column("decision_id", int, "Rises with time. Rows that share it are undone together."),
+        LEARNING_ID,
+        Column(
+            "action",
+            str,
+            "`promote`, `reject`, `edit`, `supersede`, `keep_both`, `split`, `expire`, `revive`, `withdraw` or `undo`.",
+        ),
+        Column("actor", str, "Who decided. `harvest` is the tool itself."),
+        Column("reason", str, "Why."),
+        Column("decided_at", datetime, "When."),
+        Column("undone", bool, "It was undone since."),
+    ],
+)
+
+_CANDIDATES = """
+SELECT c.*, m.learning_id FROM lake.candidates c LEFT JOIN ledger.members m USING (candidate_id)
+UNION ALL BY NAME
+SELECT candidate_id, ts::TIMESTAMPTZ AS ts, kind, text, category, origin, confidence, score, true AS standalone,
+    []::VARCHAR[] AS signals, '' AS context, []::VARCHAR[] AS files, []::DOUBLE[] AS features,
+    extractor, extractor_version, learning_id, proposed_by
+FROM ledger.members WHERE transcript_id IS NULL
+ORDER BY ts, candidate_id
+"""
+_LEARNINGS = """
+WITH both_ways AS (FROM ledger.relations UNION SELECT dst_id, relation, src_id FROM ledger.relations),
+related AS (
+    SELECT src_id AS learning_id,
+        list(dst_id ORDER BY dst_id) FILTER (
+            relation = 'conflicts_with' AND (status = 'promoted' OR confidence != 'low')
+        ) AS conflicts,
+        list(DISTINCT project ORDER BY project) FILTER (
+            relation = 'twin' AND project NOT LIKE 'unresolved:%'
+        ) AS also_in
+    FROM both_ways JOIN ledger.learnings ON learning_id = dst_id WHERE status IN ('pending', 'promoted') GROUP BY src_id
+)
+SELECT l.* REPLACE (from_json(files, '["VARCHAR"]') AS files),
+    coalesce(r.conflicts, []) AS conflicts,
+    coalesce(r.also_in, []) AS also_in,
+    project IS NOT NULL AND (personal = 1 OR r.also_in IS NOT NULL) AS offer_user_scope
+FROM ledger.learnings l LEFT JOIN related r USING (learning_id) ORDER BY learning_id
+"""
+BEST_FIRST = "confidence = 'high' DESC, confidence = 'medium' DESC, score DESC, last_seen DESC, learning_id"
+_REVIEW_QUEUE = f"""
+SELECT row_number() OVER (ORDER BY {BEST_FIRST}) AS position, * FROM main.learnings
+WHERE status = 'pending' AND confidence != 'low' AND NOT known AND NOT stale ORDER BY position
+"""
+_EDGES = """
+FROM lake.edges
+UNION ALL SELECT 'learning', learning_id, 'derived_from', 'candidate', candidate_id
+    FROM main.candidates WHERE learning_id IS NOT NULL
+UNION ALL SELECT 'learning', src_id, relation, 'learning', dst_id
+    FROM ledger.relations WHERE relation IN ('refines', 'conflicts_with', 'supersedes')
+UNION ALL FROM ledger.links
+"""
+
+PUBLISHED = (
+    Published(CANDIDATES, _CANDIDATES),
+    Published(LEARNINGS, _LEARNINGS),
+    Published(REVIEW_QUEUE, _REVIEW_QUEUE),
+    Published(ALIASES, "FROM ledger.aliases ORDER BY alias_id"),
+    Published(DECISIONS, "FROM ledger.decisions ORDER BY decision_id, learning_id"),
+    Published(EDGES, _EDGES),
+)
