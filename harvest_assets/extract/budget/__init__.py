@@ -1,0 +1,1 @@
+"""What stands between a model call and a bill: prices, caps, pace, pauses and quota gauges."""

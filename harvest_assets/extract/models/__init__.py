@@ -1,0 +1,1 @@
+"""The model extractors, and the one gateway through which they are called."""

@@ -1,0 +1,104 @@
+"""The one way to ask a model something, whichever model extractor the user has chosen.
+
+    answer = ask(home, "digest", project, SYSTEM, text, Summary, session_ids=sessions, unattended=True)
+    if isinstance(answer, Wait):
+        ...  # Go on without it. `answer.reason` tells the user why, and what to do.
+
+It checks consent, removes home-folder names, prices the worst case, paces, reserves, calls, settles, validates and
+caches. No fault of the service raises. The text must be redacted already, as all that the store holds is.
+`extract.budget.standing` says why calls wait and what a day cost; `web_search.search` is for calls with that tool.
+"""
+
+import json
+from collections.abc import Collection
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from harvest_assets.extract.budget.caps import Charge
+from harvest_assets.extract.budget.prices import Price, worst_case
+from harvest_assets.extract.budget.spending import paid_call, wait_after
+from harvest_assets.extract.models import cache
+from harvest_assets.extract.models.choice import Choice, LeftOut, chosen_model
+from harvest_assets.extract.models.protocol import Fault, Request, Usage, Wait
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.redaction import without_home_names
+
+T = TypeVar("T", bound=BaseModel)
+MAX_TOKENS = 4000  # Thinking counts toward it.
+NO_MODEL = Wait("no model extractor is chosen. Choose one: harvest config set extractor anthropic")
+_FOLDERS = "SELECT cwd, project FROM transcripts WHERE session_id IN (SELECT value FROM json_each(?))"
+
+
+def ask(
+    home: Home,
+    purpose: str,
+    project: str | None,
+    system: str,
+    user: str,
+    schema: type[T],
+    *,
+    session_ids: Collection[str] = (),
+    unattended: bool = False,
+    model: str = "",
+    max_tokens: int = MAX_TOKENS,
+) -> T | Wait:
+    """The answer, or why there is none now. Asking the same again is free, even at a cap.
+
+    `purpose` and `project` label the spend. `session_ids` are the sessions that `user` draws on: forgetting one
+    purges the answer, and nothing is sent if the user left one out. `unattended` calls also heed the quota gauge
+    and the pause after a fault. Give every field of `schema` a type and no default: strict services demand it.
+    """
+    choice = chosen_model(home)
+    if not choice:
+        return NO_MODEL
+    choice = Choice(choice.extractor, model or choice.model)
+    request = Request(choice.model, without_home_names(system), without_home_names(user), schema, max_tokens)
+    key = cache.request_key(choice.extractor.name, project, request)
+    with open_ledger(home) as ledger:
+        if wait := left_out_wait(home, ledger, project, session_ids):
+            return wait
+        cache.open_entry(ledger, key, session_ids)
+        if wait := obtain(home, ledger, choice, purpose, project, key, request, unattended):
+            return wait
+        answer = cache.cached_answer(ledger, key)
+    return schema.model_validate_json(answer) if answer else Wait("its session was forgotten", holds_all=False)
+
+
+def left_out_wait(home: Home, ledger: Ledger, project: str | None, session_ids: Collection[str]) -> Wait | None:
+    folders = [folder for row in ledger.execute(_FOLDERS, (json.dumps(list(session_ids)),)) for folder in row]
+    if LeftOut(home).covers([project, *folders], session_ids):
+        return Wait("models.skip_projects or models.skip_sessions keeps this from models", holds_all=False)
+    return None
+
+
+def obtain(
+    home: Home,
+    ledger: Ledger,
+    choice: Choice,
+    purpose: str,
+    project: str | None,
+    key: str,
+    request: Request,
+    unattended: bool,
+) -> Wait | None:
+    """Fills the request's open cache entry, unless it is filled already."""
+    if cache.cached_answer(ledger, key):
+        return None
+    if wait := cache.retry_wait(ledger, key, unattended):
+        return wait
+    request = cache.with_room(ledger, key, request)
+    charge = Charge(choice, purpose, project, worst_case(request), Price.of(home, choice.model))
+
+    def send() -> tuple[str | None, Usage | None]:
+        # Kept before it is settled: a crash between the two then loses no paid answer.
+        reply = choice.extractor.send(home, request)
+        return cache.record_reply(ledger, key, request.schema, reply), reply.usage
+
+    try:
+        outcome = paid_call(home, ledger, charge, send, unattended)
+    except Fault as fault:
+        cache.record_fault(ledger, key, fault.kind)
+        return wait_after(home, ledger, charge, fault)
+    return Wait(cache.FAULT_WORDS[outcome], holds_all=False) if isinstance(outcome, str) else outcome
