@@ -24,7 +24,7 @@ _COPY_COLUMNS = {"turns": "turn_id", "tool_calls": "turn_id", "candidates": "tur
 def connect(**config: str) -> Database:
     """An in-memory database that works in UTC and downloads nothing."""
     db = duckdb.connect(config={"autoinstall_known_extensions": False, **config})
-    db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return db
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from harvest_assets.store.atomic import write_if_changed
@@ -31,6 +32,12 @@ def polars_schema(table: Table) -> pl.Schema:
     return pl.Schema({column.name: _POLARS_TYPES[column.type] for column in table.columns})
 
 
+def _series(name: str, values: Sequence[Any], kind: pl.DataType) -> pl.Series:
+    if isinstance(kind, pl.List):  # Polars would make a Series of every list, which is ten times slower.
+        return pl.Series(name, [msgspec.json.encode(value).decode() for value in values]).str.json_decode(kind)
+    return pl.Series(name, values, kind)
+
+
 class TableWriter:
     def __init__(self, home: Home, table: Table, shelf: str) -> None:
         self._home, self._table, self._shelf = home, table, shelf
@@ -52,7 +59,7 @@ class TableWriter:
 
     def add_frame(self, frame: pl.DataFrame) -> None:
         if frame.height:
-            self._frames.append(frame.cast(self._schema))
+            self._frames.append(frame)
             self._held_bytes += int(frame.estimated_size())
         if self._held_bytes >= _PART_BYTES:
             self._write_part()
@@ -65,8 +72,8 @@ class TableWriter:
     def _close_batch(self) -> None:
         rows, self._rows = self._rows, []
         if rows:
-            columns = dict(zip(self._schema, zip(*rows, strict=True), strict=True))
-            self.add_frame(pl.DataFrame(columns, schema=self._schema))
+            columns = zip(self._schema.items(), zip(*rows, strict=True), strict=True)
+            self.add_frame(pl.DataFrame([_series(name, values, kind) for (name, kind), values in columns]))
 
     def _write_part(self) -> None:
         if not self._frames:

@@ -41,10 +41,10 @@ def write_query(db: Database, home: Home, table: Table, shelf: str, select: str)
     """Puts the result of a query into the lake."""
     import polars as pl  # Only when something has changed.
 
-    from harvest_assets.store.lake_writer import TableWriter
+    from harvest_assets.store.lake_writer import TableWriter, polars_schema
 
     writer = TableWriter(home, table, shelf)
-    writer.add_frame(pl.DataFrame(db.sql(table.typed(select))))
+    writer.add_frame(pl.DataFrame(db.sql(table.typed(select))).cast(polars_schema(table)))
     return Listing({table.name: writer.close()})
 
 

@@ -1,14 +1,16 @@
 """What the daily stages share: only changed transcripts are redone, and the others' rows are carried over."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 
 from harvest_assets.store import lake
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake import Listing
-from harvest_assets.store.lake_views import Database, create_views, scratch_database
+from harvest_assets.store.lake_views import Database, connect, create_views
 from harvest_assets.store.lake_writer import ShelfWriter
 from harvest_assets.store.schema import Table
 from harvest_assets.work.manifest import Entry, Manifest
@@ -31,9 +33,16 @@ class Batch:
     @contextmanager
     def database(self, *tables: Table) -> Iterator[Database]:
         """The day's upstream tables as `lake.<table>`. Sorting a huge transcript spills to disk."""
-        with scratch_database(self.home, threads="1", memory_limit="200MB") as db:
+        with _process_database(self.home).cursor() as db:
+            db.execute("DROP SCHEMA IF EXISTS lake CASCADE")
             create_views(db, self.home, self.upstream, tables)
             yield db
+
+
+@lru_cache(1)
+def _process_database(home: Home) -> Database:
+    """Starting DuckDB takes longer than most days do, so a process keeps one."""
+    return connect(temp_directory=str(home.lake / f".scratch-{os.getpid()}"), threads="1", memory_limit="150MB")
 
 
 @dataclass(frozen=True)

@@ -74,9 +74,15 @@ def _redactor(*patterns: str) -> Redactor:
     return Redactor(patterns)
 
 
-def _row_type(table: Table) -> Any:
-    bounded = {int: Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]}
-    return tuple[tuple(bounded.get(column.type, column.type) | None for column in table.columns)]  # type: ignore[misc]
+def _row_type(table: Table) -> type[msgspec.Struct]:
+    bounded: dict[object, Any] = {int: Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]}
+    fields = [(column.name, bounded.get(column.type, column.type) | None) for column in table.columns]
+    return msgspec.defstruct(table.name, fields, array_like=True)
+
+
+def _checked(table: Table, row: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A value of the wrong type is refused here, where it costs one row and not the day's file."""
+    return msgspec.structs.astuple(msgspec.convert(row, _ROW_TYPES[table.name]))
 
 
 _ROW_TYPES = {table.name: _row_type(table) for table in STAGE.tables}
@@ -155,7 +161,7 @@ class _TranscriptRows:
         else:
             key = stable_id(self._entry.agent, "usage", usage.key)
             row = (key, *self._owner, usage.ts or self._time, self._label(usage.model), *counts)
-        self._usage[usage.key] = msgspec.convert(row, _ROW_TYPES[TOKEN_USAGE.name])
+        self._usage[usage.key] = _checked(TOKEN_USAGE, row)
 
     def _checked_facts(self, facts: SessionFacts) -> dict[str, object]:
         values = ((column, getattr(facts, column.name)) for column in FACTS)
@@ -187,5 +193,4 @@ class _TranscriptRows:
         return (self._generation.number << 44) + (line << 18) + self._blocks_on_line[line]
 
     def _add(self, table: Table, *row: object) -> None:
-        # A value of the wrong type is refused here, where it costs one row and not the day's file.
-        self._out[table].add(msgspec.convert(row, _ROW_TYPES[table.name]))
+        self._out[table].add(_checked(table, row))
