@@ -1,9 +1,10 @@
 """Reads labelled real prompts, and fits the last stage on them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import click
 import msgspec
 
 from harvest_assets.extract.ranker.cues import is_about_to_act
@@ -64,7 +65,7 @@ class Labelled(NamedTuple):
 def read_labelled(path: Path, model: WordModel) -> list[Labelled]:
     """The prompts of a JSON Lines file, in session order, without the borderline ones."""
     labelled, sessions = [], set()
-    for row in msgspec.json.Decoder(Row).decode_lines(path.read_bytes()):
+    for row in _read_rows(path):
         prompt = Prompt(row.text, row.session not in sessions, is_about_to_act(row.before))
         sessions.add(row.session)
         if row.label != "borderline":
@@ -77,3 +78,14 @@ def fit_last_stage(prompts: Sequence[Labelled]) -> dict[str, float]:
     """A label is a whole prompt's, so it goes to the sentence that the prior likes best."""
     fitted = fit([(prompt.best(PRIOR), prompt.durable) for prompt in prompts if prompt.sentences], PRIOR, STIFFNESS)
     return {name: round(coefficient, 3) for name, coefficient in zip(Features._fields, fitted, strict=True)}
+
+
+def _read_rows(path: Path) -> Iterator[Row]:
+    with path.open(encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, start=1):
+            if not line.strip():
+                continue
+            try:
+                yield msgspec.json.decode(line, type=Row)
+            except msgspec.DecodeError as error:
+                raise click.ClickException(f"{path}, line {number}: {error}") from error

@@ -11,10 +11,12 @@ def _any_of(*phrases: str) -> re.Pattern[str]:
 
 
 CLAUSE_START = r"(?:^|(?<=[,;:(–—-] )|(?<=\band )|(?<=\bbut )|(?<=\bso )|(?<=please )|(?<=also ))"
+# "Always crashes" and "never got it" tell what happened; a rule goes on with a bare verb.
+NOT_A_REPORT = r"(?! (?:\w+[^\Wsu]s|\w{2,}[^\We]ed|\w{3,}ing|mind|the|seen|been|heard|got|did|had|ran|saw)\b)"
 
 STANDING = _any_of(
-    CLAUSE_START + r"(?:always|never)(?! mind| \w{2,}ing\b(?<!ring)| the\b| \w+ed\b| seen| been| heard| got)",
-    r"(?:we|you|should|must|to) (?:always|never)(?! \w+[^e]ed\b| got| did| had| ran| saw)",
+    CLAUSE_START + r"(?:always|never)" + NOT_A_REPORT,
+    r"(?:we|you|should|must|to) (?:always|never)" + NOT_A_REPORT,
     r"don't ever|do not ever|from now on|from here on|going forward|moving forward|in (?:the )?future(?=,|$| [pdauwy])",
     r"next time|as a rule|rule of thumb|in general|generally|general rule|by convention|our (?:convention|policy)",
     r"(?:whenever|every time|each time|any ?time) you|for future reference",

@@ -1,0 +1,52 @@
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harvest_assets.extract.local import LocalExtractor, rescore, tune
+from harvest_assets.extract.protocol import Passage, SeenTurn
+from harvest_assets.extract.ranker.features import Features
+
+
+def found(text, tuning=()):
+    [finding] = LocalExtractor(tuning).extract(
+        Passage("s", [SeenTurn("h", "human", "prompt", text)], earlier_prompts=1)
+    )
+    return finding
+
+
+def test_decisions_reorder_findings_not_yet_seen():
+    rejected = [f"please add {what} to CLAUDE.md" for what in ("the ports", "the build steps", "a style section")]
+    promoted = [f"I prefer {what}" for what in ("small modules", "rebasing", "plain sql")]
+    tuning = tune([(found(text).features, text in promoted) for text in rejected + promoted] * 5)
+    note, taste = "please add this to AGENTS.md", "I prefer flat folders"
+    assert found(note).score > found(taste).score
+    assert found(note, tuning).score < found(taste, tuning).score
+    assert rescore(found(note).features, tuning) == found(note, tuning).score
+
+
+@pytest.mark.parametrize("verdicts", [[], [True] * 9, [False] * 9])
+def test_one_sided_decisions_change_nothing(verdicts):
+    assert tune([(found("I prefer rebasing").features, verdict) for verdict in verdicts]) == []
+
+
+def test_findings_of_other_extractors_are_passed_over():
+    assert tune([([], False), ([1.0, 2.0], False), (found("I prefer rebasing").features, True)]) == []
+
+
+def test_tuning_never_makes_a_rule_promote_itself():
+    generous = [9.0] + [0.0] * (len(Features._fields) - 1)
+    doubtful = found("always show the close icon on the dialog", generous)
+    assert (doubtful.confidence, doubtful.score > 0.9) == ("medium", True)
+
+
+FEATURES = st.tuples(st.just(1.0), *[st.floats(-2, 2)] * (len(Features._fields) - 1))
+
+
+@settings(max_examples=30)
+@given(st.lists(st.tuples(FEATURES, st.booleans()), min_size=1, max_size=6))
+def test_tuning_leaves_the_mean_log_odds_of_decided_findings_alone(decided):
+    shifts = tune(decided)
+    moved = sum(math.fsum(map(math.prod, zip(features, shifts, strict=False))) for features, _ in decided)
+    assert moved == pytest.approx(0, abs=0.02)
