@@ -47,6 +47,8 @@ def _pair_up(family: Family) -> list[tuple[str, str, Relation]]:
     """Every two wordings of the rule; and each other line with the first wording and one of the rest, in turn."""
     wordings = [text for relation, text in family if relation == "same"]
     others = [line for line in family if line[0] != "same"]
+    if not wordings:
+        return [(a, b, "distinct") for (_, a), (_, b) in combinations(others, 2)]
     pairs: list[tuple[str, str, Relation]] = [(a, b, "same") for a, b in combinations(wordings, 2)]
     for turn, (relation, text) in enumerate(others):
         partners = {0, 1 + turn % max(len(wordings) - 1, 1)}

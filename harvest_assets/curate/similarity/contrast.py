@@ -15,6 +15,7 @@ Choice = dict[str, str]
 def cannot_be_same(a: Wording, b: Wording) -> bool:
     return (
         numbers_differ(a, b)
+        or _states_a_number(a) != _states_a_number(b)
         or _each_has_its_own(a.code, b.code)
         or _each_has_its_own(_tools(a), _tools(b))
         or chooses_differently(a, b, "tools.txt")
@@ -22,6 +23,11 @@ def cannot_be_same(a: Wording, b: Wording) -> bool:
         or _reverses(a, b)
         or any(not (_is_english(old) and _is_english(new)) for old, new in _swapped_words(a, b))
     )
+
+
+def differ_only_in_tool(a: Wording, b: Wording) -> bool:
+    """The same instruction, given for two tools that do the same job."""
+    return chooses_differently(a, b, "tools.txt") and set(a.terms) ^ set(b.terms) <= _tool_names().keys()
 
 
 def numbers_differ(a: Wording, b: Wording) -> bool:
@@ -45,11 +51,24 @@ def reads_as_english(wording: Wording) -> bool:
     return 2 * sum(map(_is_english, prose)) >= len(prose)
 
 
+def _states_a_number(wording: Wording) -> bool:
+    """Leaves out 1, since "one" is more often a pronoun than an amount."""
+    return any(word[0].isdigit() and word != "1" for word in wording.words)
+
+
 def _reverses(a: Wording, b: Wording) -> bool:
-    """Each wants what the other rejects, or one is the other with a negation put in."""
+    """Each wants what the other rejects, or one is the other with a negation put in or two terms exchanged."""
     flipped = flipped_terms(a, b)
     negated_copy = set(a.terms) == set(b.terms) and bool(a.rejected) != bool(b.rejected)
-    return negated_copy or bool(flipped & a.rejected and flipped & b.rejected)
+    return negated_copy or _trade_places(a, b) or bool(flipped & a.rejected and flipped & b.rejected)
+
+
+def _trade_places(a: Wording, b: Wording) -> bool:
+    """The same sentence with two terms exchanged, as in "lint before testing" and "test before linting"."""
+    if len(a.words) != len(b.words):
+        return False
+    changes = [(stem(old), stem(new)) for old, new in zip(a.words, b.words, strict=True) if stem(old) != stem(new)]
+    return any((new, old) in changes for old, new in changes)
 
 
 def _is_english(word: str) -> bool:

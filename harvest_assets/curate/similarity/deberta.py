@@ -5,6 +5,7 @@ It follows `DebertaV2ForSequenceClassification` of the transformers library, for
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +20,10 @@ WORDS = "deberta.embeddings.word_embeddings.weight"
 
 class Deberta:
     def __init__(self, weights: Path) -> None:
-        self._file = safe_open(weights, framework="numpy")
+        file: Any = safe_open(weights, framework="numpy")
         # The word table is two thirds of the file, so it stays mapped and only the rows in use are read.
-        self._words = self._file.get_slice(WORDS)
-        self._tensors = {name: self._file.get_tensor(name) for name in self._file.offset_keys() if name != WORDS}
+        self._words = file.get_slice(WORDS)
+        self._tensors = {name: file.get_tensor(name) for name in file.offset_keys() if name != WORDS}
         self._layers = [f"deberta.encoder.layer.{index}" for index in range(LAYERS)]
         offsets = self._normalize("deberta.encoder", self._tensors["deberta.encoder.rel_embeddings.weight"])
         self._offset_keys = {layer: self._heads(layer, "key", offsets) for layer in self._layers}
@@ -79,5 +80,5 @@ def _gelu(x: Floats) -> Floats:
     size = np.abs(x)
     t = 1 / (1 + 0.2316419 * size)
     series = t * (0.319381530 + t * (-0.356563782 + t * (1.781477937 + t * (-1.821255978 + t * 1.330274429))))
-    result: Floats = np.maximum(x, 0) - size * series * np.exp(-0.5 * x * x) * 0.3989422804
-    return result
+    tail = series * np.exp(-0.5 * x * x) * 0.3989422804
+    return np.asarray(np.maximum(x, 0) - size * tail, np.float32)

@@ -36,6 +36,8 @@ def _overlap(longer: Wording, shorter: Wording) -> Features:
         "shorter_contained": few <= many,
         "only_in_longer": math.log1p(len(many - few)),
         "only_in_shorter": math.log1p(len(few - many)),
+        "length": math.log1p(len(longer.words)),
+        "question": "?" in longer.text or "?" in shorter.text,
         "length_ratio": math.log((len(longer.words) + 1) / (len(shorter.words) + 1)),
         "same_phrasing": SequenceMatcher(None, longer.words, shorter.words, autojunk=False).ratio(),
         "remainder_cosine": _remainder_cosine(longer, shorter),
@@ -46,12 +48,12 @@ def _opposition(longer: Wording, shorter: Wording) -> Features:
     flipped = flipped_terms(longer, shorter)
     return {
         "any_flipped": bool(flipped),
-        "share_flipped": len(flipped) / max(len(set(shorter.terms)), 1),
-        "one_negates": bool(longer.rejected) != bool(shorter.rejected),
-        "both_negate": bool(longer.rejected and shorter.rejected),
         "numbers_differ": numbers_differ(longer, shorter),
         "rival_tools": chooses_differently(longer, shorter, "tools.txt"),
         "opposite_words": chooses_differently(longer, shorter, "opposites.txt"),
+        "share_flipped": len(flipped) / max(len(set(shorter.terms)), 1),
+        "one_negates": bool(longer.rejected) != bool(shorter.rejected),
+        "both_negate": bool(longer.rejected and shorter.rejected),
     }
 
 

@@ -6,22 +6,25 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from harvest_assets.curate.similarity.contrast import cannot_be_same, reads_as_english
+from harvest_assets.curate.similarity.contrast import cannot_be_same, differ_only_in_tool, reads_as_english
 from harvest_assets.curate.similarity.features import Features, by_length, gather_features
 from harvest_assets.curate.similarity.verdict import Relation, Verdict
 from harvest_assets.curate.similarity.wording import Wording, read_wording
 
-JUDGE_VERSION = "2"
+JUDGE_VERSION = "3"
 """Part of the key of stored verdicts. Raise it when the coefficients, word lists or rules change."""
 
 COEFFICIENTS = Path(__file__).with_name("coefficients.json")
 NEIGHBOUR_FLOOR = 0.35
 MAX_CHARACTERS = 500
 
-SETTLED = 0.9  # This sure that a pair is distinct, the dearer rounds are skipped.
+SETTLED = 0.95  # This sure that a pair is distinct, the dearer rounds are skipped.
 SAME = 0.3  # Low, because paraphrases share their probability with `refines`.
 SAME_UNLESS_CONFLICT = 0.15
+SAME_UNLESS_DISTINCT = 0.25
 CONFLICT = 0.65  # High, because a false conflict blocks a promotion and costs the person a decision.
+REFINES = 0.6
+EDITED_COPY = 0.7
 MUTUAL_ENTAILMENT = 0.8
 
 Regression = dict[Relation, dict[str, float]]
@@ -44,7 +47,12 @@ def judge_pair(a: str, b: str, cosine: float, regressions: Sequence[Regression])
         return Verdict("same", 1.0)
     if cosine < NEIGHBOUR_FLOOR or not (reads_as_english(first) and reads_as_english(second)):
         return Verdict("distinct", 0.0)
+    if differ_only_in_tool(first, second):
+        return Verdict("conflicts", 1.0)
+    return _weigh(first, second, cosine, regressions)
 
+
+def _weigh(first: Wording, second: Wording, cosine: float, regressions: Sequence[Regression]) -> Verdict:
     longer, shorter = by_length(first, second)
     for regression, features in zip(regressions, gather_features(longer, shorter, cosine), strict=True):
         chance = _probabilities(regression, features)
@@ -55,7 +63,7 @@ def judge_pair(a: str, b: str, cosine: float, regressions: Sequence[Regression])
         return Verdict("conflicts", chance["conflicts"])
     if _is_same(longer, shorter, features, chance):
         return Verdict("same", chance["same"])
-    if chance["refines"] > 0.5:
+    if chance["refines"] >= REFINES:
         specific = longer if features["forward_entailment"] >= features["backward_entailment"] else shorter
         return Verdict("refines", chance["refines"], 0 if specific == first else 1)
     return Verdict("distinct", chance["distinct"])
@@ -63,10 +71,11 @@ def judge_pair(a: str, b: str, cosine: float, regressions: Sequence[Regression])
 
 def _is_same(a: Wording, b: Wording, features: Features, chance: dict[Relation, float]) -> bool:
     # Most contradictions are a copy with a word or two changed, so such a pair must prove itself.
-    edited_copy = features["same_phrasing"] >= 0.7 and not features["shorter_contained"]
+    edited_copy = features["same_phrasing"] >= EDITED_COPY and not features["shorter_contained"]
     proven = min(features["forward_entailment"], features["backward_entailment"]) >= MUTUAL_ENTAILMENT
     return (
-        chance["same"] >= max(SAME, chance["distinct"])
+        chance["same"] >= SAME
+        and chance["distinct"] <= SAME_UNLESS_DISTINCT
         and chance["conflicts"] <= SAME_UNLESS_CONFLICT
         and (proven or not edited_copy)
         and not cannot_be_same(a, b)

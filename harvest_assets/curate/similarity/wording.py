@@ -28,7 +28,7 @@ _FUNCTION_WORDS = frozenset(
     "a an the this that these those it its it's is are was were be been being am do does did has have had i me my we "  # noqa: SIM905
     "we're us our you your they them their there here to of in on at by for with from as into through via and or if "
     "when whenever than then should must shall will would can could may need needs always all any every each please "
-    "use uses used using get gets make sure only ever".split()
+    "use uses used using get gets make sure only ever want".split()
 )
 _NUMBER_WORDS = {
     word: str(value)
