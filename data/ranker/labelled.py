@@ -66,10 +66,10 @@ def read_labelled(path: Path, model: WordModel) -> list[Labelled]:
     """The prompts of a JSON Lines file, in session order, without the borderline ones."""
     labelled, sessions = [], set()
     for row in _read_rows(path):
-        prompt = Prompt(row.text, row.session not in sessions, is_about_to_act(row.before))
+        prompt = Prompt(row.text, row.before, row.session not in sessions, is_about_to_act(row.before))
         sessions.add(row.session)
         if row.label != "borderline":
-            described = describe(prompt, typed_sentences(row.text), model)
+            described = describe(prompt, typed_sentences(row.text, row.before), model)
             labelled.append(Labelled(row, described, row.label == "durable"))
     return labelled
 

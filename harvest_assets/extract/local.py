@@ -54,7 +54,7 @@ class LocalExtractor:
 
 def score_prompt(text: str, before: str = "") -> float:
     """How surely a prompt holds a lesson, from 0 to 1. `before` is the agent's last message, if there was one."""
-    readings = read_prompt(Prompt(text, opens_session=not before, stopped_agent=is_about_to_act(before)))
+    readings = read_prompt(Prompt(text, before, opens_session=not before, stopped_agent=is_about_to_act(before)))
     return readings[0].score if readings else 0.0
 
 
@@ -84,7 +84,10 @@ def _new_prompts(passage: Passage) -> Iterator[tuple[SeenTurn, Prompt, SeenTurn 
         elif turn.kind == "interruption":
             mid_work = True
         elif turn.speaker == "human" and at >= first_new:
-            yield turn, Prompt(turn.text, opens_session, mid_work or turn.kind == "rejection"), agent_turn
+            before = agent_turn.text if agent_turn and agent_turn.kind == "message" else ""
+            # Queued words, answers and approvals also come mid-work, but let the agent go on.
+            stopped_agent = turn.kind == "rejection" or (turn.kind == "prompt" and mid_work)
+            yield turn, Prompt(turn.text, before, opens_session, stopped_agent), agent_turn
             opens_session = False
 
 

@@ -84,6 +84,14 @@ def test_a_pasted_rule_is_not_the_persons(pasted):
     assert confidences(f"Have a look:\n{pasted}") == []
 
 
+def test_the_agents_words_quoted_back_are_not_the_persons():
+    assert findings(agent(f"I suggest a rule. {RULE}"), human(f"{RULE}\nwhy?")) == []
+
+
+def test_a_bare_interjection_is_no_finding_even_when_it_stops_the_agent():
+    assert findings(human("Stop!", kind="rejection")) == []
+
+
 def test_the_text_is_the_aside_and_not_the_task():
     [found] = findings(human("Add a footer. Oh and we never use inline styles here. Then fix the logo."))
     assert found.text == "we never use inline styles here."
@@ -110,7 +118,8 @@ def test_stopping_the_agent_counts_for_the_prompt():
     call = SeenTurn("c", "assistant", "tool_call", "Bash", command="npm install")
     [after_reply] = findings(agent("Installed."), human("use yarn for installs"))
     [refusing] = findings(call, human("use yarn for installs", kind="rejection"))
-    assert refusing.score > after_reply.score
+    [queued] = findings(call, human("use yarn for installs", kind="queued"))
+    assert refusing.score > after_reply.score == queued.score
     assert refusing.context == "npm install"
     assert score_prompt("use yarn for installs", "Installed.") == after_reply.score
     assert score_prompt("use yarn for installs", "Now let me install it:") == refusing.score

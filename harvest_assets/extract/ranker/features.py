@@ -43,6 +43,7 @@ class Features(NamedTuple):
 
 class Prompt(NamedTuple):
     text: str
+    before: str = ""  # The agent's last message.
     opens_session: bool = False
     stopped_agent: bool = False  # The agent was in the middle of its work.
 

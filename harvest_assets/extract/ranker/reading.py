@@ -19,7 +19,7 @@ class Reading(NamedTuple):
 
 def read_prompt(prompt: Prompt) -> list[Reading]:
     """The typed sentences, best first."""
-    sentences = typed_sentences(prompt.text)
+    sentences = typed_sentences(prompt.text, prompt.before)
     described = describe(prompt, sentences, shipped_weights().lesson)
     readings = [Reading(sentences, at, features, rescore(features)) for at, features in enumerate(described)]
     return sorted(readings, key=lambda reading: -reading.score)

@@ -8,6 +8,9 @@ from typing import NamedTuple
 LONGEST_SENTENCE = 600
 # A Markdown heading with this much text after it opens a pasted plan, template or skill.
 SHORTEST_DOCUMENT = 300
+# A shorter sentence can match the agent's words by chance.
+SHORTEST_QUOTATION = 40
+QUOTABLE_CHARS = 4000
 
 LINE = re.compile(r"[^\r\n]+")
 FENCE = re.compile(r"```|~~~")
@@ -36,12 +39,16 @@ class Sentence(NamedTuple):
         return self.start + len(self.text)
 
 
-def typed_sentences(prompt: str) -> list[Sentence]:
+def typed_sentences(prompt: str, agent_message: str = "") -> list[Sentence]:
+    """A sentence that repeats the end of `agent_message` was quoted from it."""
+    quotable = agent_message[-QUOTABLE_CHARS:]
     return [
         sentence
         for line in _typed_lines(prompt)
         for sentence in _split(line)
-        if len(sentence.text) <= LONGEST_SENTENCE and LETTER.search(sentence.text)
+        if len(sentence.text) <= LONGEST_SENTENCE
+        and LETTER.search(sentence.text)
+        and not (len(sentence.text) >= SHORTEST_QUOTATION and sentence.text in quotable)
     ]
 
 
@@ -64,7 +71,8 @@ def _typed_lines(prompt: str) -> Iterator[Sentence]:
 def _is_machine_text(line: str) -> bool:
     prose = INLINE_CODE.sub("", line)
     mostly_code = len(CODE_MARK.findall(prose)) > 2 + len(prose) / 20
-    return mostly_code or bool(MACHINE_LINE.match(line)) or prose.endswith(("{", ");"))
+    table_row = prose.count("\t") > 1
+    return mostly_code or table_row or bool(MACHINE_LINE.match(line)) or prose.endswith(("{", ");"))
 
 
 def _split(line: Sentence) -> Iterator[Sentence]:

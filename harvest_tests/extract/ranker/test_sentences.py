@@ -14,6 +14,7 @@ from harvest_assets.extract.ranker.sentences import typed_sentences
         ("it broke\n$ make\nsrc/a.c:12:3: bad\nTypeError: no\nfix it", ["it broke", "fix it"]),
         ("before\n```py\nnever = 1\n```\nafter", ["before", "after"]),
         ("@src/app.ts is the entry point", ["@src/app.ts is the entry point"]),
+        ("see\nname\tuse\tsince", ["see"]),
         ("# use tabs here", ["use tabs here"]),
     ],
 )
