@@ -33,9 +33,11 @@ def edges_resolve(scope: Scope) -> dg.AssetCheckResult:
 
 @dg.asset_check(asset=lineage_db, description="Each agent's reader understands nearly all of its records.")
 def records_are_understood(scope: Scope) -> dg.AssetCheckResult:
-    from harvest_assets.work.integrity import UNKNOWN_SHARE_LIMIT, unknown_shares
+    from harvest_assets.store.drift import UNKNOWN_SHARE_LIMIT, unknown_shares
+    from harvest_assets.store.lineage import read_lineage
 
-    shares = {row["agent"]: row["share"] for row in unknown_shares(scope.home)}
+    with read_lineage(scope.home) as db:
+        shares = unknown_shares(db)
     return dg.AssetCheckResult(
         passed=all(share <= UNKNOWN_SHARE_LIMIT for share in shares.values()),
         metadata={f"unknown_share_{agent}": share for agent, share in shares.items()},

@@ -15,11 +15,19 @@ _MARKUP = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+_CODE_SPAN = re.compile("(?<!`)`([^`]+)`(?!`)")
 
 
 def inline(text: str) -> str:
     """One line of prose, for a paragraph, a list item, a heading or a table cell."""
-    return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", _one_line(text)))
+    return _escape(_one_line(text))
+
+
+def prose(text: str) -> str:
+    """Like `inline`, but what stands between backticks stays a code span."""
+    pieces = _CODE_SPAN.split(_one_line(text))
+    escaped = (f"`{piece}`" if number % 2 else _escape(piece) for number, piece in enumerate(pieces))
+    return "".join(escaped)
 
 
 def code(text: str) -> str:
@@ -34,6 +42,10 @@ def block(text: str) -> str:
     lines = _printable(text).strip("\n")
     fence = _fence(lines, 3)
     return f"{fence}text\n{lines}\n{fence}"
+
+
+def _escape(line: str) -> str:
+    return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
 
 
 def _printable(text: str) -> str:

@@ -3,9 +3,8 @@
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import open_lake
-from harvest_assets.store.lineage import Row, fetch, read_lineage
+from harvest_assets.store.lineage import read_lineage
 
-UNKNOWN_SHARE_LIMIT = 0.02
 _IDS = {
     "sessions": "session_id",
     "turns": "turn_id",
@@ -15,11 +14,6 @@ _IDS = {
 }
 _FALSE_QUOTES = """
 SELECT count(*) FROM lake.evidence JOIN lake.turns USING (turn_id) WHERE trim(quote) = '' OR NOT contains(text, quote)
-"""
-_UNKNOWN_SHARES = """
-WITH skipped AS (SELECT agent, count(*) AS records FROM skipped_records WHERE problem = 'unknown' GROUP BY agent)
-SELECT agent, coalesce(any_value(records), 0) / greatest(sum(lines), 1) AS share
-FROM raw_transcripts LEFT JOIN skipped USING (agent) GROUP BY agent ORDER BY agent
 """
 
 
@@ -48,9 +42,3 @@ def dangling_edges(home: Home) -> int:
             for table, column in _IDS.items()
         ]
         return int(db.execute(f"SELECT {' + '.join(counts)}").fetchall()[0][0])
-
-
-def unknown_shares(home: Home) -> list[Row]:
-    """Per agent, the share of records that its reader did not understand."""
-    with read_lineage(home) as db:
-        return fetch(db, _UNKNOWN_SHARES)

@@ -32,3 +32,12 @@ def test_no_line_closes_a_block(text):
 def test_plain_words_stay_readable_and_controls_go():
     assert markdown.inline("Use snake_case, 2.5 > 2 (always).") == "Use snake_case, 2.5 > 2 (always)."
     assert markdown.inline("\x1b]0;x\u202e see http://x.test") == "\ufffd\\]0;x\ufffd see http\\://x.test"
+
+
+@given(hostile)
+def test_prose_renders_as_text_and_code_spans_only(text):
+    tokens = PARSER.parse(markdown.prose(text))
+    assert [token.type for token in tokens] == ["paragraph_open", "inline", "paragraph_close"]
+    assert {child.type for child in tokens[1].children} <= {"text", "code_inline"}
+    shown = "".join(child.content for child in tokens[1].children)
+    assert shown.replace("`", "").replace(" ", "") == "".join(text.replace("`", "").split())

@@ -1,0 +1,27 @@
+"""Which of the user's days have turns."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from harvest_assets.deliver.digest.days import Day
+from harvest_assets.deliver.digest.queries import query
+from harvest_assets.store.lake_views import Database
+
+
+@dataclass
+class ActiveDay:
+    day: date
+    turns: int = 0
+    turns_hash: int = 0
+
+
+def active_days(db: Database, first: Day, last: Day) -> list[ActiveDay]:
+    """The newest first."""
+    days: dict[date, ActiveDay] = {}
+    quarters = db.execute(query("active_days"), {"start": first.start, "end": last.end}).fetchall()
+    for quarter, turns, turns_hash in sorted(quarters, reverse=True):
+        local = datetime.fromtimestamp(quarter, first.zone).date()
+        active = days.setdefault(local, ActiveDay(local))
+        active.turns += turns
+        active.turns_hash ^= turns_hash
+    return list(days.values())

@@ -1,0 +1,65 @@
+"""Puts a day's digest together from the published tables."""
+
+from collections.abc import Iterator
+
+from harvest_assets.deliver.digest.days import Day
+from harvest_assets.deliver.digest.extras import extras
+from harvest_assets.deliver.digest.model import Digest, Lesson, Scanned
+from harvest_assets.deliver.digest.queries import query
+from harvest_assets.deliver.digest.trajectory import mine
+from harvest_assets.store.clock import stamp
+from harvest_assets.store.home import Home
+from harvest_assets.store.lake_views import Database
+from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.lineage import fetch
+from harvest_assets.store.phrases import counted
+
+_REVIEWS_OFFERED = 5
+_NEW_LESSONS = """
+SELECT learning_id, text FROM learnings
+WHERE status = 'promoted' AND first_seen >= $start AND first_seen < $end ORDER BY first_seen, learning_id
+"""
+# The day's own come first, while they are fresh in the mind.
+_TO_REVIEW = """
+SELECT learning_id, text FROM review_queue WHERE first_seen < $end ORDER BY last_seen < $start, position
+"""
+_SKIPPED = """
+SELECT reason, count(*) FROM skipped_records SEMI JOIN day_transcripts USING (transcript_id)
+GROUP BY reason ORDER BY 2 DESC, 1
+"""
+_UNMINED = "SELECT count(DISTINCT session_id) FROM transcripts WHERE NOT mined AND started_at >= ? AND started_at < ?"
+_SOURCES = """
+SELECT session_id FROM window_turns
+UNION SELECT session_id FROM raw_transcripts SEMI JOIN day_transcripts USING (transcript_id)
+UNION SELECT session_id FROM candidates WHERE learning_id IN (SELECT unnest($learning_ids)) AND session_id IS NOT NULL
+"""
+
+
+def build(home: Home, ledger: Ledger, db: Database, day: Day) -> tuple[Digest, set[str]]:
+    """The digest, and the sessions that it derives from."""
+    findings, ordinary_failures = mine(db, day)
+    counts = fetch(db, query("scanned"), day.bounds)[0]
+    scanned = Scanned(day.start, day.end, **counts, extractor="local", spend_usd=0.0, skipped=list(_skipped(ledger, db, day)))
+    new_lessons = [Lesson(**row) for row in fetch(db, _NEW_LESSONS, day.bounds)]
+    waiting = [Lesson(**row) for row in fetch(db, _TO_REVIEW, day.bounds)] if scanned.turns else []
+    to_review, further = waiting[:_REVIEWS_OFFERED], extras(home, db, day) if scanned.turns else []
+    digest = Digest(
+        day.date, str(day.zone), scanned, new_lessons, to_review, len(waiting), findings, ordinary_failures, further
+    )
+    return digest, _sources(db, digest)
+
+
+def _skipped(ledger: Ledger, db: Database, day: Day) -> Iterator[str]:
+    for reason, records in db.execute(_SKIPPED).fetchall():
+        yield f"{counted(records, 'record')} ({reason})"
+    if unmined := ledger.execute(_UNMINED, (stamp(day.start), stamp(day.end))).fetchone()[0]:
+        yield f"{counted(unmined, 'session')} not mined yet (`harvest backfill`)"
+    if unreadable := ledger.execute("SELECT count(*) FROM files WHERE problem NOT NULL").fetchone()[0]:
+        yield f"{counted(unreadable, 'unreadable file')} (`harvest status`)"
+
+
+def _sources(db: Database, digest: Digest) -> set[str]:
+    learning_ids = [lesson.learning_id for lesson in digest.new_lessons + digest.to_review]
+    learning_ids += [key for extra in digest.extras for key in extra.learning_ids]
+    rows = fetch(db, _SOURCES, {"learning_ids": learning_ids})
+    return {row["session_id"] for row in rows}.union(*(extra.session_ids for extra in digest.extras))

@@ -1,0 +1,33 @@
+"""The user's days, which need not be 24 hours long."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from harvest_assets.store.clock import now
+
+
+@dataclass(frozen=True)
+class Day:
+    date: date
+    zone: ZoneInfo
+
+    @classmethod
+    def today(cls, zone: ZoneInfo) -> "Day":
+        return cls(now().astimezone(zone).date(), zone)
+
+    @property
+    def start(self) -> datetime:
+        return datetime.combine(self.date, time.min, self.zone)
+
+    @property
+    def end(self) -> datetime:
+        return self.plus(1).start
+
+    @property
+    def bounds(self) -> dict[str, datetime]:
+        """As the parameters `$start` and `$end` of a query."""
+        return {"start": self.start, "end": self.end}
+
+    def plus(self, days: int) -> "Day":
+        return Day(self.date + timedelta(days), self.zone)

@@ -1,0 +1,49 @@
+"""The files under `digests/`, each recorded with the sessions that it derives from."""
+
+import json
+from collections.abc import Collection
+from datetime import date
+from pathlib import Path
+
+from harvest_assets.store.atomic import replacing
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger, transaction
+
+_DERIVED = "SELECT DISTINCT file FROM digest_sources WHERE session_id IN (SELECT value FROM json_each(?))"
+
+
+def folder(home: Home) -> Path:
+    return home.root / "digests"
+
+
+def page_path(home: Home, day: date) -> Path:
+    return folder(home) / f"{day}.md"
+
+
+def data_path(home: Home, day: date) -> Path:
+    return folder(home) / f"{day}.json"
+
+
+def write(home: Home, ledger: Ledger, path: Path, content: bytes, session_ids: Collection[str]) -> None:
+    """Its sources are recorded first, so that a crash cannot leave a file that `forget` does not know."""
+    name = path.relative_to(folder(home)).as_posix()
+    with transaction(ledger):
+        ledger.executemany("INSERT OR IGNORE INTO digest_sources VALUES (?, ?)", [(name, key) for key in session_ids])
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def purge(home: Home, ledger: Ledger, session_ids: Collection[str]) -> None:
+    for (name,) in ledger.execute(_DERIVED, (json.dumps(list(session_ids)),)).fetchall():
+        path = folder(home) / name
+        path.unlink(missing_ok=True)
+        ledger.execute("UPDATE digest_days SET built_from = NULL WHERE day = ?", (path.stem,))
+        ledger.execute("DELETE FROM digest_sources WHERE file = ?", (name,))
+
+
+def drop_digests(home: Home, ledger: Ledger) -> None:
+    """Drafts stay, since the user may have worked on them."""
+    for path in folder(home).glob("????-??-??.*"):
+        path.unlink()
+    ledger.execute("DELETE FROM digest_sources WHERE NOT instr(file, '/')")
+    ledger.execute("UPDATE digest_days SET built_from = NULL")

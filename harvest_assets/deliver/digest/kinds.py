@@ -1,0 +1,141 @@
+"""What each kind of occurrence in `sql/` means, and what to do about it. `{}` stands for its subject."""
+
+from dataclasses import dataclass
+
+from harvest_assets.deliver.digest.model import Category, Destination, Level
+
+
+@dataclass(frozen=True)
+class Kind:
+    category: Category
+    severity: Level
+    destination: Destination
+    minimum: int  # Fewer occurrences in a day are ordinary, unless they recur across sessions.
+    title: str
+    impact: str  # `{minutes}` and `{tokens}` stand for the sum of its amounts.
+    next_step: str
+    lesson: str | None = None
+    needs_approval: bool = False
+    from_absence: bool = False
+
+
+# fmt: off
+KINDS = {
+    "missing-command": Kind(
+        "auth-env", "medium", "knowledge", 1, "`{}` is not on the agent's PATH",
+        "Each session finds this out again.",
+        "Install `{}`, or tell the agent what to run instead.",
+        "`{}` is not on the PATH here: check how the project runs it before calling it.", needs_approval=True),
+    "missing-module": Kind(
+        "doc-gap", "medium", "knowledge", 1, "The module `{}` cannot be imported",
+        "Commands fail until the agent finds the right environment.",
+        "Tell the agent which environment has `{}`.",
+        "`{}` cannot be imported from the default environment: use the project's own."),
+    "unknown-option": Kind(
+        "doc-gap", "low", "knowledge", 1, "An option that does not exist: `{}`",
+        "The agent assumes another version of the tool.",
+        "Tell the agent which version is installed.", "The installed version does not accept `{}`."),
+    "unmatched-glob": Kind(
+        "doc-gap", "low", "knowledge", 2, "zsh stops at globs that match nothing",
+        "The command never runs.", "Tell the agent to quote globs.",
+        "The shell is zsh: quote globs in arguments, since one that matches nothing stops the command."),
+    "wrong-folder": Kind(
+        "doc-gap", "low", "knowledge", 2, "Commands run from the wrong folder",
+        "Each costs a call, and another to find the way back.", "Tell the agent to use absolute paths.",
+        "Use absolute paths in shell commands: the working folder may not be the one you expect."),
+    "missing-path": Kind(
+        "doc-gap", "low", "knowledge", 3, "The agent looks for `{}`, which does not exist",
+        "Something leads it to a path that is gone.", "Search the project's instructions for that path.",
+        "`{}` does not exist."),
+    "authentication": Kind(
+        "auth-env", "high", "knowledge", 1, "`{}` is refused access",
+        "The agent cannot get past this without you.",
+        "Check the login or token that `{}` uses.", needs_approval=True),
+    "model-login": Kind(
+        "auth-env", "high", "knowledge", 1, "The model service refuses the agent's login",
+        "The agent cannot work at all.", "Log the agent in again, or renew its key.", needs_approval=True),
+    "permission": Kind(
+        "auth-env", "medium", "knowledge", 1, "Commands fail with `{}`",
+        "The agent works around it, or asks to run outside its sandbox.",
+        "Allow what the evidence names, or tell the agent what to use instead.", needs_approval=True),
+    "no-network": Kind(
+        "auth-env", "medium", "knowledge", 2, "Commands cannot reach the network",
+        "Downloads and API calls fail before the agent tries another way.",
+        "Allow those hosts in the agent's sandbox, or tell it to ask for network access first.",
+        "Commands here have no network by default: ask for access before fetching anything.", needs_approval=True),
+    "blocked": Kind(
+        "auth-env", "low", "knowledge", 2, "A policy or hook blocks the agent's calls",
+        "The agent attempts what it may not do.",
+        "If the block is right, tell the agent the rule. If not, allow the command.", needs_approval=True),
+    "edit-mismatch": Kind(
+        "tool-failure", "low", "knowledge", 5, "Edits do not match the file",
+        "Each costs a fresh read and a second edit.", "Tell the agent to read the lines again before it edits them.",
+        "Read the lines again just before editing them, above all after a formatter has run, and keep edits small."),
+    "malformed-patch": Kind(
+        "tool-failure", "low", "knowledge", 3, "The agent writes malformed patches",
+        "Each patch is written twice.", "Tell the agent to send one small patch per file.",
+        "Send one small patch per file, and check its hunk headers."),
+    "unread-file": Kind(
+        "tool-failure", "low", "no-action", 5, "Edits came before the file was read",
+        "The agent corrects this by itself.", "None."),
+    "failure": Kind(
+        "tool-failure", "medium", "code-investigation", 2, "Repeated failure: `{}`",
+        "The same error came back.", "Open the first occurrence, and see whether the call or the tool is at fault."),
+    "crash": Kind(
+        "bug-candidate", "medium", "issue-draft", 2, "Repeated crash: `{}`",
+        "A program died outside a test run.", "Run it again, and file an issue if it still crashes.",
+        needs_approval=True),
+    "retry-loop": Kind(
+        "process-improvement", "medium", "knowledge", 3, "`{}` is retried unchanged",
+        "The same call met the same error, with nothing changed in between.",
+        "Tell the agent what to do when `{}` fails.",
+        "When `{}` fails twice in the same way, change something or ask before trying again."),
+    "recipe": Kind(
+        "missing-skill", "low", "skill", 3, "Sessions keep spelling out `{}`",
+        "Each session has to work the steps out.", "Make it a script or a skill."),
+    "timeout": Kind(
+        "latency", "medium", "knowledge", 2, "`{}` times out",
+        "The agent waits out the limit and gets nothing.", "Tell the agent to run `{}` in the background.",
+        "`{}` outlasts the default timeout: run it in the background or give it longer."),
+    "slow-call": Kind(
+        "latency", "low", "code-investigation", 3, "`{}` is slow",
+        "The agent waited {minutes} for it.", "Give the agent a narrower or cached form of `{}`."),
+    "rate-limit": Kind(
+        "latency", "low", "no-action", 1, "The model service limited the rate",
+        "The agent waits and retries.", "None."),
+    "model-service": Kind(
+        "tool-failure", "low", "no-action", 2, "The model service failed",
+        "The agent waits and retries.", "None."),
+    "runtime-error": Kind(
+        "daemon-lifecycle", "medium", "code-investigation", 1, "The agent's runtime failed: `{}`",
+        "Work may have stopped or been lost.", "Read the agent's log around the first occurrence."),
+    "compaction": Kind(
+        "context-pressure", "low", "knowledge", 2, "The context filled up and was compacted",
+        "Each compaction drops detail, such as what you asked for earlier.",
+        "Start a new session for each task, and keep standing rules in the instructions file."),
+    "context-overflow": Kind(
+        "context-pressure", "medium", "knowledge", 1, "A request outgrew the model's context",
+        "The turn was lost.", "Compact earlier, or start a new session."),
+    "huge-output": Kind(
+        "context-pressure", "low", "knowledge", 2, "Huge outputs from `{}`",
+        "They took about {tokens} tokens of context.", "Tell the agent to ask for only the part that it needs.",
+        "The whole of `{}` floods the context: search it, or ask for a range."),
+    "rejection": Kind(
+        "process-improvement", "medium", "knowledge", 3, "You refused `{}` calls",
+        "You had to step in each time.", "If the refusals share a reason, write it down: `harvest add TEXT`."),
+    "interruption": Kind(
+        "process-improvement", "low", "knowledge", 3, "You interrupted the agent",
+        "You had to step in each time.", "If they share a reason, write it down: `harvest add TEXT`."),
+    "silent-failure": Kind(
+        "observability-gap", "low", "observability-improvement", 2, "`{}` fails without a word",
+        "The agent has to guess what went wrong.", "Make `{}` print why it fails."),
+    "no-result": Kind(
+        "observability-gap", "low", "observability-improvement", 3, "Calls to `{}` have no recorded result",
+        "Their failures cannot be seen.", "Check whether the agent was killed or does not log these results.",
+        from_absence=True),
+    "format-drift": Kind(
+        "observability-gap", "medium", "observability-improvement", 1, "Records of `{}` are not understood",
+        "Its format may have changed, so lessons may be missed.",
+        "Upgrade Harvest, or report the shapes in `harvest sql 'from skipped_records'`."),
+}
+# fmt: on

@@ -1,0 +1,103 @@
+"""A digest as data. Every text is plain and untrusted; backticks in it mark code."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Literal
+
+Category = Literal[
+    "tool-failure", "latency", "context-pressure", "daemon-lifecycle", "auth-env",
+    "observability-gap", "doc-gap", "missing-skill", "bug-candidate", "process-improvement",
+]  # fmt: skip
+Destination = Literal[
+    "knowledge", "skill", "issue-draft", "code-investigation", "observability-improvement", "no-action"
+]
+Level = Literal["low", "medium", "high"]
+LEVELS: tuple[Level, ...] = ("low", "medium", "high")
+Section = Literal[
+    "High-signal findings", "Quick wins", "Issue candidates", "Observability gaps", "No-action observations"
+]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    session_id: str
+    source_path: str
+    line: int
+    quote: str
+    turn_id: str | None = None  # None for a record that gave no turn.
+
+
+@dataclass(frozen=True)
+class Finding:
+    slug: str  # The same on every day and in every store.
+    title: str
+    category: Category
+    severity: Level
+    confidence: Level
+    occurrences: int
+    sessions: int
+    agents: list[str]
+    projects: list[str]
+    pattern: str
+    impact: str
+    destination: Destination
+    next_step: str
+    needs_approval: bool  # The next step changes credentials, permissions or what is installed, or is seen by others.
+    evidence: list[Evidence]
+    section: Section
+    lesson: str | None = None  # What an agent should be told, where that is known.
+    is_news: bool = True  # False for a finding of the day before that has not grown.
+    cause: str | None = None  # Only a model words this.
+    worded_by: str | None = None  # The model that worded `cause` and `next_step`.
+
+
+@dataclass(frozen=True)
+class Lesson:
+    learning_id: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Scanned:
+    start: datetime
+    end: datetime
+    sessions: dict[str, int]  # By agent.
+    turns: int
+    prompts: int
+    tool_calls: int
+    failed_calls: int
+    models: list[str]  # The agents'.
+    extractor: str
+    spend_usd: float  # Harvest's own model calls on that day.
+    skipped: list[str]
+
+
+@dataclass(frozen=True)
+class Extra:
+    """A further section. See `extras`."""
+
+    title: str
+    lines: list[str]
+    learning_ids: list[str] = field(default_factory=list)
+    session_ids: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Digest:
+    day: date
+    time_zone: str
+    scanned: Scanned
+    new_lessons: list[Lesson]
+    to_review: list[Lesson]
+    review_total: int
+    findings: list[Finding]  # The weightiest first.
+    ordinary_failures: int  # Failed calls that are part of no finding.
+    extras: list[Extra]
+
+    @property
+    def news(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.section != "No-action observations"]
+
+    @property
+    def is_quiet(self) -> bool:
+        return not (self.findings or self.new_lessons or self.to_review or self.extras)

@@ -1,0 +1,46 @@
+-- One row per kind and subject that occurred on the day, with how it stood before.
+WITH previous AS (
+    -- The last day that had turns, so that Monday is compared with Friday.
+    SELECT max(start) AS start
+    FROM unnest($earlier_days::TIMESTAMPTZ[]) AS days (start)
+    WHERE start <= (SELECT max(ts) FROM window_turns WHERE ts < getvariable('start'))
+),
+fixes AS (
+    SELECT e.turn_id, min(c.text) AS fix
+    FROM candidates c JOIN evidence e USING (candidate_id)
+    WHERE c.kind = 'fix' AND c.origin = 'verified' AND c.ts >= getvariable('since')
+    GROUP BY e.turn_id
+),
+placed AS (
+    SELECT o.*, t.session_id, t.source_path, t.line, t.ts, s.agent, s.project, fix,
+           t.ts >= getvariable('start') AS today, t.ts >= previous.start AND NOT today AS yesterday,
+           row_number() OVER (PARTITION BY o.kind, subject, today, session_id ORDER BY t.ts, turn_id) AS in_session
+    FROM occurrences o
+    JOIN window_turns t USING (turn_id)
+    JOIN sessions s USING (session_id)
+    LEFT JOIN fixes USING (turn_id)
+    CROSS JOIN previous
+)
+SELECT
+    kind,
+    subject,
+    count(*) FILTER (today) AS occurrences,
+    count(DISTINCT session_id) FILTER (today) AS sessions,
+    count(*) FILTER (yesterday) AS previous_occurrences,
+    count(DISTINCT session_id) FILTER (yesterday) AS previous_sessions,
+    count(*) FILTER (NOT today) AS earlier_occurrences,
+    count(DISTINCT session_id) FILTER (NOT today) AS earlier_sessions,
+    count(DISTINCT session_id) AS all_sessions,
+    coalesce(sum(amount) FILTER (today), 0) AS amount,
+    coalesce(bool_or(enough_alone) FILTER (today), false) AS enough_alone,
+    list(DISTINCT agent ORDER BY agent) FILTER (today) AS agents,
+    coalesce(list(DISTINCT project ORDER BY project) FILTER (today AND project IS NOT NULL), []) AS projects,
+    arg_max(fix, (ts, turn_id)) AS fix,
+    -- One from each session first.
+    list({turn_id: turn_id, session_id: session_id, source_path: source_path, line: line, quote: left(quote, 400)}
+         ORDER BY in_session, ts, turn_id) FILTER (today)[:$evidence] AS evidence,
+    list(turn_id) FILTER (today) AS turn_ids
+FROM placed
+GROUP BY kind, subject
+HAVING bool_or(today)
+ORDER BY kind, subject

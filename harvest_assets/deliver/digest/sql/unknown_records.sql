@@ -1,0 +1,13 @@
+-- Per agent, the records of the day's transcripts that its reader did not understand.
+SELECT
+    agent AS subject,
+    count(*) AS occurrences,
+    count(DISTINCT session_id) AS sessions,
+    [agent] AS agents,
+    []::VARCHAR[] AS projects,
+    list({session_id: session_id, source_path: source_path, line: line, quote: reason}
+         ORDER BY source_path, line)[:$evidence] AS evidence
+FROM skipped_records SEMI JOIN day_transcripts USING (transcript_id)
+WHERE problem = 'unknown'
+GROUP BY agent
+ORDER BY agent

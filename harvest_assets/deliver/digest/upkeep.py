@@ -1,0 +1,45 @@
+"""What runs do: note the days that new turns touched, and write and announce the digests that are due."""
+
+from datetime import date
+
+from harvest_assets.deliver.digest import files
+from harvest_assets.deliver.digest.activity import active_days
+from harvest_assets.deliver.digest.days import Day
+from harvest_assets.deliver.digest.due import DAYS_WATCHED
+from harvest_assets.deliver.digest.library import rebuild
+from harvest_assets.deliver.digest.model import Digest
+from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.ledger import get_state, open_ledger, set_state, transaction
+from harvest_assets.store.lineage import read_lineage
+from harvest_assets.store.settings.digest import DigestSettings
+from harvest_assets.store.settings.reading import RedactionSettings
+
+_REDACTED_WITH = "digests_redacted_with"
+_MARK = """
+INSERT INTO digest_days (day, turns_hash) VALUES (?, ?) ON CONFLICT DO UPDATE SET turns_hash = excluded.turns_hash
+"""
+
+
+def mark_days(home: Home) -> int:
+    """Returns how many recent days have turns."""
+    today = Day.today(DigestSettings.load(home).zone)
+    with read_lineage(home) as db:
+        days = {str(each.day): str(each.turns_hash) for each in active_days(db, today.plus(-DAYS_WATCHED), today)}
+    redaction = stable_id(*RedactionSettings.load(home).patterns)
+    with open_ledger(home) as ledger, transaction(ledger):
+        if get_state(ledger, _REDACTED_WITH) not in (None, redaction):
+            files.drop_digests(home, ledger)  # They may quote what a new pattern hides.
+        set_state(ledger, _REDACTED_WITH, redaction)
+        gone = {day for (day,) in ledger.execute("SELECT day FROM digest_days")} - days.keys()
+        ledger.executemany("DELETE FROM digest_days WHERE day = ?", [(day,) for day in gone])
+        ledger.executemany(_MARK, days.items())
+    return len(days)
+
+
+def deliver(home: Home, day: date, paid: bool) -> Digest:
+    """The caller holds the run lock."""
+    digest = rebuild(home, Day(day, DigestSettings.load(home).zone))
+    with open_ledger(home) as ledger:
+        ledger.execute("UPDATE digest_days SET built_from = turns_hash WHERE day = ?", (str(day),))
+    return digest
