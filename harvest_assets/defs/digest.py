@@ -1,6 +1,5 @@
 """The daily digest. It has a job of its own, since the days that are due are not the days that a run mines."""
 
-import warnings
 from datetime import date
 
 import dagster as dg
@@ -29,35 +28,33 @@ def digest_days(store: LockedStore) -> dg.MaterializeResult[None]:
     return dg.MaterializeResult(metadata={"dagster/row_count": mark_days(store.home)})
 
 
-with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+@dg.asset(
+    deps=[lineage_db, digest_days],
+    description=DIGEST_FINDINGS.doc,
+    group_name="digest",
+    kinds={"duckdb"},
+    metadata=table_metadata(DIGEST_FINDINGS),
+    partitions_def=DAYS,
+    backfill_policy=dg.BackfillPolicy.single_run(),
+)
+def daily_digest(context: dg.AssetExecutionContext, store: LockedStore, scope: Scope) -> None:
+    from harvest_assets.deliver.digest.upkeep import deliver
 
-    @dg.asset(
-        deps=[lineage_db, digest_days],
-        description=DIGEST_FINDINGS.doc,
-        group_name="digest",
-        kinds={"duckdb"},
-        metadata=table_metadata(DIGEST_FINDINGS),
-        partitions_def=DAYS,
-        backfill_policy=dg.BackfillPolicy.single_run(),
-    )
-    def daily_digest(context: dg.AssetExecutionContext, store: LockedStore, scope: Scope) -> None:
-        from harvest_assets.deliver.digest.upkeep import deliver
-
-        for day in sorted({*context.partition_keys, *scope.extra_days}):
-            digest = deliver(store.home, date.fromisoformat(day), scope.paid)
-            path = page_path(store.home, digest.day)
-            metadata = {
-                "dagster/partition_row_count": len(digest.findings),
-                "sessions": sum(digest.scanned.sessions.values()),
-                "new_lessons": len(digest.new_lessons),
-                "to_review": digest.review_total,
-                "path": dg.MetadataValue.path(path),
-                "link": dg.MetadataValue.url(path.as_uri()),
-            }
-            if day in context.partition_keys:
-                context.add_asset_metadata(metadata, partition_key=day)
-            else:
-                context.log_event(dg.AssetMaterialization(context.asset_key, partition=day, metadata=metadata))
+    for day in sorted({*context.partition_keys, *scope.extra_days}):
+        digest = deliver(store.home, date.fromisoformat(day), scope.paid, scope.unattended)
+        path = page_path(store.home, digest.day)
+        metadata = {
+            "dagster/partition_row_count": len(digest.findings),
+            "sessions": sum(digest.scanned.sessions.values()),
+            "new_lessons": len(digest.new_lessons),
+            "to_review": digest.review_total,
+            "path": dg.MetadataValue.path(path),
+            "link": dg.MetadataValue.url(path.as_uri()),
+        }
+        if day in context.partition_keys:
+            context.add_asset_metadata(metadata, partition_key=day)
+        else:
+            context.log_event(dg.AssetMaterialization(context.asset_key, partition=day, metadata=metadata))
 
 
 digest_job = dg.define_asset_job("digest", selection=[daily_digest], description="Writes the digests of some days.")

@@ -7,12 +7,15 @@ from harvest_assets.deliver.digest.extras import extras
 from harvest_assets.deliver.digest.model import Digest, Lesson, Scanned
 from harvest_assets.deliver.digest.queries import query
 from harvest_assets.deliver.digest.trajectory import mine
+from harvest_assets.extract.budget.standing import spent_on, why_calls_wait
+from harvest_assets.extract.models.choice import chosen_model
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.lineage import fetch
 from harvest_assets.store.phrases import counted
+from harvest_assets.store.settings.models import LOCAL
 
 _REVIEWS_OFFERED = 5
 _NEW_LESSONS = """
@@ -38,8 +41,7 @@ UNION SELECT session_id FROM candidates WHERE learning_id IN (SELECT unnest($lea
 def build(home: Home, ledger: Ledger, db: Database, day: Day) -> tuple[Digest, set[str]]:
     """The digest, and the sessions that it derives from."""
     findings, ordinary_failures = mine(db, day)
-    counts = fetch(db, query("scanned"), day.bounds)[0]
-    scanned = Scanned(day.start, day.end, **counts, extractor="local", spend_usd=0.0, skipped=list(_skipped(ledger, db, day)))
+    scanned = _scanned(home, ledger, db, day)
     new_lessons = [Lesson(**row) for row in fetch(db, _NEW_LESSONS, day.bounds)]
     waiting = [Lesson(**row) for row in fetch(db, _TO_REVIEW, day.bounds)] if scanned.turns else []
     to_review, further = waiting[:_REVIEWS_OFFERED], extras(home, db, day) if scanned.turns else []
@@ -47,6 +49,19 @@ def build(home: Home, ledger: Ledger, db: Database, day: Day) -> tuple[Digest, s
         day.date, str(day.zone), scanned, new_lessons, to_review, len(waiting), findings, ordinary_failures, further
     )
     return digest, _sources(db, digest)
+
+
+def _scanned(home: Home, ledger: Ledger, db: Database, day: Day) -> Scanned:
+    choice = chosen_model(home)
+    wait = choice and why_calls_wait(home, ledger, choice, unattended=False)
+    return Scanned(
+        **day.bounds,
+        **fetch(db, query("scanned"), day.bounds)[0],
+        extractor=f"{choice.extractor.name}, {choice.model}" if choice else LOCAL,
+        spend_usd=spent_on(ledger, day.date).usd,
+        skipped=list(_skipped(ledger, db, day)),
+        model_waits=wait.reason if wait else None,
+    )
 
 
 def _skipped(ledger: Ledger, db: Database, day: Day) -> Iterator[str]:

@@ -11,7 +11,7 @@ class Kind:
     severity: Level
     destination: Destination
     minimum: int  # Fewer occurrences in a day are ordinary, unless they recur across sessions.
-    title: str
+    title: str  # `{quote}` is its first evidence, and `{program}` the start of a signature.
     impact: str  # `{minutes}` and `{tokens}` stand for the sum of its amounts.
     next_step: str
     lesson: str | None = None
@@ -32,7 +32,7 @@ KINDS = {
         "Tell the agent which environment has `{}`.",
         "`{}` cannot be imported from the default environment: use the project's own."),
     "unknown-option": Kind(
-        "doc-gap", "low", "knowledge", 1, "An option that does not exist: `{}`",
+        "doc-gap", "low", "knowledge", 2, "An option that does not exist: `{}`",
         "The agent assumes another version of the tool.",
         "Tell the agent which version is installed.", "The installed version does not accept `{}`."),
     "unmatched-glob": Kind(
@@ -48,7 +48,7 @@ KINDS = {
         "Something leads it to a path that is gone.", "Search the project's instructions for that path.",
         "`{}` does not exist."),
     "authentication": Kind(
-        "auth-env", "high", "knowledge", 1, "`{}` is refused access",
+        "auth-env", "high", "knowledge", 1, "`{}` is refused access: `{quote}`",
         "The agent cannot get past this without you.",
         "Check the login or token that `{}` uses.", needs_approval=True),
     "model-login": Kind(
@@ -79,10 +79,10 @@ KINDS = {
         "tool-failure", "low", "no-action", 5, "Edits came before the file was read",
         "The agent corrects this by itself.", "None."),
     "failure": Kind(
-        "tool-failure", "medium", "code-investigation", 2, "Repeated failure: `{}`",
+        "tool-failure", "medium", "code-investigation", 2, "`{program}` keeps failing: `{quote}`",
         "The same error came back.", "Open the first occurrence, and see whether the call or the tool is at fault."),
     "crash": Kind(
-        "bug-candidate", "medium", "issue-draft", 2, "Repeated crash: `{}`",
+        "bug-candidate", "medium", "issue-draft", 2, "`{program}` keeps crashing: `{quote}`",
         "A program died outside a test run.", "Run it again, and file an issue if it still crashes.",
         needs_approval=True),
     "retry-loop": Kind(
@@ -107,7 +107,7 @@ KINDS = {
         "tool-failure", "low", "no-action", 2, "The model service failed",
         "The agent waits and retries.", "None."),
     "runtime-error": Kind(
-        "daemon-lifecycle", "medium", "code-investigation", 1, "The agent's runtime failed: `{}`",
+        "daemon-lifecycle", "medium", "code-investigation", 1, "The agent's runtime failed: `{quote}`",
         "Work may have stopped or been lost.", "Read the agent's log around the first occurrence."),
     "compaction": Kind(
         "context-pressure", "low", "knowledge", 2, "The context filled up and was compacted",
@@ -121,7 +121,7 @@ KINDS = {
         "They took about {tokens} tokens of context.", "Tell the agent to ask for only the part that it needs.",
         "The whole of `{}` floods the context: search it, or ask for a range."),
     "rejection": Kind(
-        "process-improvement", "medium", "knowledge", 3, "You refused `{}` calls",
+        "process-improvement", "low", "knowledge", 3, "You refused `{}` calls",
         "You had to step in each time.", "If the refusals share a reason, write it down: `harvest add TEXT`."),
     "interruption": Kind(
         "process-improvement", "low", "knowledge", 3, "You interrupted the agent",

@@ -1,5 +1,6 @@
 """Lists the days, and loads a digest: from its file, or built anew when that is missing or out of date."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import date
 
@@ -54,7 +55,7 @@ def rebuild(home: Home, day: Day) -> Digest:
     return digest
 
 
-def save(home: Home, ledger: Ledger, digest: Digest, session_ids: set[str]) -> None:
+def save(home: Home, ledger: Ledger, digest: Digest, session_ids: Collection[str] = ()) -> None:
     files.write(home, ledger, files.page_path(home, digest.day), render(digest).encode(), session_ids)
     data = msgspec.json.format(msgspec.json.encode(digest))
     files.write(home, ledger, files.data_path(home, digest.day), data, session_ids)
@@ -77,6 +78,6 @@ def _is_newer_than_lineage(home: Home, day: date) -> bool:
 def _as_worded_in(earlier: Digest, finding: Finding) -> Finding:
     """A model's words were paid for, and hold for as long as the evidence that it saw."""
     for known in earlier.findings:
-        if known.worded_by and (known.slug, known.evidence) == (finding.slug, finding.evidence):
+        if known.worded_by and (known.slug, known.evidence, known.fix) == (finding.slug, finding.evidence, finding.fix):
             return replace(finding, cause=known.cause, next_step=known.next_step, worded_by=known.worded_by)
     return finding

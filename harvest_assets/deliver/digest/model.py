@@ -45,6 +45,8 @@ class Finding:
     needs_approval: bool  # The next step changes credentials, permissions or what is installed, or is seen by others.
     evidence: list[Evidence]
     section: Section
+    session_ids: list[str]  # Every session that it counts, those of earlier days too.
+    fix: str | None = None  # What a tool result showed to work.
     lesson: str | None = None  # What an agent should be told, where that is known.
     is_news: bool = True  # False for a finding of the day before that has not grown.
     cause: str | None = None  # Only a model words this.
@@ -70,6 +72,7 @@ class Scanned:
     extractor: str
     spend_usd: float  # Harvest's own model calls on that day.
     skipped: list[str]
+    model_waits: str | None  # Why model calls wait, and what the user can do.
 
 
 @dataclass(frozen=True)

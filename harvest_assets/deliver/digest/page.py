@@ -32,6 +32,7 @@ def summary(digest: Digest) -> str:
     return (
         f"{digest.day}: {counted(len(digest.news), 'finding')} in {counted(sessions, 'session')}, "
         f"{counted(len(digest.new_lessons), 'new lesson')}, {digest.review_total:,} to review."
+        f"{_left_out(digest.scanned)}"
     )
 
 
@@ -46,9 +47,9 @@ def _opening(digest: Digest) -> Iterator[str]:
     yield prose(
         f"Scanned {counted(sum(scanned.sessions.values()), 'session')} ({sources}) from {scanned.start:%H:%M} to "
         f"{scanned.end - timedelta(minutes=1):%H:%M} {digest.time_zone}: {counted(scanned.prompts, 'prompt')} and "
-        f"{counted(scanned.tool_calls, 'tool call')}, of which {scanned.failed_calls:,} failed. "
+        f"{counted(scanned.tool_calls, 'tool call')}, of which {scanned.failed_calls:,} failed{_ordinary(digest)}. "
         f"Models: {', '.join(scanned.models) or 'not recorded'}. "
-        f"Harvest spent ${scanned.spend_usd:.2f} (extractor: {scanned.extractor}).{_left_out(scanned)}"
+        f"Harvest spent {round(scanned.spend_usd, 4):g} USD (extractor: {scanned.extractor}).{_left_out(scanned)}"
     )
     if digest.new_lessons:
         yield "**New lessons**"
@@ -59,7 +60,8 @@ def _opening(digest: Digest) -> Iterator[str]:
 
 
 def _left_out(scanned: Scanned) -> str:
-    return f" Skipped: {'; '.join(scanned.skipped)}." if scanned.skipped else ""
+    skipped = f" Skipped: {'; '.join(scanned.skipped)}." if scanned.skipped else ""
+    return skipped + (f" Model work waits: {scanned.model_waits}" if scanned.model_waits else "")
 
 
 def _sections(digest: Digest) -> Iterator[tuple[str, Iterable[str]]]:
@@ -69,7 +71,7 @@ def _sections(digest: Digest) -> Iterator[tuple[str, Iterable[str]]]:
     yield leading, map(_in_full, placed[leading])
     for title in briefer:
         yield title, [_listed(map(_in_brief, placed[title]), everything)]
-    yield no_action, [_listed(map(_in_passing, placed[no_action]), everything), _ordinary(digest)]
+    yield no_action, [_listed(map(_in_passing, placed[no_action]), everything)]
     for extra in digest.extras:
         yield extra.title, [_bullets(map(prose, extra.lines))]
     shown = [finding for title in (leading, *briefer) for finding in placed[title][:_LISTED]]
@@ -93,12 +95,12 @@ def _in_full(finding: Finding) -> str:
 
 
 def _in_brief(finding: Finding) -> str:
-    sentences = [prose(f"{finding.title}: {finding.pattern} {finding.impact}"), *_cause(finding), _next_step(finding)]
+    sentences = [prose(f"{finding.title}. {finding.pattern} {finding.impact}"), *_cause(finding), _next_step(finding)]
     return f"{' '.join(sentences)} ({code(finding.slug)}, {finding.confidence} confidence)"
 
 
 def _in_passing(finding: Finding) -> str:
-    return prose(f"{finding.title}: {finding.pattern} {finding.impact if finding.is_news else 'No worse than before.'}")
+    return prose(f"{finding.title}. {finding.pattern} {finding.impact if finding.is_news else 'No worse than before.'}")
 
 
 def _cause(finding: Finding) -> list[str]:
@@ -110,8 +112,8 @@ def _next_step(finding: Finding) -> str:
 
 
 def _ordinary(digest: Digest) -> str:
-    failures = counted(digest.ordinary_failures, "failed call")
-    return f"Left out: {failures} (red tests, empty searches, one-offs)." if digest.ordinary_failures else ""
+    count = digest.ordinary_failures
+    return f" ({count:,} of them left out as red tests, empty searches or one-offs)" if count else ""
 
 
 def _evidence(finding: Finding) -> str:

@@ -20,6 +20,7 @@ _HIGH_SIGNAL_KEPT = 5
 _WIDESPREAD_SESSIONS = 3
 _FREQUENT = 10
 _QUOTE_CHARS = 200
+_TITLE_CHARS = 90
 _CHARS_PER_TOKEN = 4
 _FAILED_TODAY = "SELECT turn_id FROM window_calls WHERE failed AND ts >= getvariable('start')"
 
@@ -35,11 +36,11 @@ class _Pattern:
     agents: list[str]
     projects: list[str]
     evidence: list[Row]
+    session_ids: list[str]
     previous_occurrences: int = 0
     previous_sessions: int = 0
     earlier_occurrences: int = 0
     earlier_sessions: int = 0
-    all_sessions: int = 0
     amount: float = 0
     enough_alone: bool = False
     fix: str | None = None
@@ -47,7 +48,7 @@ class _Pattern:
 
     @property
     def is_finding(self) -> bool:
-        return self.enough_alone or self._counts(self.occurrences, self.all_sessions)
+        return self.enough_alone or self._counts(self.occurrences, len(self.session_ids))
 
     @property
     def is_news(self) -> bool:
@@ -92,10 +93,10 @@ def _finding(pattern: _Pattern) -> Finding:
     }
     return Finding(
         slug=_slug(pattern),
-        title=kind.title.format(shortened(subject, 100)),
+        title=_title(kind, pattern),
         category=kind.category,
         severity=_severity(kind, pattern),
-        confidence="low" if kind.from_absence else LEVELS[min(pattern.occurrences + pattern.earlier_occurrences, 3) - 1],
+        confidence=_confidence(kind, pattern),
         occurrences=pattern.occurrences,
         sessions=pattern.sessions,
         agents=pattern.agents,
@@ -107,9 +108,17 @@ def _finding(pattern: _Pattern) -> Finding:
         needs_approval=kind.needs_approval and not pattern.fix,
         evidence=[Evidence(**row | {"quote": shortened(row["quote"], _QUOTE_CHARS)}) for row in pattern.evidence],
         section=_section(kind) if pattern.is_news else "No-action observations",
+        session_ids=pattern.session_ids,
+        fix=pattern.fix,
         lesson=pattern.fix or (kind.lesson and kind.lesson.format(subject)),
         is_news=pattern.is_news,
     )
+
+
+def _title(kind: Kind, pattern: _Pattern) -> str:
+    quote = shortened(pattern.evidence[0]["quote"].replace("`", "'"), _TITLE_CHARS)
+    program = pattern.subject.partition(": ")[0]
+    return kind.title.format(shortened(pattern.subject, _TITLE_CHARS), quote=quote, program=program)
 
 
 def _slug(pattern: _Pattern) -> str:
@@ -119,6 +128,10 @@ def _slug(pattern: _Pattern) -> str:
     return "-".join(filter(None, [pattern.kind, words, not exact and stable_id(pattern.subject, length=4)]))
 
 
+def _confidence(kind: Kind, pattern: _Pattern) -> Level:
+    return "low" if kind.from_absence else LEVELS[min(pattern.occurrences + pattern.earlier_occurrences, 3) - 1]
+
+
 def _severity(kind: Kind, pattern: _Pattern) -> Level:
     worse = pattern.sessions >= _WIDESPREAD_SESSIONS or pattern.occurrences >= _FREQUENT
     return LEVELS[min(LEVELS.index(kind.severity) + (worse and kind.destination != "no-action"), 2)]
@@ -126,7 +139,8 @@ def _severity(kind: Kind, pattern: _Pattern) -> Level:
 
 def _described(pattern: _Pattern) -> str:
     where = ", ".join([*pattern.agents, *(re.split(r"[/\\]", project)[-1] for project in pattern.projects)])
-    today = f"{counted(pattern.occurrences, 'time')} in {counted(pattern.sessions, 'session')} ({where})"
+    repeated = f"{pattern.occurrences:,} times in {counted(pattern.sessions, 'session')}"
+    today = f"{repeated if pattern.occurrences > 1 else 'Once'} ({where})"
     before = f", and {pattern.earlier_occurrences:,} more in the {DAYS_LOOKED_BACK} days before"
     return f"{today}{before if pattern.earlier_occurrences else ''}."
 

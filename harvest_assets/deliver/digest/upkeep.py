@@ -5,14 +5,19 @@ from datetime import date
 from harvest_assets.deliver.digest import files
 from harvest_assets.deliver.digest.activity import active_days
 from harvest_assets.deliver.digest.days import Day
-from harvest_assets.deliver.digest.due import DAYS_WATCHED
-from harvest_assets.deliver.digest.library import rebuild
+from harvest_assets.deliver.digest.due import DAYS_WATCHED, NOTIFY_PROBLEM, day_to_announce
+from harvest_assets.deliver.digest.library import rebuild, save
 from harvest_assets.deliver.digest.model import Digest
+from harvest_assets.deliver.digest.page import summary
+from harvest_assets.deliver.digest.wording import worded
+from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.ledger import get_state, open_ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state, transaction
 from harvest_assets.store.lineage import read_lineage
+from harvest_assets.store.notify import notify
 from harvest_assets.store.settings.digest import DigestSettings
+from harvest_assets.store.settings.notify import NotifySettings
 from harvest_assets.store.settings.reading import RedactionSettings
 
 _REDACTED_WITH = "digests_redacted_with"
@@ -37,9 +42,21 @@ def mark_days(home: Home) -> int:
     return len(days)
 
 
-def deliver(home: Home, day: date, paid: bool) -> Digest:
+def deliver(home: Home, day: date, paid: bool, unattended: bool) -> Digest:
     """The caller holds the run lock."""
-    digest = rebuild(home, Day(day, DigestSettings.load(home).zone))
+    plain = rebuild(home, Day(day, DigestSettings.load(home).zone))
+    digest = worded(home, plain, unattended) if paid else plain
     with open_ledger(home) as ledger:
+        if digest != plain:
+            save(home, ledger, digest)
+        if day == day_to_announce(home, ledger) and NotifySettings.load(home).urls:
+            _announce(home, ledger, digest)
         ledger.execute("UPDATE digest_days SET built_from = turns_hash WHERE day = ?", (str(day),))
     return digest
+
+
+def _announce(home: Home, ledger: Ledger, digest: Digest) -> None:
+    # Recorded first: a message lost in a crash is better than one sent twice.
+    ledger.execute("UPDATE digest_days SET notified_at = ? WHERE day = ?", (stamp(), str(digest.day)))
+    problems = notify(home, "Harvest digest", f"{summary(digest)}\nRead it: harvest digest --date {digest.day}")
+    set_state(ledger, NOTIFY_PROBLEM, " ".join(problems) or None)

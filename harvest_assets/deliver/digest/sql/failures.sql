@@ -59,13 +59,15 @@ WITH cleaned AS (
         coalesce(regexp_matches(
             split_part(bare(command), '<<', 1),
             '(?:^|&& |; |\n)(?:\S*/)?(?:(?:uv|poetry) run |npx |python3? -m |bundle exec )?'
-            || '(?:pytest|unittest|tox|jest|vitest|mocha|rspec|phpunit|playwright|mypy|pyright|tsc|ruff|act|[\w-]*lint'
+            || '(?:pytest|unittest|tox|jest|vitest|mocha|rspec|phpunit|playwright|mypy|pyright|ty|tsc|ruff|flake8|biome|act|[\w-]*lint'
             || '|(?:go|cargo|npm|pnpm|yarn|bun|deno|make|just|mise|gradlew?|mvnw?|dotnet|swift|mix)(?: run)? '
             || '(?:test|lint|check|build|vet|clippy|typecheck|fmt|verify|compile))\b'
         ), false) AS is_check,
         -- These answer a question with their exit status.
         regexp_matches(
-            action, '^(?:[ef]?grep|rg|ag|git grep|find|fd|which|command|type|test|diff|cmp|git diff|pgrep|ls|gh pr checks)$'
+            action,
+            '^(?:[ef]?grep|rg|ag|find|fd|which|command|type|test|diff|cmp|pgrep|ls|gh pr checks|(?i:web_?fetch)'
+            || '|git (?:grep|diff|rev-parse|cat-file|show-ref|merge-base|check-ignore|config))$'
         ) AS is_probe,
         coalesce(regexp_matches(command, '^[^\n]*(?:<<|\b(?:python3?|node|ruby) (?:-\w+ )*-[ce] )'), false) AS is_scratch
     FROM window_calls
@@ -78,13 +80,15 @@ lines AS (
 recognized AS (
     SELECT turn_id, kind, said, pattern
     FROM lines JOIN causes ON (in_checks OR NOT is_check) AND regexp_matches(said, pattern, 'i')
-    WHERE NOT regexp_matches(said, '(?i)^(?:E\s+|>\s+)?(?:assert|expect)|_test\.go:\d+:')
+    -- Neither a test's assertion nor an empty variable run as a command.
+    WHERE NOT regexp_matches(said, '(?i)^(?:E\s+|>\s+)?(?:assert|expect)|_test\.go:\d+:|^\S+ permission denied:$')
     QUALIFY row_number() OVER (PARTITION BY turn_id ORDER BY priority, number) = 1
 ),
 complaints AS (
     SELECT turn_id, arg_min(said, number) AS complaint
     FROM lines
     WHERE regexp_matches(said, '(?i)\b(?:error|fatal|failed|cannot|can''t|could not|unable|invalid|refused|not found|must)\b')
+        AND NOT regexp_matches(said, '(?i)^warn')
     GROUP BY turn_id
 ),
 signed AS (
@@ -96,10 +100,12 @@ signed AS (
         CASE
             WHEN kind IN ('missing-path', 'unmatched-glob') AND action IN ('ls', 'find', 'test') THEN NULL
             WHEN kind IN ('crash', 'missing-path') AND is_scratch THEN NULL
+            WHEN kind = 'authentication' AND action ILIKE 'web%fetch' THEN NULL  -- A site that turns robots away.
+            WHEN starts_with(command, '*** Begin Patch') THEN 'malformed-patch'  -- The shell ran its text.
             WHEN kind IS NOT NULL THEN kind
             WHEN is_check OR is_probe OR is_scratch OR regexp_matches(output, 'CONFLICT|(?i:could not apply)') THEN NULL
             WHEN complaint IS NOT NULL OR command IS NULL AND output <> '' THEN 'failure'
-            WHEN output = '' AND NOT regexp_matches(request, '\b(?:grep|rg|test|which|diff)\b|\[ ') THEN 'silent-failure'
+            WHEN output = '' AND NOT regexp_matches(command, '\b(?:grep|rg|test|which|diff)\b|\[ ') THEN 'silent-failure'
         END AS signature
     FROM cleaned LEFT JOIN recognized USING (turn_id) LEFT JOIN complaints USING (turn_id)
 )
@@ -110,7 +116,8 @@ SELECT
         WHEN signature IN ('missing-command', 'missing-module') THEN captured
         WHEN signature = 'permission' THEN lower(coalesce(nullif(captured, ''), 'permission denied'))
         WHEN signature = 'unknown-option' THEN action || ' ' || captured
-        WHEN signature IN ('authentication', 'timeout', 'silent-failure') THEN action
+        WHEN signature = 'authentication' THEN split_part(action, ' ', 1)
+        WHEN signature IN ('timeout', 'silent-failure') THEN action
         WHEN signature = 'missing-path' THEN coalesce(
             nullif(regexp_extract(quote, '([^\s:''"]+)[''"]?: No such file', 1), ''),
             nullif(regexp_extract(quote, '(?:directory|exist): [''"]?([^\s''"]+)', 1), ''),

@@ -14,13 +14,12 @@ retry_loops AS (
 slow_calls AS (
     SELECT turn_id, 'slow-call' AS kind, action AS subject, request AS quote, seconds AS amount
     FROM window_calls
-    WHERE outcome IN ('ok', 'failed') AND reads = [] AND writes = [] AND NOT regexp_matches(
-        action,
-        '^(?:git|gh|ls|cat|sed|awk|grep|rg|echo|printf|rm|mv|cp|mkdir|sleep|for|while|until)\b'
-        || '|(?i:ask|plan|agent|task|wait|edit|write|patch|input)'
+    WHERE outcome IN ('ok', 'failed') AND reads = [] AND writes = [] AND NOT if(
+        command IS NULL,
+        regexp_matches(tool, '(?i)ask|plan|agent|wait|edit|write|patch|input|read|view|glob|grep|search|fetch'),
+        regexp_matches(action, '^(?:git|gh|ls|cat|sed|awk|grep|rg|echo|printf|rm|mv|cp|mkdir|sleep|for|while|until)\b')
     )
-    QUALIFY seconds >= 45 AND seconds BETWEEN median(seconds) OVER same / 2 AND median(seconds) OVER same * 2
-    WINDOW same AS (PARTITION BY action, session_id)
+    QUALIFY seconds >= 45 AND seconds / greatest(median(seconds) OVER (PARTITION BY action, session_id), 1) BETWEEN 0.5 AND 2
 ),
 huge_outputs AS (
     SELECT turn_id, 'huge-output' AS kind, coalesce(parse_filename(reads[1]), action) AS subject, request AS quote,

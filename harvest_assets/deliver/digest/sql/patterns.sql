@@ -14,7 +14,7 @@ fixes AS (
 placed AS (
     SELECT o.*, t.session_id, t.source_path, t.line, t.ts, s.agent, s.project, fix,
            t.ts >= getvariable('start') AS today, t.ts >= previous.start AND NOT today AS yesterday,
-           row_number() OVER (PARTITION BY o.kind, subject, today, session_id ORDER BY t.ts, turn_id) AS in_session
+           row_number() OVER (PARTITION BY o.kind, subject, today, session_id ORDER BY fix IS NULL, t.ts, turn_id) AS in_session
     FROM occurrences o
     JOIN window_turns t USING (turn_id)
     JOIN sessions s USING (session_id)
@@ -30,15 +30,15 @@ SELECT
     count(DISTINCT session_id) FILTER (yesterday) AS previous_sessions,
     count(*) FILTER (NOT today) AS earlier_occurrences,
     count(DISTINCT session_id) FILTER (NOT today) AS earlier_sessions,
-    count(DISTINCT session_id) AS all_sessions,
+    list(DISTINCT session_id ORDER BY session_id) AS session_ids,
     coalesce(sum(amount) FILTER (today), 0) AS amount,
-    coalesce(bool_or(enough_alone) FILTER (today), false) AS enough_alone,
+    coalesce(bool_or(enough_alone OR fix IS NOT NULL) FILTER (today), false) AS enough_alone,
     list(DISTINCT agent ORDER BY agent) FILTER (today) AS agents,
     coalesce(list(DISTINCT project ORDER BY project) FILTER (today AND project IS NOT NULL), []) AS projects,
     arg_max(fix, (ts, turn_id)) AS fix,
-    -- One from each session first.
+    -- One from each session first, and among them the failure that was fixed.
     list({turn_id: turn_id, session_id: session_id, source_path: source_path, line: line, quote: left(quote, 400)}
-         ORDER BY in_session, ts, turn_id) FILTER (today)[:$evidence] AS evidence,
+         ORDER BY in_session, fix IS NULL, ts, turn_id) FILTER (today)[:$evidence] AS evidence,
     list(turn_id) FILTER (today) AS turn_ids
 FROM placed
 GROUP BY kind, subject

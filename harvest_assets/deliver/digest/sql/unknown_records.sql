@@ -3,6 +3,7 @@ SELECT
     agent AS subject,
     count(*) AS occurrences,
     count(DISTINCT session_id) AS sessions,
+    list(DISTINCT session_id ORDER BY session_id) AS session_ids,
     [agent] AS agents,
     []::VARCHAR[] AS projects,
     list({session_id: session_id, source_path: source_path, line: line, quote: reason}

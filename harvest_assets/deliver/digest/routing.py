@@ -1,0 +1,101 @@
+"""Turns a finding into a draft under `digests/drafts/`. Nothing is filed, sent or installed."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+import yaml
+
+from harvest_assets.curate.own_lessons import Added, add_lessons
+from harvest_assets.deliver.digest import files
+from harvest_assets.deliver.digest.library import list_days, load_digest
+from harvest_assets.deliver.digest.model import Destination, Finding
+from harvest_assets.deliver.digest.page import evidence_line
+from harvest_assets.deliver.markdown import block, inline, prose
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.redaction import without_home_names
+
+Form = Literal["lesson", "skill", "issue"]
+_USUAL_FORM: dict[Destination, Form] = {
+    "knowledge": "lesson",
+    "skill": "skill",
+    "issue-draft": "issue",
+    "code-investigation": "issue",
+    "observability-improvement": "issue",
+}
+_SUFFIXES: dict[Form, str] = {"lesson": "lesson.txt", "skill": "SKILL.md", "issue": "issue.md"}
+_DAYS_SEARCHED = 7
+# As it loads a skill, Claude Code runs !`command` and a fence opened with `!`, and fills in $ARGUMENTS, $0 and ${…}.
+_LIVE_IN_SKILL = re.compile(r"(?<=!)(?=`)|(?<=[`~])(?=!)|(?<=\$)(?=ARGUMENTS|\d|\{CLAUDE)")
+
+
+@dataclass(frozen=True)
+class Draft:
+    form: Form
+    path: Path
+    text: str
+    is_new: bool  # False for an earlier draft, which is kept since the user may have edited it.
+
+
+def find_finding(home: Home, slug: str, day: date | None = None) -> Finding:
+    """On that day, or else on the latest day that has it."""
+    for searched in [day] if day else [active.day for active in list_days(home)[:_DAYS_SEARCHED]]:
+        for finding in load_digest(home, searched).findings:
+            if finding.slug == slug:
+                return finding
+    where = f"on {day}" if day else f"in the last {_DAYS_SEARCHED} days with sessions; for an older one add --date"
+    raise HarvestError(f"There is no finding {slug} {where}. See: harvest digest")
+
+
+def write_draft(home: Home, finding: Finding, form: Form | None = None) -> Draft:
+    if not (form := form or _USUAL_FORM.get(finding.destination)):
+        raise HarvestError(f"{finding.slug} needs no action. To route it anyway, add --as lesson, skill or issue.")
+    path = files.folder(home) / "drafts" / f"{finding.slug}.{_SUFFIXES[form]}"
+    if is_new := not path.exists():
+        text = {"lesson": _lesson, "skill": _skill, "issue": _issue}[form](finding)
+        with open_ledger(home) as ledger:
+            files.write(home, ledger, path, f"{text}\n".encode(), finding.session_ids)
+    try:
+        return Draft(form, path, path.read_text("utf-8-sig"), is_new)
+    except UnicodeDecodeError as error:
+        raise HarvestError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+
+
+def propose_lesson(home: Home, finding: Finding, draft: Draft) -> Added:
+    """It waits for review, since its words come from tool output."""
+    project = finding.projects[0] if len(finding.projects) == 1 else None
+    return add_lessons(home, [" ".join(draft.text.split())], project, proposed_by="digest")[0]
+
+
+def _lesson(finding: Finding) -> str:
+    return finding.lesson or f"{finding.title}. {finding.impact}"
+
+
+def _skill(finding: Finding) -> str:
+    front = {"name": finding.slug, "description": f"Use when this comes up: {finding.title}."}
+    parts = [
+        f"---\n{yaml.safe_dump(front, sort_keys=False)}---",
+        f"# {prose(finding.title)}",
+        prose(_lesson(finding)),
+        "## As seen in earlier sessions",
+        *map(block, dict.fromkeys(evidence.quote for evidence in finding.evidence if evidence.quote)),
+    ]
+    return _LIVE_IN_SKILL.sub(" ", without_home_names("\n\n".join(parts)))
+
+
+def _issue(finding: Finding) -> str:
+    parts = [
+        f"# {prose(finding.title)}",
+        prose(f"{finding.pattern} {finding.impact}"),
+        inline(f"Category: {finding.category}. Severity: {finding.severity}. Confidence: {finding.confidence}."),
+        *(["## Likely cause", prose(f"{finding.cause} (Worded by {finding.worded_by}.)")] if finding.cause else []),
+        "## Evidence",
+        "\n".join(f"- {evidence_line(evidence)}" for evidence in finding.evidence),
+        "## Next step",
+        prose(finding.next_step),
+    ]
+    return without_home_names("\n\n".join(parts))
