@@ -1,6 +1,7 @@
 """The local models behind the ledger's cache: no text is embedded, and no pair judged, twice."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +43,12 @@ class Comparer:
         )
 
     def verdict(self, first: str, second: str) -> Verdict:
+        if first <= second:
+            return self._verdict(first, second)
+        verdict = self._verdict(second, first)
+        return verdict if verdict.specific is None else replace(verdict, specific=0 if verdict.specific else 1)
+
+    def _verdict(self, first: str, second: str) -> Verdict:
         key = (stable_id(first), stable_id(second), similarity.JUDGE_VERSION)
         query = "SELECT relation, probability, specific FROM verdicts WHERE (first_id, second_id, judge) = (?, ?, ?)"
         if row := self._ledger.execute(query, key).fetchone():

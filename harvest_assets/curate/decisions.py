@@ -40,17 +40,19 @@ def promote(
     *,
     user_scope: bool = False,
     project: str | None = None,
+    over: Sequence[str] = (),
 ) -> Outcome:
-    """It supersedes any promoted lesson that it contradicts. `user_scope` or `project` moves it as well."""
+    """It supersedes the lessons in `over`, and any promoted one that it contradicts. A scope moves it as well."""
     with _deciding(home, actor, reason) as decision:
         ledger, learning_id = decision.ledger, find_learning(decision.ledger, lesson)
         scope: dict[str, object] = {"project": project, "placed": 1} if user_scope or project else {}
-        losers = relations.related(ledger, learning_id, CONFLICTS, "promoted")
-        if user_scope:
-            losers += relations.related(ledger, learning_id, TWIN, "promoted")
+        beaten = {_two_learnings(ledger, learning_id, other)[1] for other in over}
+        for relation in (CONFLICTS, TWIN) if user_scope else (CONFLICTS,):
+            beaten.update(relations.related(ledger, learning_id, relation, "promoted"))
+        losers = sorted(beaten)
         _prefer(decision, learning_id, losers, scope)
         if user_scope:
-            _gather_twins(ledger, learning_id)
+            learnings.gather_twins(ledger, learning_id)
         return _outcome(decision, "promote", learning_id, losers)
 
 
@@ -72,12 +74,8 @@ def edit(home: Home, lesson: str, text: str, reason: str | None = None, actor: s
 
 
 def resolve_conflict(home: Home, winner: str, loser: str, reason: str | None = None, actor: str = USER) -> Outcome:
-    """Promotes `winner`, which supersedes `loser` and any other promoted lesson that it contradicts."""
-    with _deciding(home, actor, reason) as decision:
-        winner, loser = _two_learnings(decision.ledger, winner, loser)
-        losers = sorted({loser, *relations.related(decision.ledger, winner, CONFLICTS, "promoted")})
-        _prefer(decision, winner, losers, {})
-        return _outcome(decision, "promote", winner, losers)
+    """Promotes `winner`, which supersedes `loser` and any promoted lesson that it contradicts."""
+    return promote(home, winner, reason, actor, over=[loser])
 
 
 def keep_both(home: Home, first: str, second: str, reason: str | None = None, actor: str = USER) -> Outcome:
@@ -146,13 +144,6 @@ def _prefer(decision: Decision, winner: str, losers: Sequence[str], scope: dict[
         # One project's exception does not end a lesson for all the others.
         if project is None or learnings.get(ledger, loser)["project"] is not None:
             decision.change(loser, "supersede", status="superseded")
-
-
-def _gather_twins(ledger: Ledger, learning_id: str) -> None:
-    for twin in relations.related(ledger, learning_id, TWIN, "pending"):
-        if not learnings.get(ledger, twin)["decided"]:
-            learnings.absorb(ledger, learning_id, twin)
-    learnings.refresh(ledger, [learning_id])
 
 
 def _two_learnings(ledger: Ledger, first: str, second: str) -> tuple[str, str]:

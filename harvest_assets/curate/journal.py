@@ -8,6 +8,7 @@ from harvest_assets.store.clock import stamp
 from harvest_assets.store.ledger import Ledger
 
 HARVEST = "harvest"  # The actor of what no person decided.
+NOTHING = b"{}"  # What a decision that cannot be undone restores. No words linger in it.
 Relation = tuple[str, str, str]
 
 
@@ -42,9 +43,10 @@ class Decision:
             relations.unrelate(self.ledger, *relation)
         for relation in earlier.added:
             relations.relate(self.ledger, *relation)
+        restores = json.dumps(vars(earlier)).encode() if action != "undo" else NOTHING
         self.ledger.execute(
             "INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, 0)",
-            (self.id, learning_id, action, self.actor, self.reason, stamp(), json.dumps(vars(earlier)).encode()),
+            (self.id, learning_id, action, self.actor, self.reason, stamp(), restores),
         )
         if values.get("project", before["project"]) != before["project"]:
             learnings.compare_again(self.ledger, learning_id)

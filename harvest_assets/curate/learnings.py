@@ -17,8 +17,11 @@ from harvest_assets.store.ledger import Ledger
 ID_LENGTH = 12
 _SAME_WORDS = """
 SELECT learning_id FROM members m JOIN learnings l USING (learning_id)
-WHERE match_key = :match_key AND (l.project IS :project OR (l.project IS NULL AND (status = 'promoted' OR NOT :added))
-    OR (l.placed AND m.project IS :project AND NOT :added))
+WHERE match_key = :match_key AND (
+    l.project IS :project
+    OR (l.project IS NULL AND status = 'promoted')
+    OR (NOT :added AND l.project IS NULL AND status IN ('rejected', 'superseded') AND m.project IS :project)
+)
 ORDER BY status = 'superseded', l.project IS NULL, m.ts, learning_id LIMIT 1
 """
 # Another extractor's reading of the same words. A second finding of one extractor there is a second lesson.
@@ -80,6 +83,14 @@ def absorb(ledger: Ledger, survivor: str, absorbed: str) -> None:
         relations.relate(ledger, survivor, relations.APART, other)
     ledger.execute("DELETE FROM learnings WHERE learning_id = :absorbed", ids)
     ledger.execute("INSERT INTO aliases VALUES (:absorbed, :survivor)", ids)
+
+
+def gather_twins(ledger: Ledger, learning_id: str) -> None:
+    """A lesson that holds everywhere takes in its likes that still wait in single projects."""
+    for twin in relations.related(ledger, learning_id, relations.TWIN, "pending"):
+        if not get(ledger, twin)["decided"]:
+            absorb(ledger, learning_id, twin)
+    refresh(ledger, [learning_id])
 
 
 def follow_projects(ledger: Ledger, learning_id: str) -> set[str]:

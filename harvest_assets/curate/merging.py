@@ -11,6 +11,7 @@ from harvest_assets.curate.comparer import Comparer
 from harvest_assets.curate.members import fix_key, members_of
 from harvest_assets.curate.neighbours import Entry, Neighbours
 from harvest_assets.curate.relations import APART, CONFLICTS, REFINES, TWIN
+from harvest_assets.curate.similarity import Verdict
 from harvest_assets.extract.fixes import commands_in_fix
 from harvest_assets.store import progress
 from harvest_assets.store.ledger import Ledger, transaction
@@ -24,7 +25,8 @@ _IN_THE_SAME_WORDS = """
 SELECT DISTINCT learning_id FROM members
 WHERE match_key IN (SELECT match_key FROM members WHERE learning_id = ?) ORDER BY learning_id
 """
-_FORGET_FINDINGS = "DELETE FROM relations WHERE (src_id = :id OR dst_id = :id) AND relation IN (:a, :b, :c)"
+_FOUND = (CONFLICTS, REFINES, TWIN)
+_FORGET_FINDINGS = "DELETE FROM relations WHERE (src_id = ? OR dst_id = ?) AND relation IN (?, ?, ?)"
 
 
 @dataclass
@@ -58,7 +60,7 @@ def _entries(ledger: Ledger) -> list[Entry]:
 
 def _apply(ledger: Ledger, plan: _Plan) -> None:
     for learning_id in plan.compared:
-        ledger.execute(_FORGET_FINDINGS, {"id": learning_id, "a": CONFLICTS, "b": REFINES, "c": TWIN})
+        ledger.execute(_FORGET_FINDINGS, (learning_id, learning_id, *_FOUND))
         learnings.update(ledger, learning_id, compared=1)
     for absorbed, survivor in plan.merged_into.items():
         learnings.absorb(ledger, survivor, absorbed)
@@ -89,37 +91,41 @@ class _Planner:
         return self._plan
 
     def _compare(self, entry: Entry) -> None:
-        seen = set(relations.related(self._ledger, entry.learning_id, APART))
-        for other, relation, exact in self._findings(entry, seen):
-            together = entry.project == other.project or None in (entry.project, other.project)
-            if relation == "same" and together:
-                if self._merge(entry, other, exact):
-                    return
-                self._merge(other, entry, exact)
-            elif relation == "same":
+        for other, verdict, exact in self._findings(entry):
+            if verdict.relation != "same":
+                self._relate(entry, other, verdict)
+            elif self._merge(entry, other, exact):
+                return
+            elif not self._merge(other, entry, exact):
                 self._plan.relations.append((entry.learning_id, TWIN, other.learning_id))
-            elif together and entry.has_head == other.has_head:
-                src, dst = (other, entry) if relation == "refined" else (entry, other)
-                edge = CONFLICTS if relation == "conflicts" else REFINES
-                self._plan.relations.append((src.learning_id, edge, dst.learning_id))
 
-    def _findings(self, entry: Entry, seen: set[str]) -> Iterator[tuple[Entry, str, bool]]:
-        """Each related learning, how it relates, and whether its words alone show that. The judge is asked last."""
-        for relation, learning_id in self._by_words(entry):
+    def _relate(self, entry: Entry, other: Entry, verdict: Verdict) -> None:
+        told_together = entry.project == other.project or None in (entry.project, other.project)
+        # Words that need their context can neither contradict nor refine a lesson.
+        if verdict.relation != "distinct" and told_together and entry.has_head == other.has_head:
+            src, dst = (other, entry) if verdict.specific == 0 else (entry, other)
+            relation = CONFLICTS if verdict.relation == "conflicts" else REFINES
+            self._plan.relations.append((src.learning_id, relation, dst.learning_id))
+
+    def _findings(self, entry: Entry) -> Iterator[tuple[Entry, Verdict, bool]]:
+        """Each neighbour, the verdict on it, and whether the words alone gave that. The judge is asked last."""
+        seen = set(relations.related(self._ledger, entry.learning_id, APART))
+        # What it was related to is judged again, even if nearer neighbours have come since.
+        earlier = [key for how in _FOUND for key in relations.related(self._ledger, entry.learning_id, how)]
+        nearby = [other.learning_id for other in self._neighbours.of(entry)]
+        for learning_id, known in [*self._by_words(entry), *((key, None) for key in nearby + earlier)]:
             if learning_id not in seen and (other := self._settled.get(learning_id)):
                 seen.add(learning_id)
-                yield other, relation, True
-        for other in self._neighbours.of(entry):
-            if other.learning_id not in seen:
-                verdict = self._comparer.verdict(other.text, entry.text)
-                if verdict.relation != "distinct":
-                    yield other, "refined" if verdict.specific == 0 else verdict.relation, False
+                yield other, known or self._comparer.verdict(other.text, entry.text), known is not None
 
-    def _by_words(self, entry: Entry) -> list[tuple[str, str]]:
-        found = [("same", key) for (key,) in self._ledger.execute(_IN_THE_SAME_WORDS, (entry.learning_id,))]
+    def _by_words(self, entry: Entry) -> list[tuple[str, Verdict]]:
+        found = [
+            (key, Verdict("same", 1.0)) for (key,) in self._ledger.execute(_IN_THE_SAME_WORDS, (entry.learning_id,))
+        ]
         if commands := commands_in_fix(entry.text):
+            reverse = fix_key(commands.right, commands.wrong)
             query = "SELECT learning_id FROM members WHERE match_key = ? ORDER BY learning_id"
-            found += [("conflicts", key) for (key,) in self._ledger.execute(query, (fix_key(*reversed(commands)),))]
+            found += [(key, Verdict("conflicts", 1.0)) for (key,) in self._ledger.execute(query, (reverse,))]
         return found
 
     def _merge(self, absorbed: Entry, survivor: Entry, exact: bool) -> bool:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import NamedTuple
 
-from harvest_assets.curate.similarity import ModelsUnavailable
+from harvest_assets.curate.similarity import ModelsUnavailable, models_present
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.ledger import Ledger, get_state, set_state
 
@@ -17,6 +17,7 @@ _KEY = "model_outage"
 class Outage(NamedTuple):
     cause: str
     retry_at: str
+    missing: bool  # The built-in models were not on disk, so their arrival is a reason to try again at once.
 
 
 def current_outage(ledger: Ledger) -> Outage | None:
@@ -30,6 +31,6 @@ def noting_outage(ledger: Ledger) -> Iterator[None]:
     try:
         yield
     except ModelsUnavailable as error:
-        set_state(ledger, _KEY, json.dumps(Outage(str(error), stamp(now() + RETRY_AFTER))))
+        set_state(ledger, _KEY, json.dumps(Outage(str(error), stamp(now() + RETRY_AFTER), not models_present())))
     else:
         set_state(ledger, _KEY, None)

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from harvest_assets.curate import learnings, relations
+from harvest_assets.curate.aging import age
 from harvest_assets.curate.decisions import USER
 from harvest_assets.curate.ids import find_learning
 from harvest_assets.curate.journal import Decision
 from harvest_assets.curate.members import ADDED, PROPOSED, Member, match_key
 from harvest_assets.curate.model_outage import noting_outage
 from harvest_assets.curate.own_words import OwnWords
+from harvest_assets.curate.promotion import is_contested
 from harvest_assets.extract.local import categorize, guess_kind
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.errors import HarvestError
@@ -31,7 +33,7 @@ class Added:
     text: str  # As it was stored, after redaction.
     status: str
     merged: bool  # It joined a learning that has other candidates.
-    conflicts: list[str]  # The promoted learnings that contradict it.
+    conflicts: dict[str, str]  # The promoted learnings that contradict it, with their texts.
     compared: bool  # False when the models were missing, so that only exact matches were found.
 
 
@@ -58,7 +60,10 @@ def add_lessons(
             own = {find_learning(ledger, member.candidate_id) for member in members}
             compare_new(ledger, Comparer(ledger, settings.embedding_model), own)
         with transaction(ledger):
-            added = [_decide(ledger, member, actor) for member in members]
+            for member in members if proposer is None else ():
+                _promote(ledger, member, actor)
+            age(ledger, settings)
+            added = [_outcome(ledger, member) for member in members]
     publish(home)
     return added
 
@@ -87,17 +92,25 @@ def _is_held(ledger: Ledger, member: Member) -> bool:
     return bool(ledger.execute("SELECT 1 FROM members WHERE candidate_id = ?", (member.candidate_id,)).fetchone())
 
 
-def _decide(ledger: Ledger, member: Member, actor: str) -> Added:
+def _promote(ledger: Ledger, member: Member, actor: str) -> None:
+    """Adding is a decision: it overrules an earlier rejection, but not a promoted lesson that says otherwise."""
+    learning_id, decision = find_learning(ledger, member.candidate_id), Decision(ledger, actor, "added by hand")
+    learning = learnings.get(ledger, learning_id)
+    if learning["status"] == "promoted":
+        return
+    if not is_contested(ledger, learning_id):
+        decision.change(learning_id, "promote", status="promoted", approved_from=member.candidate_id)
+        if learning["project"] is None:
+            learnings.gather_twins(ledger, learning_id)
+    elif learning["status"] != "pending":
+        decision.change(learning_id, "revive", status="pending", first_shown_at=None)
+
+
+def _outcome(ledger: Ledger, member: Member) -> Added:
     learning_id = find_learning(ledger, member.candidate_id)
-    conflicts = relations.related(ledger, learning_id, relations.CONFLICTS, "promoted")
-    before = learnings.get(ledger, learning_id)
-    if not member.proposed_by and before["status"] != "promoted":
-        decision = Decision(ledger, actor, "added by hand")
-        if not conflicts:
-            decision.change(learning_id, "promote", status="promoted", approved_from=member.candidate_id)
-        elif before["status"] != "pending":
-            decision.change(learning_id, "revive", status="pending", first_shown_at=None)
     learning = learnings.get(ledger, learning_id)
     (size,) = ledger.execute("SELECT count(*) FROM members WHERE learning_id = ?", (learning_id,)).fetchone()
+    rivals = relations.related(ledger, learning_id, relations.CONFLICTS, "promoted")
+    conflicts = {rival: learnings.get(ledger, rival)["text"] for rival in rivals}
     status, compared = learning["status"], bool(learning["compared"])
     return Added(member.candidate_id, learning_id, member.text, status, size > 1, conflicts, compared)

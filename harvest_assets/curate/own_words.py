@@ -14,12 +14,11 @@ class OwnWords:
         self._redactor = Redactor(RedactionSettings.load(home).patterns)
 
     def lesson(self, text: str) -> str:
-        if not text.strip():
+        if not (lesson := self.redacted(text)):
             raise HarvestError("A lesson cannot be empty.")
-        return self.redacted(text)
+        return lesson
 
     def redacted(self, text: str) -> str:
         if len(text) > LONGEST_TEXT:
             raise HarvestError(f"A lesson or reason may have {LONGEST_TEXT:,} characters, and one has {len(text):,}.")
-        # Bytes that are not UTF-8 reach a command's arguments as lone surrogates, which cannot be stored.
-        return self._redactor.redact(text.strip().encode(errors="replace").decode())
+        return self._redactor.redact(text).strip()

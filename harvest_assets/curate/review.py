@@ -1,10 +1,10 @@
 """What to put before the person next."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from harvest_assets.curate.search import list_lessons
-from harvest_assets.curate.trace import why
+from harvest_assets.curate.trace import quoted_candidates
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database
@@ -14,6 +14,7 @@ from harvest_assets.store.publish import publish
 
 BATCH = 5
 _RIVALS = "FROM learnings WHERE list_contains($ids, learning_id) ORDER BY status = 'promoted' DESC, learning_id"
+_PENDING = "FROM learnings WHERE learning_id = $id AND status = 'pending'"
 _FIRST_SHOWN = "UPDATE learnings SET first_shown_at = ? WHERE learning_id = ? AND first_shown_at IS NULL"
 
 
@@ -44,15 +45,21 @@ def next_to_review(
     """The best that wait. They count as shown from now, which starts their time to expiry."""
     with read_lineage(home) as db:
         waiting = [row for row in waiting_lessons(db, project, confidence, stale) if row["learning_id"] not in skipped]
-        cards = [card_of(db, row) for row in waiting[:limit]]
+        cards = cards_of(db, waiting[:limit])
     _mark_shown(home, [card.learning["learning_id"] for card in cards if not card.learning["first_shown_at"]])
     return cards
 
 
-def card_of(db: Database, learning: Row) -> Card:
-    candidates = why(db, learning["learning_id"]).candidates
-    source = next((found for found in candidates if found["candidate_id"] == learning["text_from"]), None)
-    return Card(learning, source, fetch(db, _RIVALS, {"ids": learning["conflicts"]}) if learning["conflicts"] else [])
+def current_card(home: Home, learning_id: str) -> Card | None:
+    """None once the learning no longer waits."""
+    with read_lineage(home) as db:
+        return next(iter(cards_of(db, fetch(db, _PENDING, {"id": learning_id}))), None)
+
+
+def cards_of(db: Database, lessons: Sequence[Row]) -> list[Card]:
+    """`lessons` are rows of `learnings`."""
+    sources = {row["candidate_id"]: row for row in quoted_candidates(db, [row["text_from"] for row in lessons])}
+    return [Card(row, sources.get(row["text_from"]), fetch(db, _RIVALS, {"ids": row["conflicts"]})) for row in lessons]
 
 
 def _mark_shown(home: Home, learning_ids: Iterable[str]) -> None:

@@ -5,7 +5,6 @@ from harvest_assets.store.lineage import Row, fetch
 from harvest_assets.store.tables.learnings import BEST_FIRST
 
 CONFIDENCES = ("high", "medium", "low")
-STATUSES = ("promoted", "pending", "rejected", "expired", "superseded")
 _IN_PROJECT = "($project IS NULL OR project = $project OR project IS NULL)"
 _LISTED = f"""
 FROM learnings WHERE {_IN_PROJECT} AND list_contains($statuses, status)

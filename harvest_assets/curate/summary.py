@@ -42,6 +42,8 @@ def summarize(members: Sequence[Member], approved_from: str | None = None, edite
     best = approved or max(current, key=_fitness_as_text)
     earned, score = _earned(current), _score(current)
     text = edited_text or best.text
+    # A script or an agent that repeats an old lesson does not make it fresh.
+    seen = [member for member in current if member.attended] or current
     return Summary(
         text=text,
         text_from=best.candidate_id,
@@ -53,7 +55,7 @@ def summarize(members: Sequence[Member], approved_from: str | None = None, edite
         score=score,
         sessions=_sessions(current),
         first_seen=current[0].ts,
-        last_seen=current[-1].ts,
+        last_seen=seen[-1].ts,
         files=json.dumps(sorted({file for member in current for file in json.loads(member.files)})),
         standalone=bool(edited_text or best.standalone),
         personal=bool(_EVERYWHERE.search(text)),

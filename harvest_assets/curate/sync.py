@@ -86,8 +86,9 @@ def _held(ledger: Ledger, candidate_id: str) -> Member | None:
 
 
 def _is_same_finding(old: Member, new: Member) -> bool:
-    """One extractor's words change only with redaction, and then the earlier ones must not be kept."""
-    return old.match_key == new.match_key or old.extractor_version == new.extractor_version
+    """When it is redaction that changed the words, the earlier ones must not be kept."""
+    redacted = "[REDACTED" in old.text + new.text and old.extractor_version == new.extractor_version
+    return old.match_key == new.match_key or redacted
 
 
 def _retire(ledger: Ledger, member: Member) -> str:

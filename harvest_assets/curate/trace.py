@@ -15,7 +15,7 @@ UNION SELECT coalesce(learning_id, candidate_id) FROM candidates WHERE starts_wi
 _CANDIDATES = """
 SELECT c.* EXCLUDE (features), agent, project, headless, imported
 FROM candidates c LEFT JOIN sessions USING (session_id)
-WHERE coalesce(learning_id, candidate_id) = $id ORDER BY ts, candidate_id
+WHERE list_contains($ids, learning_id) OR list_contains($ids, candidate_id) ORDER BY ts, candidate_id
 """
 _QUOTES = """
 SELECT candidate_id, turn_id, quote, speaker, source_path, line, ts
@@ -41,17 +41,21 @@ class Trace:
 def why(db: Database, lesson: str) -> Trace:
     """`lesson` is the id of a learning, an alias or a candidate, or the start of one."""
     chosen = {"id": published_id(db, lesson)}
-    candidates = fetch(db, _CANDIDATES, chosen)
-    quotes = fetch(db, _QUOTES, {"candidates": [candidate["candidate_id"] for candidate in candidates]})
-    for candidate in candidates:
-        candidate["quotes"] = [quote for quote in quotes if quote["candidate_id"] == candidate["candidate_id"]]
     return Trace(
         next(iter(fetch(db, "FROM learnings WHERE learning_id = $id", chosen)), None),
         [row["alias_id"] for row in fetch(db, "FROM aliases WHERE learning_id = $id ORDER BY alias_id", chosen)],
-        candidates,
+        quoted_candidates(db, [chosen["id"]]),
         fetch(db, _RELATED, chosen),
         fetch(db, "FROM decisions WHERE learning_id = $id ORDER BY decision_id", chosen),
     )
+
+
+def quoted_candidates(db: Database, ids: list[str]) -> list[Row]:
+    """The candidates with these ids or of these learnings, each with its `quotes`."""
+    candidates = {row["candidate_id"]: row | {"quotes": []} for row in fetch(db, _CANDIDATES, {"ids": ids})}
+    for quote in fetch(db, _QUOTES, {"candidates": list(candidates)}) if candidates else ():
+        candidates[quote.pop("candidate_id")]["quotes"].append(quote)
+    return list(candidates.values())
 
 
 def published_id(db: Database, lesson: str) -> str:

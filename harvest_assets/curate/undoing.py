@@ -4,7 +4,7 @@ import json
 import sqlite3
 
 from harvest_assets.curate import learnings
-from harvest_assets.curate.journal import HARVEST, Decision, Earlier, Relation
+from harvest_assets.curate.journal import HARVEST, NOTHING, Decision, Earlier, Relation
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.ledger import Ledger
 
@@ -19,7 +19,13 @@ def undo_latest(undo: Decision, learning_id: str | None) -> tuple[str, list[str]
     ledger = undo.ledger
     rows = _latest_decision(ledger, learning_id)
     undo.reason = undo.reason or f"takes back decision {rows[0]['decision_id']} ({rows[0]['action']})"
-    ledger.execute("UPDATE decisions SET undone = 1 WHERE decision_id = ?", (rows[0]["decision_id"],))
+    ledger.execute(
+        "UPDATE decisions SET undone = 1, earlier = ? WHERE decision_id = ?",
+        (
+            NOTHING,
+            rows[0]["decision_id"],
+        ),
+    )
     restored = []
     for row in rows:
         earlier = Earlier(**json.loads(row["earlier"]))

@@ -6,7 +6,9 @@ from harvest_assets.curate.known import mark_known
 from harvest_assets.curate.merging import compare_new
 from harvest_assets.curate.model_outage import noting_outage
 from harvest_assets.curate.promotion import promote_earned, withdraw_unearned
+from harvest_assets.curate.redacting import redact_again
 from harvest_assets.curate.sync import apply_changes, find_changes
+from harvest_assets.curate.tuning import tune_scores
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import open_lake
 from harvest_assets.store.ledger import open_ledger, transaction
@@ -22,6 +24,8 @@ def update_learnings(home: Home) -> dict[str, int]:
             changes = find_changes(db, ledger, mined)
         with transaction(ledger):
             apply_changes(ledger, changes)
+            tune_scores(ledger)
+            redact_again(home, ledger)
         with noting_outage(ledger):
             comparer = Comparer(ledger, settings.embedding_model)
             compare_new(ledger, comparer)

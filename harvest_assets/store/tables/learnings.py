@@ -32,7 +32,7 @@ LEARNINGS = Table(
         Column("score", float, "From 0 to 1: its best score, tuned by your decisions and raised by recurrence."),
         Column("sessions", int, "Sessions in which it was found."),
         Column("first_seen", datetime, "When it was first said."),
-        Column("last_seen", datetime, "When it was last said."),
+        Column("last_seen", datetime, "When it was last said, by you if you ever did."),
         Column("files", list[str], "The files that it concerns."),
         Column("text_from", str, "The candidate that gave the text."),
         Column("standalone", bool, "The text is understood without its context."),
@@ -88,12 +88,15 @@ WITH both_ways AS (FROM ledger.relations UNION SELECT dst_id, relation, src_id F
 related AS (
     SELECT src_id AS learning_id,
         list(dst_id ORDER BY dst_id) FILTER (
-            relation = 'conflicts_with' AND (status = 'promoted' OR confidence != 'low')
+            relation = 'conflicts_with' AND (other.status = 'promoted' OR other.confidence != 'low')
         ) AS conflicts,
-        list(DISTINCT project ORDER BY project) FILTER (
-            relation = 'twin' AND project NOT LIKE 'unresolved:%'
+        list(DISTINCT other.project ORDER BY other.project) FILTER (
+            relation = 'twin' AND other.project != own.project AND other.project NOT LIKE 'unresolved:%'
         ) AS also_in
-    FROM both_ways JOIN ledger.learnings ON learning_id = dst_id WHERE status IN ('pending', 'promoted') GROUP BY src_id
+    FROM both_ways
+    JOIN ledger.learnings own ON own.learning_id = src_id
+    JOIN ledger.learnings other ON other.learning_id = dst_id
+    WHERE other.status IN ('pending', 'promoted') AND own.status IN ('pending', 'promoted') GROUP BY src_id
 )
 SELECT l.* REPLACE (from_json(files, '["VARCHAR"]') AS files),
     coalesce(r.conflicts, []) AS conflicts,

@@ -1,0 +1,18 @@
+import click
+
+from harvest_assets.cli.lesson_text import reason_option, show_outcome
+from harvest_assets.cli.output import json_option
+from harvest_assets.store.home import Home
+
+
+@click.command("edit")
+@click.argument("lesson", metavar="ID")
+@click.argument("text")
+@reason_option
+@json_option
+@click.pass_obj
+def command(home: Home, lesson: str, text: str, reason: str | None, as_json: bool) -> None:
+    """Reword a lesson. Its status and its evidence stay."""
+    from harvest_assets.curate.decisions import edit
+
+    show_outcome(edit(home, lesson, text, reason), as_json)

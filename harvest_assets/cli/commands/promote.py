@@ -1,0 +1,26 @@
+import click
+
+from harvest_assets.cli.lesson_text import reason_option, show_outcome
+from harvest_assets.cli.options import chosen_project
+from harvest_assets.cli.output import json_option
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+
+
+@click.command("promote")
+@click.argument("lesson", metavar="ID")
+@click.option("--user", "user_scope", is_flag=True, help="For all projects.")
+@click.option("--project", metavar="PATH", help="For this project, in place of the one in which it was found.")
+@reason_option
+@json_option
+@click.pass_obj
+def command(home: Home, lesson: str, user_scope: bool, project: str | None, reason: str | None, as_json: bool) -> None:
+    """Hand a lesson to your agents.
+
+    It supersedes any promoted lesson that it conflicts with; `harvest undo` takes that back.
+    """
+    from harvest_assets.curate.decisions import promote
+
+    if user_scope and project:
+        raise HarvestError("Give either --user or --project PATH.")
+    show_outcome(promote(home, lesson, reason, user_scope=user_scope, project=chosen_project(home, project)), as_json)

@@ -1,0 +1,19 @@
+import click
+
+from harvest_assets.cli.lesson_text import reason_option, show_outcome
+from harvest_assets.cli.output import json_option
+from harvest_assets.store.home import Home
+
+
+@click.command("resolve")
+@click.argument("winner", metavar="WINNER")
+@click.argument("loser", metavar="LOSER")
+@click.option("--both", is_flag=True, help="They do not conflict after all: leave both as they are.")
+@reason_option
+@json_option
+@click.pass_obj
+def command(home: Home, winner: str, loser: str, both: bool, reason: str | None, as_json: bool) -> None:
+    """Settle a conflict: WINNER is promoted and supersedes LOSER."""
+    from harvest_assets.curate.decisions import keep_both, resolve_conflict
+
+    show_outcome((keep_both if both else resolve_conflict)(home, winner, loser, reason), as_json)

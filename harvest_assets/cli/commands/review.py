@@ -1,0 +1,50 @@
+import sys
+
+import click
+
+from harvest_assets.cli.lesson_text import confidence_option
+from harvest_assets.cli.options import chosen_project, project_option
+from harvest_assets.cli.output import json_option, note, show, show_json
+from harvest_assets.store.home import Home
+
+
+@click.command("review")
+@project_option
+@confidence_option
+@click.option("--stale", is_flag=True, help="Include lessons that have not been said for a long time.")
+@click.option("--limit", type=click.IntRange(min=1), default=5, show_default=True, help="How many to show.")
+@json_option
+@click.pass_obj
+def command(home: Home, project: str | None, confidence: str, stale: bool, limit: int, as_json: bool) -> None:
+    """Go through the best lessons that wait: one key promotes, edits, rejects or skips each.
+
+    Without a terminal it prints them and asks nothing.
+    """
+    from harvest_assets.cli.reviewing import review_cards, show_card
+    from harvest_assets.curate.review import next_to_review
+
+    project = chosen_project(home, project)
+    cards = next_to_review(home, project, limit, confidence, stale=stale)
+    if as_json:
+        show_json(cards)
+        return
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        review_cards(home, cards)
+    elif cards:
+        for number, card in enumerate(cards, 1):
+            show_card(card, f"{number}/{len(cards)}")
+        note("\nTo decide: harvest promote ID, harvest edit ID TEXT, or harvest reject ID")
+    show(("\n" if cards else "") + _what_is_left(home, project, confidence, stale))
+
+
+def _what_is_left(home: Home, project: str | None, confidence: str, stale: bool) -> str:
+    from harvest_assets.curate.review import waiting_lessons
+    from harvest_assets.store.lineage import read_lineage
+
+    with read_lineage(home) as db:
+        chosen, with_stale = (len(waiting_lessons(db, project, confidence, old)) for old in (stale, True))
+        doubtful = len(waiting_lessons(db, project, "low", stale)) - chosen
+    hidden = {"stale (--stale)": with_stale - chosen, "of lower confidence (--confidence low)": doubtful}
+    rest = ", ".join(f"{count:,} {label}" for label, count in hidden.items() if count)
+    waiting = f"Waiting for review: {chosen:,}." if chosen else "Nothing waits for review."
+    return f"{waiting} Left out: {rest}." if rest else waiting

@@ -1,0 +1,115 @@
+"""Lessons as the terminal shows them."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from harvest_assets.cli.output import counted, note, plain, show, show_json
+
+if TYPE_CHECKING:
+    from harvest_assets.curate.decisions import Outcome
+
+Row = dict[str, Any]
+_WIDEST = 110
+_SPEAKERS = {"human": "script", "assistant": "agent", "tool": "tool", "harness": "harness"}
+_DONE = {"promote": "Promoted", "reject": "Rejected", "edit": "Edited", "keep_both": "Kept", "split": "Split off"}
+
+reason_option = click.option("--reason", metavar="TEXT", help="Why; it is kept with the decision.")
+limit_option = click.option("--limit", type=click.IntRange(min=0), default=30, show_default=True, help="0 lists all.")
+confidence_option = click.option(
+    "--confidence",
+    type=click.Choice(["high", "medium", "low"]),
+    default="medium",
+    show_default=True,
+    help="The lowest confidence to show, of lessons that wait.",
+)
+
+
+def say(text: object, first: str = "", *, bold: bool = False, dim: bool = False) -> None:
+    """One paragraph after the label `first`. Line breaks in it are dropped, so it cannot pose as Harvest's own lines."""
+    line = " ".join(plain(text).split())
+    if sys.stdout.isatty():
+        width = max(min(shutil.get_terminal_size().columns, _WIDEST) - len(first) - 1, 20)
+        line = f"\n{' ' * len(first)}".join(textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False))
+    click.echo(first + click.style(line, bold=bold or None, dim=dim or None))
+
+
+def day(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d}"
+
+
+def scope_name(project: str | None) -> str:
+    from harvest_assets.curate.members import UNRESOLVED
+
+    return "all projects" if project is None else "unknown project" if project.startswith(UNRESOLVED) else project
+
+
+def facts(lesson: Row) -> str:
+    """One line on a row of `learnings`."""
+    said = f"{counted(lesson['sessions'], 'session')}, last " if lesson["sessions"] else "added "
+    marks = {
+        "stale": lesson["stale"],
+        "already in the rule files": lesson["known"],
+        f"conflicts with {', '.join(lesson['conflicts'])}": lesson["conflicts"],
+    }
+    return " · ".join(
+        [
+            lesson["status"] if lesson["status"] != "pending" else f"pending, {lesson['confidence']}",
+            lesson["kind"],
+            said + day(lesson["last_seen"]),
+            scope_name(lesson["project"]),
+            *(mark for mark, applies in marks.items() if applies),
+        ]
+    )
+
+
+def show_lessons(lessons: Sequence[Row], limit: int, as_json: bool, when_empty: str) -> None:
+    listed = lessons[: limit or None]
+    if as_json:
+        show_json(listed)
+    elif not listed:
+        show(when_empty)
+    else:
+        for lesson in listed:
+            label = f"{lesson['learning_id']}  "
+            say(lesson["text"], label)
+            say(facts(lesson), " " * len(label), dim=True)
+    if len(listed) < len(lessons):
+        note(f"Showing {len(listed)} of {len(lessons):,}. For all: --limit 0")
+
+
+def show_evidence(candidate: Row, indent: str) -> None:
+    """What the agent had just done, then each quote with its file and line."""
+    if candidate["context"]:
+        say(candidate["context"], f"{indent}before  ", dim=True)
+    for quote in candidate["quotes"]:
+        speaker = "you" if quote["speaker"] == "human" and not candidate["headless"] else _SPEAKERS[quote["speaker"]]
+        say(f"“{quote['quote']}”", f"{indent}{'they' if candidate['imported'] and speaker == 'you' else speaker:8}")
+        say(f"{quote['source_path']}:{quote['line']}", f"{indent}{'':8}", dim=True)
+    if candidate["session_id"] is None:
+        say(f"proposed by {candidate['proposed_by']}" if candidate["proposed_by"] else "added by hand", indent)
+
+
+def show_outcome(outcome: "Outcome", as_json: bool = False) -> None:
+    if as_json:
+        show_json(outcome)
+    else:
+        for label, text in _outcome_lines(outcome):
+            say(text, label)
+
+
+def _outcome_lines(outcome: "Outcome") -> Iterator[tuple[str, str]]:
+    if outcome.action in _DONE:
+        where = f" for {scope_name(outcome.project)}" if outcome.action == "promote" else ""
+        yield "", f"{_DONE[outcome.action]} {outcome.learning_id}{where}: {outcome.text}"
+    else:
+        undone = outcome.action.removeprefix("undo ").replace("_", " ")
+        yield "", f"Undid “{undone}”. {outcome.learning_id} is {outcome.status}: {outcome.text}"
+    for other in outcome.others:
+        stays = " for the other projects" if outcome.action == "promote" and other.status == "promoted" else ""
+        yield "  ", f"{other.learning_id} is {other.status}{stays}: {other.text}"

@@ -1,0 +1,56 @@
+"""Takes what came from removed sessions out of the ledger, inside the caller's transaction."""
+
+import json
+from collections.abc import Collection
+
+from harvest_assets.curate import learnings
+from harvest_assets.curate.journal import HARVEST, NOTHING, Decision
+from harvest_assets.curate.members import Member, members_of
+from harvest_assets.curate.model_cache import sweep_model_cache
+from harvest_assets.curate.promotion import withdraw_unearned
+from harvest_assets.store.file_paths import is_within
+from harvest_assets.store.ledger import Ledger
+
+_OF_TRANSCRIPTS = "SELECT * FROM members WHERE transcript_id IN (SELECT value FROM json_each(?))"
+_DROP_EDITS = "UPDATE decisions SET undone = 1, earlier = ?, reason = NULL WHERE learning_id = ? AND action = 'edit'"
+
+
+def purge_sessions(ledger: Ledger, transcript_ids: Collection[str], project: str | None) -> None:
+    """With `project`, its learnings and the lessons added to it go as well."""
+    leaving = [Member(**row) for row in ledger.execute(_OF_TRANSCRIPTS, (json.dumps(list(transcript_ids)),))]
+    if project:
+        leaving += _members_in(ledger, project)
+    ledger.executemany("DELETE FROM members WHERE candidate_id = ?", [(member.candidate_id,) for member in leaving])
+    approved = ledger.execute("SELECT approved_from, learning_id FROM learnings WHERE approved_from IS NOT NULL")
+    worded = dict(map(tuple, approved))
+    for member in leaving:
+        if learning_id := worded.get(member.candidate_id):
+            _replace_wording(ledger, learning_id, member)
+    learnings.refresh(ledger, {member.learning_id for member in leaving})
+    withdraw_unearned(ledger)
+    sweep_model_cache(ledger)
+
+
+def _members_in(ledger: Ledger, project: str) -> list[Member]:
+    rows = ledger.execute("SELECT m.*, l.project AS scope FROM members m JOIN learnings l USING (learning_id)")
+    placed = (dict(row) for row in rows)
+    return [
+        Member(**row)
+        for row in placed
+        if any(folder and is_within(folder, project) for folder in (row.pop("scope"), row["project"]))
+    ]
+
+
+def _replace_wording(ledger: Ledger, learning_id: str, removed: Member) -> None:
+    """The words that the person approved or edited came from `removed`, and stay only if another member has them."""
+    members = members_of(ledger, learning_id)
+    if same := next((member for member in members if member.match_key == removed.match_key), None):
+        learnings.update(ledger, learning_id, approved_from=same.candidate_id)
+        return
+    learnings.update(ledger, learning_id, approved_from=None, edited_text=None)
+    ledger.execute(_DROP_EDITS, (NOTHING, learning_id))
+    promoted = learnings.get(ledger, learning_id)["status"] == "promoted"
+    if promoted and members and not any(member.trusted for member in members):
+        decision = Decision(ledger, HARVEST, "the words that were approved are forgotten")
+        decision.change(learning_id, "withdraw", status="pending")
+    learnings.refresh(ledger, [learning_id])

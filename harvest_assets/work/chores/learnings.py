@@ -1,0 +1,41 @@
+"""Learnings that wait for the local models or for time to pass, and what `forget` takes from them."""
+
+from collections.abc import Iterator
+
+from harvest_assets.curate.aging import aging_is_due
+from harvest_assets.curate.model_outage import current_outage
+from harvest_assets.curate.purging import purge_sessions
+from harvest_assets.curate.rule_files import projects_to_check
+from harvest_assets.store.clock import stamp
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.settings.curation import LessonSettings
+from harvest_assets.work.chores import Removal, Waiting
+
+_STALE_ONLY = """
+SELECT count(*) FROM learnings WHERE status = 'pending' AND confidence != 'low' AND stale AND NOT known
+"""
+
+
+def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
+    uncompared = ledger.execute("SELECT 1 FROM learnings WHERE NOT compared LIMIT 1").fetchone()
+    if uncompared or projects_to_check(ledger):
+        task = "merging and the check for conflicts" if uncompared else "the check against CLAUDE.md and AGENTS.md"
+        if outage := current_outage(ledger):
+            from harvest_assets.curate.similarity import models_present
+
+            reason = f"{task}, and so self-promotion, for a local model. {outage.cause}"
+            yield Waiting(reason, due=stamp() >= outage.retry_at or (outage.missing and models_present()))
+        else:
+            yield Waiting(task)
+    if aging_is_due(ledger, LessonSettings.load(home)):
+        yield Waiting("marking lessons as stale or expired")
+
+
+def advice(home: Home, ledger: Ledger) -> Iterator[str]:
+    if stale := ledger.execute(_STALE_ONLY).fetchone()[0]:
+        yield f"Stale, and so left out of review: {stale:,}. To see them: harvest review --stale"
+
+
+def before_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
+    purge_sessions(ledger, removal.transcript_ids, removal.project)
