@@ -5,6 +5,8 @@ import sys
 import textwrap
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -31,7 +33,7 @@ confidence_option = click.option(
 
 
 def say(text: object, first: str = "", *, bold: bool = False, dim: bool = False) -> None:
-    """One paragraph after the label `first`. Line breaks in it are dropped, so it cannot pose as Harvest's own lines."""
+    """One paragraph after the label `first`. It loses its line breaks, so it cannot pose as Harvest's own lines."""
     line = " ".join(plain(text).split())
     if sys.stdout.isatty():
         width = max(min(shutil.get_terminal_size().columns, _WIDEST) - len(first) - 1, 20)
@@ -84,13 +86,15 @@ def show_lessons(lessons: Sequence[Row], limit: int, as_json: bool, when_empty: 
 
 
 def show_evidence(candidate: Row, indent: str) -> None:
-    """What the agent had just done, then each quote with its file and line."""
+    """What the agent had just done, then the quotes, then their file and lines."""
     if candidate["context"]:
         say(candidate["context"], f"{indent}before  ", dim=True)
     for quote in candidate["quotes"]:
         speaker = "you" if quote["speaker"] == "human" and not candidate["headless"] else _SPEAKERS[quote["speaker"]]
         say(f"“{quote['quote']}”", f"{indent}{'they' if candidate['imported'] and speaker == 'you' else speaker:8}")
-        say(f"{quote['source_path']}:{quote['line']}", f"{indent}{'':8}", dim=True)
+    for path, quotes in groupby(candidate["quotes"], itemgetter("source_path")):
+        lines = dict.fromkeys(str(quote["line"]) for quote in quotes)
+        say(f"{path}:{', '.join(lines)}", f"{indent}{'at':8}", dim=True)
     if candidate["session_id"] is None:
         say(f"proposed by {candidate['proposed_by']}" if candidate["proposed_by"] else "added by hand", indent)
 

@@ -104,7 +104,7 @@ SELECT l.* REPLACE (from_json(files, '["VARCHAR"]') AS files),
     project IS NOT NULL AND (personal = 1 OR r.also_in IS NOT NULL) AS offer_user_scope
 FROM ledger.learnings l LEFT JOIN related r USING (learning_id) ORDER BY learning_id
 """
-BEST_FIRST = "confidence = 'high' DESC, confidence = 'medium' DESC, score DESC, last_seen DESC, learning_id"
+BEST_FIRST = "stale, confidence = 'high' DESC, confidence = 'medium' DESC, score DESC, last_seen DESC, learning_id"
 _REVIEW_QUEUE = f"""
 SELECT row_number() OVER (ORDER BY {BEST_FIRST}) AS position, * FROM main.learnings
 WHERE status = 'pending' AND confidence != 'low' AND NOT known AND NOT stale ORDER BY position
