@@ -1,0 +1,1 @@
+"""Edits files that belong to the user. Each removal is the exact inverse of its insertion."""

@@ -1,0 +1,92 @@
+"""What an agent's instruction files already say, so that Harvest does not say it again."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from harvest_assets.curate.similarity.wording import Wording, read_wording
+from harvest_assets.deliver.editing.change import EditError, decode
+
+MAX_BYTES = 200_000  # Of each file. Agents stop reading, or warn, long before that.
+_IMPORT_DEPTH = 5  # As far as Claude Code follows `@path`.
+_IMPORT = re.compile(r"(?<!\S)@([^\s`]+)")
+_STATEMENT_START = re.compile(r"\n[ \t]*(?:\r?\n|[-*+>#|]+ |\d+[.)] )")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
+_ORDER = re.compile(r"\b(?:before|after)\b")
+_DECORATION = re.compile(r"[*`\\]")
+
+
+class Instructions:
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._statements = [
+            statement
+            for text in texts
+            for paragraph in _STATEMENT_START.split(_DECORATION.sub("", text))
+            for statement in {" ".join(paragraph.split()), *_SENTENCE_END.split(paragraph)}
+        ]
+        self._by_start: dict[str, set[int]] = defaultdict(set)
+        for number, statement in enumerate(self._statements):
+            for start in _starts(statement):
+                self._by_start[start].add(number)
+
+    def say(self, lesson: str) -> bool:
+        """One statement has all the lesson's terms, and takes the same side on each. In doubt, it is not said."""
+        wanted = read_wording(_DECORATION.sub("", lesson))
+        starts = {start for term in wanted.terms if not term.isdigit() for start in _starts(term)}
+        near = set.intersection(*(self._by_start[start] for start in starts)) if starts else set()
+        return any(_covers(read_wording(self._statements[number]), wanted) for number in near)
+
+
+def claude_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+
+
+def codex_folder() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+
+
+def claude_files(cwd: Path) -> list[Path]:
+    """What Claude Code loads for a session in this folder."""
+    folders = [cwd, *cwd.parents]
+    names = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+    personal = claude_folder() / "CLAUDE.md"
+    own = [path for folder in folders for name in names if (path := folder / name) != personal and path.is_file()]
+    rules = [claude_folder() / "rules", *(folder / ".claude" / "rules" for folder in folders)]
+    # AGENTS.md is read only where there is no CLAUDE.md.
+    files = [personal, *(own or (folder / "AGENTS.md" for folder in folders))]
+    return files + [path for folder in rules for path in sorted(folder.rglob("*.md"))]
+
+
+def read_texts(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
+    """With the files that they import. One that cannot be read says nothing."""
+    seen, queue = set[Path](), [(path, 0) for path in files]
+    for path, depth in queue:
+        with suppress(OSError, RuntimeError, EditError, ValueError):
+            if (real := path.expanduser().resolve()) in seen or not real.is_file():
+                continue
+            seen.add(real)
+            with real.open("rb") as stream:
+                text = decode(stream.read(MAX_BYTES))
+            if depth < _IMPORT_DEPTH:
+                imports = _IMPORT.findall(text)
+                queue += [(Path(name) if name[0] == "~" else real.parent / name, depth + 1) for name in imports]
+            yield real, text
+
+
+def _starts(text: str) -> set[str]:
+    """A cheap first sieve: a word and its stem start alike."""
+    return {word[:2] for word in re.findall(r"\w+", text.casefold())}
+
+
+def _covers(statement: Wording, lesson: Wording) -> bool:
+    terms = set(lesson.terms)
+    if not terms <= set(statement.terms) or lesson.rejected != statement.rejected & terms:
+        return False
+    # "Lint before testing" and "test before linting" have the same terms.
+    ordered = _ORDER.search(lesson.text.casefold())
+    return not ordered or [term for term in dict.fromkeys(statement.terms) if term in terms] == list(
+        dict.fromkeys(lesson.terms)
+    )
