@@ -50,10 +50,7 @@ def plan(path: Path, edit: Callable[[str | None], str | None]) -> Change:
 def apply(changes: Iterable[Change], new_file_mode: int = 0o666) -> None:
     """Nothing is written unless every file can be."""
     wanted = [change for change in changes if change]
-    for change in wanted:
-        _check_writable(change.path.resolve())
-        if read_bytes(change.path) != change.before:
-            raise HarvestError(f"{change.path} changed a moment ago, so nothing was written. Try again.")
+    check(wanted)
     for change in wanted:
         if change.after is None:
             change.path.resolve().unlink()
@@ -62,6 +59,13 @@ def apply(changes: Iterable[Change], new_file_mode: int = 0o666) -> None:
             # The file's own mode is copied last, and settings may hold keys.
             draft.touch(new_file_mode if change.before is None else 0o600)
             draft.write_bytes(change.after)
+
+
+def check(changes: Iterable[Change]) -> None:
+    for change in changes:
+        _check_writable(change.path.resolve())
+        if read_bytes(change.path) != change.before:
+            raise HarvestError(f"{change.path} changed a moment ago, so nothing was written. Try again.")
 
 
 def read_bytes(path: Path) -> bytes | None:

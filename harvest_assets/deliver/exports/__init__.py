@@ -1,0 +1,1 @@
+"""Lessons written to files, and kept current there."""

@@ -1,0 +1,142 @@
+"""Promoted lessons as files that agents load: rules for Claude Code and Cursor, a marked block, or a skill."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from harvest_assets.deliver.editing import block, change
+from harvest_assets.deliver.editing.change import EditError
+from harvest_assets.deliver.exports.model import NOTICE, Export, Page, Rendering, slug
+from harvest_assets.deliver.instructions import Instructions, claude_files, claude_folder, read_texts
+from harvest_assets.deliver.lesson_text import bullet, bullets
+from harvest_assets.deliver.recall import Lesson, strongest
+from harvest_assets.extract.chunking import estimate_tokens
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.own_output import marked
+from harvest_assets.store.redaction import without_home_names
+
+Paths = tuple[str, ...]
+
+CODEX_MAX_BYTES = 32 * 1024
+_HEADING = "## Lessons from earlier sessions"
+_PLAIN_PATH = re.compile(r"[\w.][\w./+-]*")  # Any other character might act in a glob, or in frontmatter.
+_SKILL_PLACEHOLDER = re.compile(r"\\*\$(?=\d|ARGUMENTS)")
+_SKILL_HEAD = """---
+name: {name}
+description: {whose} conventions, decisions and known fixes, learned in earlier sessions. Use it before changing code, \
+choosing a tool or library, or committing, and when a command fails.
+---
+
+"""
+
+
+def render(ledger: Ledger, export: Export) -> Rendering:
+    _check_place(export)
+    own = [_shareable(lesson) for lesson in strongest(ledger, export.project) if lesson.project == export.project]
+    instructions = Instructions(_other_instructions(export))
+    unsaid = [lesson for lesson in own if not instructions.say(lesson.text)]
+    groups = _within_cap(export, unsaid)
+    rendering = Rendering()
+    for paths, lessons in groups.items():
+        rendering.pages.append(page := _page(export, paths, lessons))
+        rendering.lessons |= {lesson.learning_id: page.path for lesson in lessons}
+    if said := len(own) - len(unsaid):
+        rendering.remarks.append(f"Left out, as the instructions say them already: {said}.")
+    if over := len(unsaid) - len(rendering.lessons):
+        rendering.remarks.append(f"Left out by the cap of {export.max_tokens} tokens (--max-tokens): {over}.")
+    if export.kind == "block" and export.path.name == "AGENTS.md":
+        rendering.remarks += _codex_warnings(export.path, rendering.pages)
+    return rendering
+
+
+def _check_place(export: Export) -> None:
+    if export.project and not Path(export.project).is_dir():
+        raise HarvestError(f"{export.project} is not a folder on this machine, so it cannot hold rules.")
+    if export.kind == "block" and not export.path.exists():
+        raise HarvestError(
+            f"There is no {export.path}. Harvest only adds to one that exists, as a new CLAUDE.md would hide "
+            "AGENTS.md from Claude Code. Create it first, or choose another --to."
+        )
+
+
+def _shareable(lesson: Lesson) -> Lesson:
+    """A repository's files are shared, so they name no folder of this machine."""
+    if not lesson.project:
+        return lesson
+    text = re.sub(rf"{re.escape(lesson.project)}/(?=[\w.])", "", lesson.text)
+    return replace(lesson, text=without_home_names(text))
+
+
+def _other_instructions(export: Export) -> Iterator[str]:
+    """What the agent loads beside this export. For a repository, only what a colleague's agent would load too."""
+    root = Path(export.project) if export.project else claude_folder()
+    if export.kind == "block":
+        files = [export.path]
+    elif export.kind == "cursor-rules":
+        files = [root / "AGENTS.md", root / ".cursorrules", *sorted(export.path.rglob("*.mdc"))]
+    else:
+        files = [path for path in claude_files(root) if path.is_relative_to(root) and path.name != "CLAUDE.local.md"]
+    for path, text in read_texts(files):
+        with suppress(EditError):  # Damaged markers are reported when the file is written.
+            yield block.without_block(text) if path.is_relative_to(export.path) else text
+
+
+def _within_cap(export: Export, lessons: list[Lesson]) -> dict[Paths, list[Lesson]]:
+    """Strongest first. The cap covers all that is written, headings and frontmatter included."""
+    groups: dict[Paths, list[Lesson]] = defaultdict(list)
+    left = export.max_tokens or 0
+    for lesson in lessons:
+        paths = _paths(lesson) if export.kind in ("claude-rules", "cursor-rules") else ()
+        page = _page(export, paths, [])
+        frame = "" if paths in groups else page.head + marked(page.body)
+        if (cost := estimate_tokens(f"{frame}{bullet(lesson.text)}\n")) <= left:
+            groups[paths].append(lesson)
+            left -= cost
+    return groups
+
+
+def _paths(lesson: Lesson) -> Paths:
+    """The project's files that it concerns. A wrong path would hide it, so each must exist."""
+    if not lesson.project:
+        return ()
+    names = {file.removeprefix(f"{lesson.project}/").removeprefix("./") for file in lesson.files}
+    plain = (name for name in names if _PLAIN_PATH.fullmatch(name) and ".." not in name and len(name) < 200)
+    return tuple(sorted(name for name in plain if Path(lesson.project, name).is_file()))
+
+
+def _page(export: Export, paths: Paths, lessons: list[Lesson]) -> Page:
+    body = f"{NOTICE}\n{_HEADING}\n\n{bullets(lesson.text for lesson in lessons)}\n"
+    name = f"harvest-{slug(paths[0])}-{stable_id(*paths, length=6)}" if paths else "harvest"
+    match export.kind:
+        case "claude-rules":
+            listed = "".join(f"  - {json.dumps(path, ensure_ascii=False)}\n" for path in paths)
+            return Page(name, export.path / f"{name}.md", body, f"---\npaths:\n{listed}---\n\n" if paths else "")
+        case "cursor-rules":
+            globs = f"globs: {','.join(paths)}".rstrip()
+            head = f"---\ndescription: Lessons from earlier sessions\n{globs}\nalwaysApply: {json.dumps(not paths)}\n"
+            return Page(name, export.path / f"{name}.mdc", body, f"{head}---\n\n")
+        case "skill":
+            head = _SKILL_HEAD.format(name=export.path.name, whose="This project's" if export.project else "The user's")
+            return Page(name, export.path / "SKILL.md", _inert_in_a_skill(body), head)
+        case _:
+            return Page(name, export.path, body)
+
+
+def _inert_in_a_skill(text: str) -> str:
+    """Loading a skill runs !`command`, and replaces $0 and $ARGUMENTS unless exactly one backslash precedes them."""
+    return _SKILL_PLACEHOLDER.sub(r"\\$", re.sub(r"(?<=!)`|(?<=```)!", r" \g<0>", text))
+
+
+def _codex_warnings(path: Path, pages: list[Page]) -> Iterator[str]:
+    if (override := path.with_name("AGENTS.override.md")).exists():
+        yield f"Codex reads {override} in place of this file, and will not see these lessons."
+    with suppress(EditError):
+        others = block.without_block(change.decode(change.read_bytes(path) or b""))
+        if pages and len((others + marked(pages[0].body)).encode(errors="replace")) > CODEX_MAX_BYTES:
+            yield "The file is over 32 KiB, where Codex stops reading. Shorten it, or move the block to its top."

@@ -1,0 +1,143 @@
+"""Sets exports up, refreshes them and removes them."""
+
+import json
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from harvest_assets.deliver import deliveries
+from harvest_assets.deliver.editing import change
+from harvest_assets.deliver.exports import rules, tables, vault
+from harvest_assets.deliver.exports.model import FOR_AGENTS, Export, Rendering
+from harvest_assets.deliver.exports.planning import Plan, Written, plan_changes
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home, hold
+from harvest_assets.store.ledger import Ledger, transaction
+
+_REGISTER = """
+INSERT INTO exports (path, kind, project, max_tokens) VALUES (?, ?, ?, ?)
+ON CONFLICT DO UPDATE SET project = excluded.project, max_tokens = excluded.max_tokens
+"""
+
+
+def exports_in(ledger: Ledger) -> list[Export]:
+    rows = ledger.execute("SELECT kind, path, project, max_tokens FROM exports ORDER BY kind, path")
+    return [Export(kind, Path(path), project, max_tokens) for kind, path, project, max_tokens in rows]
+
+
+def plan_export(home: Home, ledger: Ledger, export: Export) -> Plan:
+    for other in exports_in(ledger):
+        if other.path == export.path and other.kind != export.kind:
+            raise HarvestError(f"{export.path} holds a {other.kind} export. First: harvest export remove {export.path}")
+    if export.kind in FOR_AGENTS:
+        rendering = rules.render(ledger, export)
+    else:
+        rendering = (vault if export.kind == "vault" else tables).render(home, export)
+    return plan_changes(export, rendering, _written(ledger, export))
+
+
+def plan_removal(ledger: Ledger, export: Export) -> Plan:
+    return plan_changes(export, Rendering(), _written(ledger, export))
+
+
+def set_up(home: Home, ledger: Ledger, export: Export) -> Plan:
+    """Writes it, and keeps it current from now on. A file in the way stops it before anything is written."""
+    with _lock(home):
+        plan = plan_export(home, ledger, export)
+        refuse_problems(plan)
+        change.check(plan.changes)
+        ledger.execute(_REGISTER, (str(export.path), export.kind, export.project, export.max_tokens))
+        _carry_out(ledger, plan)
+    refuse_problems(plan)
+    return plan
+
+
+def refresh_all(home: Home, ledger: Ledger) -> list[Plan]:
+    """One that cannot be written keeps its problem, for `status`, and is tried again by the next run."""
+    with _lock(home):
+        return [_refresh(home, ledger, export) for export in exports_in(ledger)]
+
+
+def remove(home: Home, ledger: Ledger, export: Export) -> Plan:
+    """Takes out what Harvest wrote, and leaves what the user did."""
+    with _lock(home):
+        plan = plan_removal(ledger, export)
+        _carry_out(ledger, plan)
+        refuse_problems(plan)
+        ledger.execute("DELETE FROM exports WHERE path = ?", (str(export.path),))
+    return plan
+
+
+def refuse_problems(plan: Plan) -> None:
+    if plan.problems:
+        raise HarvestError(_summary(plan.problems))
+
+
+def _refresh(home: Home, ledger: Ledger, export: Export) -> Plan:
+    # A decision made meanwhile sets `due` back to 1. A crash leaves it at 2.
+    ledger.execute("UPDATE exports SET due = 2 WHERE path = ?", (str(export.path),))
+    failed = plan = Plan(export, Rendering())
+    with failed.noting_problems():
+        _check_still_there(ledger, export)
+        _carry_out(ledger, plan := plan_export(home, ledger, export))
+    plan = failed if failed.problems else plan
+    _note_problems(ledger, plan)
+    ledger.execute("UPDATE exports SET due = 0 WHERE path = ? AND due = 2", (str(export.path),))
+    return plan
+
+
+def _carry_out(ledger: Ledger, plan: Plan) -> None:
+    export, done = plan.export, []
+    folders = {*_made_folders(ledger, export)}
+    for step in plan.steps:
+        with plan.noting_problems():
+            folders.update(name for edit in step.changes if edit.after for name in change.missing_folders(edit.path))
+            change.apply(step.changes)
+            done.append(step)
+    change.remove_empty_folders(folders)
+    target, written = str(export.path), {step.written.path for step in done if step.written}
+    with transaction(ledger):
+        ledger.executemany("DELETE FROM exported_files WHERE export = ? AND key = ?", [(target, s.key) for s in done])
+        ledger.executemany(
+            "INSERT INTO exported_files VALUES (?, ?, ?, ?)",
+            [(target, step.key, str(step.written.path), step.written.fingerprint) for step in done if step.written],
+        )
+        standing = json.dumps(sorted(name for name in folders if Path(name).is_dir()))
+        ledger.execute("UPDATE exports SET folders = ? WHERE path = ?", (standing, target))
+        if export.kind in FOR_AGENTS and not (plan.problems and not written):
+            delivered = [key for key, path in plan.rendering.lessons.items() if path in written]
+            deliveries.record_export(ledger, delivered, _channel(export), export.project, target)
+        _note_problems(ledger, plan)
+
+
+def _check_still_there(ledger: Ledger, export: Export) -> None:
+    """A vault on a disk that is not mounted, or in a folder that was moved, is not built anew."""
+    folder = export.path if export.kind == "vault" else export.path.parent
+    if export.kind not in FOR_AGENTS and _written(ledger, export) and not folder.is_dir():
+        raise HarvestError(f"{folder} is gone. Export again, or stop with: harvest export remove {export.path}")
+
+
+def _note_problems(ledger: Ledger, plan: Plan) -> None:
+    problem = _summary(plan.problems) if plan.problems else None
+    ledger.execute("UPDATE exports SET problem = ? WHERE path = ?", (problem, str(plan.export.path)))
+
+
+def _summary(problems: list[str]) -> str:
+    return problems[0] + (f" ({len(problems) - 1} more files have problems.)" if problems[1:] else "")
+
+
+def _channel(export: Export) -> str:
+    return "skill" if export.kind == "skill" else "rules"
+
+
+def _written(ledger: Ledger, export: Export) -> dict[str, Written]:
+    rows = ledger.execute("SELECT key, path, fingerprint FROM exported_files WHERE export = ?", (str(export.path),))
+    return {key: Written(Path(path), fingerprint) for key, path, fingerprint in rows}
+
+
+def _made_folders(ledger: Ledger, export: Export) -> list[str]:
+    row = ledger.execute("SELECT folders FROM exports WHERE path = ?", (str(export.path),)).fetchone()
+    return list(json.loads(row[0])) if row else []
+
+
+def _lock(home: Home) -> AbstractContextManager[None]:
+    return hold(home.root / "locks" / "exports.lock")

@@ -1,0 +1,69 @@
+"""What a vault shows, read from the published tables."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from harvest_assets.store.lake_views import Database
+from harvest_assets.store.lineage import Row, fetch
+
+# Low-confidence findings are most of all findings, and few are lessons. They show once a lesson rests on them.
+_LEARNINGS = """
+FROM learnings WHERE ($project IS NULL OR project = $project) AND (confidence != 'low' OR status = 'promoted')
+ORDER BY first_seen, learning_id
+"""
+_FINDINGS = f"""
+SELECT c.* EXCLUDE (features) FROM candidates c JOIN sessions s USING (session_id)
+WHERE ($project IS NULL OR s.project = $project)
+    AND (confidence != 'low' OR learning_id IS NULL OR learning_id IN (SELECT learning_id FROM ({_LEARNINGS})))
+ORDER BY ts, candidate_id
+"""
+_SESSIONS = f"""
+WITH shown AS (FROM sessions SEMI JOIN ({_FINDINGS}) USING (session_id)),
+openings AS (
+    SELECT session_id, arg_min(left(text, 200), (ts, seq)) AS opening
+    FROM turns SEMI JOIN shown USING (session_id) WHERE speaker = 'human' GROUP BY session_id
+)
+SELECT shown.*, coalesce(title, opening, agent) AS name FROM shown LEFT JOIN openings USING (session_id)
+ORDER BY started_at, session_id
+"""
+_QUOTES = f"""
+SELECT candidate_id, quote, speaker, source_path, line
+FROM (FROM evidence SEMI JOIN ({_FINDINGS}) USING (candidate_id)) JOIN turns USING (turn_id) ORDER BY seq, quote
+"""
+_REFERENCES = """
+SELECT src_id AS candidate_id, dst_id AS file FROM edges WHERE relation = 'references' AND src_type = 'candidate'
+    AND dst_type = 'file' ORDER BY ALL
+"""
+_DISCUSSIONS = """
+SELECT src_id AS file, dst_id AS session_id FROM edges WHERE relation = 'discussed_in' AND src_type = 'file' ORDER BY ALL
+"""
+_RELATIONS = "FROM edges WHERE src_type = 'learning' AND dst_type = 'learning' ORDER BY ALL"
+
+
+@dataclass(frozen=True)
+class Contents:
+    sessions: list[Row]
+    findings: list[Row]
+    learnings: list[Row]
+    quotes: list[Row]
+    references: list[Row]  # From a finding to a file.
+    discussions: list[Row]  # From a file to a session that touched or named it.
+    relations: list[Row]  # Between learnings.
+
+
+def read_contents(db: Database, project: str | None) -> Contents:
+    sessions, findings, learnings, quotes = (
+        fetch(db, query, {"project": project}) for query in (_SESSIONS, _FINDINGS, _LEARNINGS, _QUOTES)
+    )
+    finding_ids, session_ids = {row["candidate_id"] for row in findings}, {row["session_id"] for row in sessions}
+    references = [row for row in fetch(db, _REFERENCES) if row["candidate_id"] in finding_ids]
+    discussions = [row for row in fetch(db, _DISCUSSIONS) if row["session_id"] in session_ids]
+    return Contents(sessions, findings, learnings, quotes, references, discussions, fetch(db, _RELATIONS))
+
+
+def grouped(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[column]].append(row)
+    return groups

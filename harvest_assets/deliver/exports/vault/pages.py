@@ -1,0 +1,167 @@
+"""The vault's pages. Frontmatter holds no transcript text, because it stays with the notes when a page goes."""
+
+import posixpath
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from textwrap import shorten
+from typing import NamedTuple
+from urllib.parse import quote
+
+from harvest_assets.deliver.exports.model import NOTICE, Page, slug
+from harvest_assets.deliver.exports.vault.contents import Contents, grouped
+from harvest_assets.deliver.markdown import inline
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.lineage import Row
+
+CALLOUTS = {
+    "rule": "important",
+    "fix": "success",
+    "decision": "abstract",
+    "insight": "tip",
+    "takeaway": "note",
+    "question": "question",
+    "todo": "todo",
+    "hypothesis": "example",
+}
+_RELATIONS = {
+    "refines": ("Refines", "Refined by"),
+    "supersedes": ("Supersedes", "Superseded by"),
+    "conflicts_with": ("Conflicts with", "Conflicts with"),
+    "links_to": ("Links to", "Linked from"),
+}
+_NOTES = "\n## Notes\n\n"
+_LABEL_CHARS = 110
+
+
+class Place(NamedTuple):
+    key: str
+    path: str
+    label: str
+
+
+class VaultPages:
+    def __init__(self, root: Path, contents: Contents) -> None:
+        self._root, self._contents = root, contents
+        self._sessions = {row["session_id"]: _session_place(row) for row in contents.sessions}
+        self._findings = {row["candidate_id"]: self._finding_place(row) for row in contents.findings}
+        self._learnings = {row["learning_id"]: _learning_place(row) for row in contents.learnings}
+        self._files = {row["file"]: _file_place(row["file"]) for row in (*contents.references, *contents.discussions)}
+        self._learning_of = {row["candidate_id"]: row["learning_id"] for row in contents.findings}
+        self._quotes = grouped(contents.quotes, "candidate_id")
+        self._findings_in = grouped(contents.findings, "session_id")
+        self._findings_of = grouped(contents.findings, "learning_id")
+        self._files_of = grouped(contents.references, "candidate_id")
+        self._files_in = grouped(contents.discussions, "session_id")
+        self._findings_on = grouped(contents.references, "file")
+        self._sessions_on = grouped(contents.discussions, "file")
+        self._outgoing, self._incoming = grouped(contents.relations, "src_id"), grouped(contents.relations, "dst_id")
+
+    def __iter__(self) -> Iterator[Page]:
+        yield self._index()
+        yield from map(self._session, self._contents.sessions)
+        yield from map(self._finding, self._contents.findings)
+        yield from map(self._learning, self._contents.learnings)
+        yield from map(self._file, self._files)
+
+    def _index(self) -> Page:
+        by_status = grouped(self._contents.learnings, "status")
+        links = {
+            f"{status.capitalize()} learnings": _places(self._learnings, by_status[status], "learning_id")
+            for status in sorted(by_status, key=lambda status: (status != "promoted", status))
+        }
+        links["Sessions"] = list(reversed(self._sessions.values()))
+        return self._page(Place("index", "_harvest.md", ""), "index", ["# Harvest"], links)
+
+    def _session(self, row: Row) -> Page:
+        facts = {"Agent": row["agent"], "Project": row["project"], "Branch": row["branch"]}
+        facts |= {"Started": f"{row['started_at']:%Y-%m-%d %H:%M} UTC", "Session": row["session_id"]}
+        links = {
+            "Findings": _places(self._findings, self._findings_in[row["session_id"]], "candidate_id"),
+            "Files": _places(self._files, self._files_in[row["session_id"]], "file"),
+        }
+        place = self._sessions[row["session_id"]]
+        return self._page(place, "session", [f"# {inline(place.label)}", _facts(facts)], links)
+
+    def _finding(self, row: Row) -> Page:
+        facts = _facts({name.capitalize(): row[name] for name in ("category", "origin", "confidence")})
+        quotes = [
+            f"> {inline(said['quote'])}\n\n{said['speaker']}, line {said['line']} of {inline(said['source_path'])}"
+            for said in self._quotes[row["candidate_id"]]
+        ]
+        context = ["## Just before", inline(row["context"])] if row["context"] else []
+        links = {
+            "Session": [self._sessions[row["session_id"]]],
+            "Learning": _places(self._learnings, [row], "learning_id"),
+            "Files": _places(self._files, self._files_of[row["candidate_id"]], "file"),
+        }
+        parts = [_callout(row), facts, "## Evidence", *quotes, *context]
+        return self._page(self._findings[row["candidate_id"]], "finding", parts, links)
+
+    def _learning(self, row: Row) -> Page:
+        key, findings = row["learning_id"], self._findings_of[row["learning_id"]]
+        facts = {"Status": row["status"], "Scope": row["project"] or "user", "Confidence": row["confidence"]}
+        files = (file for finding in findings for file in self._files_of[finding["candidate_id"]])
+        links = {
+            "Findings": _places(self._findings, findings, "candidate_id"),
+            "Sessions": _places(self._sessions, findings, "session_id"),
+            "Files": _places(self._files, files, "file"),
+        }
+        for side, (edges, other) in enumerate(((self._outgoing[key], "dst_id"), (self._incoming[key], "src_id"))):
+            for relation, related in grouped(edges, "relation").items():
+                links.setdefault(_RELATIONS[relation][side], []).extend(_places(self._learnings, related, other))
+        return self._page(self._learnings[key], "learning", [_callout(row), _facts(facts | {"Id": key})], links)
+
+    def _file(self, file: str) -> Page:
+        findings = self._findings_on[file]
+        learnings = ({"learning_id": self._learning_of[row["candidate_id"]]} for row in findings)
+        links = {
+            "Learnings": _places(self._learnings, learnings, "learning_id"),
+            "Findings": _places(self._findings, findings, "candidate_id"),
+            "Sessions": _places(self._sessions, self._sessions_on[file], "session_id"),
+        }
+        return self._page(self._files[file], "file", [f"# {inline(file)}"], links)
+
+    def _page(self, place: Place, tag: str, parts: list[str], links: dict[str, list[Place]]) -> Page:
+        lists = [f"## {title}\n\n{_link_list(place, targets)}" for title, targets in links.items() if targets]
+        body = "\n\n".join([NOTICE, *parts, *lists]) + "\n"
+        return Page(place.key, self._root / place.path, body, f"---\ntags:\n  - harvest/{tag}\n---\n\n", _NOTES)
+
+    def _finding_place(self, row: Row) -> Place:
+        key, folder = row["candidate_id"], posixpath.dirname(self._sessions[row["session_id"]].path)
+        return Place(f"finding-{key}", f"{folder}/{slug(row['text'])}-{key[:6]}.md", f"{row['kind']}: {row['text']}")
+
+
+def _session_place(row: Row) -> Place:
+    key, day = stable_id(row["session_id"], length=12), f"{row['started_at']:%Y-%m-%d}"
+    label = shorten(f"{day} {row['name']}", _LABEL_CHARS, placeholder="…")
+    return Place(f"session-{key}", f"sessions/{day}-{slug(row['name'])}-{key[:6]}/_session.md", label)
+
+
+def _learning_place(row: Row) -> Place:
+    key = row["learning_id"]
+    return Place(f"learning-{key}", f"learnings/{slug(row['text'])}-{key[:6]}.md", row["text"])
+
+
+def _file_place(file: str) -> Place:
+    key, label = stable_id(file, length=12), "/".join(file.split("/")[-3:])
+    return Place(f"file-{key}", f"files/{slug(posixpath.basename(file))}-{key[:8]}.md", label)
+
+
+def _places(places: dict[str, Place], rows: Iterable[Row], column: str) -> list[Place]:
+    """Those that have a page, each once."""
+    return list(dict.fromkeys(places[row[column]] for row in rows if row[column] in places))
+
+
+def _link_list(source: Place, targets: list[Place]) -> str:
+    """Relative Markdown links, which Obsidian counts as backlinks and any other viewer can follow."""
+    up = "../" * source.path.count("/")
+    labels = (label if len(label := target.label) <= _LABEL_CHARS else f"{label[:_LABEL_CHARS]}…" for target in targets)
+    return "\n".join(f"- [{inline(label)}]({up}{quote(to.path)})" for label, to in zip(labels, targets, strict=True))
+
+
+def _callout(row: Row) -> str:
+    return f"> [!{CALLOUTS.get(row['kind'], 'note')}] {inline(row['kind'].capitalize())}\n> {inline(row['text'])}"
+
+
+def _facts(facts: dict[str, str | None]) -> str:
+    return "\n".join(f"- {name}: {inline(value)}" for name, value in facts.items() if value)

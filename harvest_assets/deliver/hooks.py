@@ -1,0 +1,105 @@
+"""Claude Code's hooks: from the JSON of an event to the JSON of the answer."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harvest_assets.deliver import deliveries
+from harvest_assets.deliver.lesson_text import bullets
+from harvest_assets.deliver.recall import Lesson, relevant, served_project, strongest, within_budget
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.own_output import marked
+
+START_LESSONS, START_TOKENS = 5, 400
+PROMPT_LESSONS, PROMPT_TOKENS = 3, 300
+_MOST_CONSIDERED = 100
+_HEADING = "# Lessons from this user's earlier sessions"
+_WAIT_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Call:
+    """One run of a hook."""
+
+    home: Home
+    ledger: Ledger
+    hook: "Hook"
+    event: dict[str, Any]
+
+    @cached_property
+    def project(self) -> str | None:
+        return served_project(self.ledger, self.event["cwd"])
+
+    def record(self, learning_ids: list[str]) -> None:
+        deliveries.record(self.home, self.ledger, learning_ids, self.hook.name, self.project, self.event["session_id"])
+
+
+@dataclass(frozen=True)
+class Hook:
+    name: str  # The argument of `harvest hook`, and the channel of its deliveries.
+    event: str
+    answer: Callable[[Call], dict[str, Any] | None]  # The fields of `hookSpecificOutput`.
+    matcher: str | None = None
+    opt_in: bool = False  # Installed only when passed to `plan_connect`.
+
+
+def run_hook(home: Home, name: str, event: dict[str, Any]) -> dict[str, Any] | None:
+    hook = {hook.name: hook for hook in HOOKS}[name]
+    is_session = isinstance(event["session_id"], str) and not Path(event["cwd"]).is_relative_to(home.model_calls)
+    if not (is_session and home.ledger.is_file()):
+        return None
+    with open_ledger(home, _WAIT_SECONDS) as ledger:
+        answer = hook.answer(Call(home, ledger, hook, event))
+    return answer and {"hookSpecificOutput": {"hookEventName": hook.event, **answer}}
+
+
+def opening_lessons(ledger: Ledger, project: str | None, folder: Path) -> list[Lesson]:
+    """The strongest. One about a certain file, or a fix for a certain failure, waits for a prompt that fits."""
+    general = [one for one in strongest(ledger, project, _MOST_CONSIDERED) if not one.files and one.kind != "fix"]
+    return within_budget(_unsaid(general, folder), START_TOKENS, START_LESSONS)
+
+
+def _at_session_start(call: Call) -> dict[str, Any] | None:
+    # Chosen before those already given are dropped, or each resume would bring five more.
+    return _deliver(call, _not_yet_given(call, opening_lessons(call.ledger, call.project, _started_in(call))))
+
+
+def _on_prompt(call: Call) -> dict[str, Any] | None:
+    best = _unsaid(relevant(call.ledger, call.event["prompt"], call.project), _started_in(call))
+    return _deliver(call, _not_yet_given(call, within_budget(best, PROMPT_TOKENS, PROMPT_LESSONS)))
+
+
+def _started_in(call: Call) -> Path:
+    """Instruction files were loaded from there, wherever the agent has moved since."""
+    return Path(os.environ.get("CLAUDE_PROJECT_DIR") or call.event["cwd"])
+
+
+def _unsaid(lessons: list[Lesson], folder: Path) -> Iterable[Lesson]:
+    if not lessons:
+        return []
+    from harvest_assets.deliver.instructions import Instructions, claude_files, read_texts  # Most prompts need none.
+
+    instructions = Instructions(text for _, text in read_texts(claude_files(folder)))
+    return (lesson for lesson in lessons if not instructions.say(lesson.text))
+
+
+def _not_yet_given(call: Call, lessons: list[Lesson]) -> list[Lesson]:
+    given = deliveries.given_in_session(call.home, call.ledger, call.event["session_id"])
+    return [lesson for lesson in lessons if lesson.learning_id not in given]
+
+
+def _deliver(call: Call, lessons: list[Lesson]) -> dict[str, Any] | None:
+    if not lessons:
+        return None
+    call.record([lesson.learning_id for lesson in lessons])
+    return {"additionalContext": marked(f"{_HEADING}\n{bullets(lesson.text for lesson in lessons)}")}
+
+
+HOOKS = (
+    Hook("session-start", "SessionStart", _at_session_start),
+    Hook("prompt", "UserPromptSubmit", _on_prompt),
+)

@@ -1,0 +1,47 @@
+"""Ranks by BM25 over stemmed words, times the strength of evidence, and doubled for a file that the task names."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harvest_assets.deliver.recall.lessons import COLUMNS, IN_SCOPE, STRENGTH, Lesson
+from harvest_assets.deliver.recall.query import Query
+from harvest_assets.store.ledger import Ledger
+
+MOST_RANKED = 100
+_FILE_BOOST = 2
+_SHARE_OF_BEST = 0.25  # Far below the best match, a lesson is only there by a stray word.
+_MATCHED_WORD = re.compile("\x02([^\x03]*)\x03")
+_BEST = f"""
+SELECT number, {COLUMNS}, -bm25(recall_words, 1, 0.5) * {STRENGTH} AS score
+FROM recall_words CROSS JOIN recall_numbers ON number = recall_words.rowid CROSS JOIN learnings l USING (learning_id)
+WHERE recall_words MATCH :expression AND {IN_SCOPE} ORDER BY score DESC, learning_id LIMIT {MOST_RANKED}
+"""
+_MATCHED = """
+SELECT rowid, highlight(recall_words, 0, char(2), char(3)) || highlight(recall_words, 1, char(2), char(3))
+FROM recall_words WHERE recall_words MATCH :expression AND +rowid IN (SELECT value FROM json_each(:numbers))
+"""
+
+
+def relevant(ledger: Ledger, task: str, project: str | None, files: Sequence[str] = ()) -> list[Lesson]:
+    """Promoted lessons of the project and of the user, best first. Common words alone are no match."""
+    query = Query.read(task, files)
+    if not query.expression:
+        return []
+    rows = ledger.execute(_BEST, {"expression": query.expression, "project": project}).fetchall()
+    numbers = str([row["number"] for row in rows])
+    matched = dict(ledger.execute(_MATCHED, {"expression": query.expression, "numbers": numbers}).fetchall())
+    fitting = []
+    for row in rows:
+        lesson = Lesson.from_row(row)
+        if query.concerns(lesson.files):
+            fitting.append(replace(lesson, score=lesson.score * _FILE_BOOST))
+        elif query.words and _distinct_words(matched.get(row["number"], "")) >= query.words_needed:
+            fitting.append(lesson)
+    fitting.sort(key=lambda lesson: -lesson.score)
+    return [lesson for lesson in fitting if lesson.score >= _SHARE_OF_BEST * fitting[0].score]
+
+
+def _distinct_words(highlighted: str) -> int:
+    """By their first letters, so that "test" and "tests" are one."""
+    return len({word[:4].lower() for word in _MATCHED_WORD.findall(highlighted)})
