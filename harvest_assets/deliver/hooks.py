@@ -1,6 +1,8 @@
 """Claude Code's hooks: from the JSON of an event to the JSON of the answer."""
 
 import os
+import sqlite3
+from contextlib import closing
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +13,7 @@ from harvest_assets.deliver import deliveries
 from harvest_assets.deliver.lesson_text import bullets
 from harvest_assets.deliver.recall import Lesson, relevant, served_project, strongest, within_budget
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.ledger import MIGRATIONS, Ledger
 from harvest_assets.store.own_output import marked
 
 START_LESSONS, START_TOKENS = 5, 400
@@ -49,11 +51,14 @@ class Hook:
 
 def run_hook(home: Home, name: str, event: dict[str, Any]) -> dict[str, Any] | None:
     hook = {hook.name: hook for hook in HOOKS}[name]
-    is_session = isinstance(event["session_id"], str) and not Path(event["cwd"]).is_relative_to(home.model_calls)
-    if not (is_session and home.ledger.is_file()):
+    if not isinstance(event["session_id"], str) or Path(event["cwd"]).is_relative_to(home.model_calls):
         return None
-    with open_ledger(home, _WAIT_SECONDS) as ledger:
-        answer = hook.answer(Call(home, ledger, hook, event))
+    # Not `open_ledger`: a hook must not create the store, upgrade it or wait for it.
+    address = f"{home.ledger.as_uri()}?mode=rw"
+    with closing(sqlite3.connect(address, uri=True, timeout=_WAIT_SECONDS, isolation_level=None)) as ledger:
+        ledger.row_factory = sqlite3.Row
+        is_newer = ledger.execute("PRAGMA user_version").fetchone()[0] > max(MIGRATIONS)
+        answer = None if is_newer else hook.answer(Call(home, ledger, hook, event))
     return answer and {"hookSpecificOutput": {"hookEventName": hook.event, **answer}}
 
 

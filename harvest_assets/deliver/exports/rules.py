@@ -11,6 +11,7 @@ from pathlib import Path
 from harvest_assets.deliver.editing import block, change
 from harvest_assets.deliver.editing.change import EditError
 from harvest_assets.deliver.exports.model import NOTICE, Export, Page, Rendering, slug
+from harvest_assets.deliver.exports.places import obstacle
 from harvest_assets.deliver.instructions import Instructions, claude_files, claude_folder, read_texts
 from harvest_assets.deliver.lesson_text import bullet, bullets
 from harvest_assets.deliver.recall import Lesson, strongest
@@ -37,7 +38,8 @@ choosing a tool or library, or committing, and when a command fails.
 
 
 def render(ledger: Ledger, export: Export) -> Rendering:
-    _check_place(export)
+    if reason := obstacle(export):
+        raise HarvestError(reason)
     own = [_shareable(lesson) for lesson in strongest(ledger, export.project) if lesson.project == export.project]
     instructions = Instructions(_other_instructions(export))
     unsaid = [lesson for lesson in own if not instructions.say(lesson.text)]
@@ -53,16 +55,6 @@ def render(ledger: Ledger, export: Export) -> Rendering:
     if export.kind == "block" and export.path.name == "AGENTS.md":
         rendering.remarks += _codex_warnings(export.path, rendering.pages)
     return rendering
-
-
-def _check_place(export: Export) -> None:
-    if export.project and not Path(export.project).is_dir():
-        raise HarvestError(f"{export.project} is not a folder on this machine, so it cannot hold rules.")
-    if export.kind == "block" and not export.path.exists():
-        raise HarvestError(
-            f"There is no {export.path}. Harvest only adds to one that exists, as a new CLAUDE.md would hide "
-            "AGENTS.md from Claude Code. Create it first, or choose another --to."
-        )
 
 
 def _shareable(lesson: Lesson) -> Lesson:

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from harvest_assets.deliver.exports.model import Export, Rendering
 from harvest_assets.store.home import Home
-from harvest_assets.store.lineage import Row, fetch, read_lineage
+from harvest_assets.store.lineage import fetch, read_lineage
 
 COLUMNS = (
     *("learning_id", "project", "text", "status", "kind", "category", "origin", "confidence", "score", "sessions"),
@@ -28,7 +28,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 
 def render(home: Home, export: Export) -> Rendering:
-    return Rendering(document=as_json(home, export.project) if export.kind == "json" else as_csv(home, export.project))
+    return Rendering(document=FORMATS[export.kind](home, export.project))
 
 
 def as_json(home: Home, project: str | None) -> str:
@@ -42,7 +42,7 @@ def as_json(home: Home, project: str | None) -> str:
 
 def as_csv(home: Home, project: str | None) -> str:
     with read_lineage(home) as db:
-        learnings: list[Row] = fetch(db, _LEARNINGS, {"project": project})
+        learnings = fetch(db, _LEARNINGS, {"project": project})
     csv.writer(out := io.StringIO()).writerows([COLUMNS, *(map(cell, row.values()) for row in learnings)])
     return out.getvalue()
 
@@ -57,3 +57,6 @@ def cell(value: object) -> object:
             return _FORMULA.sub(r"\1'", _CONTROL.sub(" ", value))
         case _:
             return value
+
+
+FORMATS = {"json": as_json, "csv": as_csv}

@@ -14,14 +14,15 @@ from harvest_assets.store.home import Home, hold
 from harvest_assets.store.ledger import Ledger, transaction
 
 _REGISTER = """
-INSERT INTO exports (path, kind, project, max_tokens) VALUES (?, ?, ?, ?)
+INSERT INTO exports (path, kind, project, max_tokens, set_up_for) VALUES (?, ?, ?, ?, ?)
 ON CONFLICT DO UPDATE SET project = excluded.project, max_tokens = excluded.max_tokens
 """
 
 
-def exports_in(ledger: Ledger) -> list[Export]:
-    rows = ledger.execute("SELECT kind, path, project, max_tokens FROM exports ORDER BY kind, path")
-    return [Export(kind, Path(path), project, max_tokens) for kind, path, project, max_tokens in rows]
+def exports_in(ledger: Ledger, set_up_for: str | None = None) -> list[Export]:
+    rows = ledger.execute("SELECT kind, path, project, max_tokens, set_up_for FROM exports ORDER BY kind, path")
+    exports = [Export(kind, Path(path), *rest) for kind, path, *rest in rows]
+    return [export for export in exports if set_up_for in (None, export.set_up_for)]
 
 
 def plan_export(home: Home, ledger: Ledger, export: Export) -> Plan:
@@ -45,7 +46,7 @@ def set_up(home: Home, ledger: Ledger, export: Export) -> Plan:
         plan = plan_export(home, ledger, export)
         refuse_problems(plan)
         change.check(plan.changes)
-        ledger.execute(_REGISTER, (str(export.path), export.kind, export.project, export.max_tokens))
+        ledger.execute(_REGISTER, (str(export.path), export.kind, export.project, export.max_tokens, export.set_up_for))
         _carry_out(ledger, plan)
     refuse_problems(plan)
     return plan

@@ -26,6 +26,7 @@ CREATE TABLE exports (
     kind TEXT NOT NULL,
     project TEXT,
     max_tokens INTEGER,
+    set_up_for TEXT,
     folders TEXT NOT NULL DEFAULT '[]',  -- Those that Harvest made.
     due INTEGER NOT NULL DEFAULT 0,  -- 1 after a decision, and 2 during a refresh.
     problem TEXT

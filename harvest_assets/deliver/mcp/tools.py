@@ -1,0 +1,124 @@
+"""The tools. Each call opens the store anew, so it sees new data, and keeps to the folder's project."""
+
+from dataclasses import asdict, dataclass
+from datetime import date, datetime, time
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BaseModel, Field
+
+from harvest_assets.curate import search, trace
+from harvest_assets.deliver import deliveries, recall
+from harvest_assets.deliver.findings import find_findings
+from harvest_assets.deliver.mcp import answers
+from harvest_assets.deliver.sessions import list_sessions
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.lineage import Row, read_lineage
+
+M = TypeVar("M", bound=BaseModel)
+Limit = Annotated[int, Field(ge=1, le=100)]
+Short = Annotated[str, Field(max_length=1000)]
+Kind = Literal["rule", "fix", "decision", "insight", "takeaway", "question", "todo", "hypothesis"]
+
+_NO_PROJECT = ""  # To the queries, None would mean every project.
+_MOST_FINDINGS = 20
+
+
+@dataclass(frozen=True)
+class Tools:
+    home: Home
+    folder: str
+
+    def recall(
+        self,
+        query: Annotated[str, Field(description="The task, in a sentence.")],
+        files: Annotated[list[Short], Field(max_length=50, description="Files that the task concerns.")] | None = None,
+        limit: Limit = recall.DEFAULT_LIMIT,
+        max_tokens: Annotated[int, Field(ge=1, le=10_000)] = recall.DEFAULT_TOKENS,
+    ) -> answers.Lessons:
+        """The user's approved lessons that fit a task, best first. Follow them. Empty when none fits."""
+        with open_ledger(self.home) as ledger:
+            project = recall.served_project(ledger, self.folder)
+            fitting = recall.relevant(ledger, query, project, files or ())
+            chosen = recall.within_budget(fitting, max_tokens, limit)
+            deliveries.record(self.home, ledger, [lesson.learning_id for lesson in chosen], "mcp", project, None)
+        lessons = _as(answers.Lesson, [asdict(lesson) for lesson in chosen])
+        return answers.Lessons(lessons=lessons, left_out=len(fitting) - len(chosen))
+
+    def why(self, id: Annotated[Short, Field(description="A learning_id or a candidate_id.")]) -> answers.Provenance:
+        """Where a lesson or finding came from: its latest sessions, with the quotes and their lines."""
+        project = self._project()
+        with read_lineage(self.home) as db:
+            found = trace.why(db, id)
+        # A lesson added by hand has no session, and so no project but its learning's.
+        here = [row for row in found.candidates if row["project"] == project or not row["session_id"]]
+        if not (found.learning["project"] in (project, None) if found.learning else here):
+            raise HarvestError(f"There is no lesson {id} in this project.")
+        return answers.Provenance(
+            lesson=answers.Lesson.model_validate(found.learning) if found.learning else None,
+            findings=_as(answers.QuotedFinding, here[-_MOST_FINDINGS:]),
+            left_out=len(here[:-_MOST_FINDINGS]),
+            in_other_projects=len(found.candidates) - len(here),
+            related=_as(answers.Related, [row for row in found.related if row["project"] in (project, None)]),
+        )
+
+    def search(self, query: Short, limit: Limit = 10) -> answers.Lessons:
+        """Lessons that hold every word of the query, promoted ones first, then those that wait for review."""
+        with read_lineage(self.home) as db:
+            found = search.search(db, query, self._project())
+        current = [row for row in found if row["status"] in ("promoted", "pending")]
+        return answers.Lessons(lessons=_as(answers.Lesson, current[:limit]), left_out=len(current[limit:]))
+
+    def list_sessions(
+        self,
+        project: Annotated[Short, Field(description="Only this server's own project is allowed.")] | None = None,
+        since: datetime | date | None = None,
+        limit: Limit = 20,
+    ) -> answers.Sessions:
+        """This project's earlier sessions, newest first."""
+        own = self._project()
+        if project and self._project(project) != own:
+            raise HarvestError(f"This server keeps to {own or 'user-scope lessons'}, and cannot list {project}.")
+        if since and not isinstance(since, datetime):
+            since = datetime.combine(since, time())
+        with read_lineage(self.home) as db:
+            found = list_sessions(db, own, since.astimezone() if since else None)
+        return answers.Sessions(sessions=_as(answers.Session, found[:limit]), left_out=len(found[limit:]))
+
+    def find_session_findings(
+        self,
+        file: Annotated[Short, Field(description="A path, or the end of one.")] | None = None,
+        learning: Annotated[Short, Field(description="A learning_id.")] | None = None,
+        kinds: list[Kind] | None = None,
+        limit: Limit = 20,
+    ) -> answers.Findings:
+        """What was found in the sessions that touched a file, or that gave a lesson. Give one of the two."""
+        if bool(file) == bool(learning):
+            raise HarvestError("Give either `file` or `learning`.")
+        with read_lineage(self.home) as db:
+            learning_id = trace.published_id(db, learning) if learning else None
+            found = find_findings(db, self._project(), file, learning_id, kinds or ())
+        return answers.Findings(findings=_as(answers.StatusFinding, found[:limit]), left_out=len(found[limit:]))
+
+    def propose_lesson(
+        self, text: Annotated[str, Field(description="One sentence that stands on its own.")]
+    ) -> answers.Proposal:
+        """Suggests a lasting lesson for this project. No agent is given it until the user approves it."""
+        from harvest_assets.curate.own_lessons import add_lessons  # Loads the redactor and the local models.
+
+        if not (project := self._project()):
+            raise HarvestError(f"{self.folder} is not tracked. The user can opt in with: harvest track {self.folder}")
+        [added] = add_lessons(self.home, [text], project, proposed_by="an agent, over MCP")
+        waits = added.status == "pending"
+        message = "It waits for the user's review." if waits else f"That lesson is known already, and {added.status}."
+        return answers.Proposal(learning_id=added.learning_id, status=added.status, message=message)
+
+    def _project(self, other_folder: str = "") -> str:
+        with open_ledger(self.home) as ledger:
+            return recall.served_project(ledger, Path(self.folder, other_folder)) or _NO_PROJECT
+
+
+def _as(model: type[M], rows: list[Row]) -> list[M]:
+    return [model.model_validate(row) for row in rows]
