@@ -11,7 +11,6 @@ from harvest_assets.deliver.instructions import claude_folder, codex_folder
 from harvest_assets.store.home import Home
 
 
-
 def settings_of(home: Home, agent: str, opt_in_hooks: Sequence[Hook] = ()) -> dict[str, tuple[Path, Entry]]:
     """By role, each file with its entry."""
     if agent == "codex":

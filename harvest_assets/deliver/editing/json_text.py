@@ -59,11 +59,9 @@ def remove(text: str, keys: Keys) -> str:
     start, items, close = _container(bare, keys[:-1])
     index = _index_of(items, keys[-1])
     first, end = len(text[: items[index].start].rstrip()), items[index].end
-    if bare[comma := _skip(bare, end)] == ",":
-        rest = text[end:comma].rstrip(" \t") + text[comma + 1 :]
-    else:
-        rest = text[end:]
-    ends_a_comment = first > 0 and _ends_in_line_comment(text[start:first])
+    comma = _skip(bare, end)
+    rest = text[end:] if comma == close else text[end:comma].rstrip(" \t") + text[comma + 1 :]
+    ends_a_comment = _ends_in_line_comment(text[start:first])
     closing = newline_of(text) + _indent_at(bare, start)
     if len(items) == 1 and rest.startswith(closing):
         rest = rest[len(closing) :]

@@ -13,7 +13,9 @@ def rules_export(target: str, project: str | None, max_tokens: int) -> Export:
         return Export("claude-rules", (_claude_folder(project) / "rules").resolve(), project, max_tokens)
     if target == "cursor":
         if not project:
-            raise HarvestError("Cursor keeps the user's rules in its settings, not in a file. MCP serves those lessons.")
+            raise HarvestError(
+                "Cursor keeps the user's rules in its settings, not in a file. MCP serves those lessons."
+            )
         return Export("cursor-rules", Path(project, ".cursor", "rules").resolve(), project, max_tokens)
     folder = Path(project) if project else codex_folder() if target == "AGENTS.md" else claude_folder()
     if target == "CLAUDE.md" and not (folder / target).exists() and (_claude_folder(project) / target).exists():

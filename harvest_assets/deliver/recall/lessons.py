@@ -18,9 +18,11 @@ COLUMNS = "l.learning_id, l.project, l.text, l.kind, l.sessions, l.files"
 STRENGTH = "(1 + 0.15 * min(l.sessions, 5) + 0.15 * l.decided + 0.1 * (l.origin IS NOT 'assistant'))"
 # A project's own lesson overrides one of the user's that says otherwise.
 IN_SCOPE = """(l.project = :project OR l.project IS NULL AND NOT EXISTS (
-    SELECT 1 FROM relations r CROSS JOIN learnings own ON own.learning_id = iif(r.src_id = l.learning_id, dst_id, src_id)
+    SELECT 1 FROM relations r
+    CROSS JOIN learnings own ON own.learning_id = iif(r.src_id = l.learning_id, dst_id, src_id)
     WHERE (r.dst_id = l.learning_id AND relation IN ('supersedes', 'conflicts_with')
-        OR r.src_id = l.learning_id AND relation = 'conflicts_with') AND own.status = 'promoted' AND own.project = :project
+        OR r.src_id = l.learning_id AND relation = 'conflicts_with')
+        AND own.status = 'promoted' AND own.project = :project
 ))"""
 _STRONGEST = f"""
 SELECT {COLUMNS}, {STRENGTH} AS score FROM learnings l WHERE status = 'promoted' AND {IN_SCOPE}

@@ -36,7 +36,8 @@ SELECT src_id AS candidate_id, dst_id AS file FROM edges WHERE relation = 'refer
     AND dst_type = 'file' ORDER BY ALL
 """
 _DISCUSSIONS = """
-SELECT src_id AS file, dst_id AS session_id FROM edges WHERE relation = 'discussed_in' AND src_type = 'file' ORDER BY ALL
+SELECT src_id AS file, dst_id AS session_id FROM edges
+WHERE relation = 'discussed_in' AND src_type = 'file' ORDER BY ALL
 """
 _RELATIONS = "FROM edges WHERE src_type = 'learning' AND dst_type = 'learning' ORDER BY ALL"
 
