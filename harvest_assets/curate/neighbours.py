@@ -43,8 +43,8 @@ class Neighbours:
         self._admitted = np.array([entry.compared and entry.has_head for entry in entries], dtype=bool)
 
     def admit(self, entry: Entry) -> None:
-        if entry.has_head:
-            self._admitted[self._positions[entry.learning_id]] = True
+        if entry.learning_id in self._positions:
+            self._admitted[self._positions[entry.learning_id]] = entry.has_head
 
     def remove(self, entry: Entry) -> None:
         if entry.learning_id in self._positions:
