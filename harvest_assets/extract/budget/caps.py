@@ -84,7 +84,7 @@ def cap_wait(home: Home, ledger: Ledger, billing: Billing, usd: float | None = N
     for cap in caps:
         used = _used(ledger, billing, cap.first_day)
         if used + needed > cap.limit and needed > _allowance_left(ledger, billing):
-            return Wait(_three_choices(cap, billing, used))
+            return Wait(_three_choices(cap, billing, used), at_cap=True)
     return None
 
 

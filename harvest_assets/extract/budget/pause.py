@@ -12,7 +12,7 @@ from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, get_state, set_state
 from harvest_assets.store.settings.models import ModelSettings
 
-_FIRST_MINUTES = {"outage": 5, "overload": 5, "bad_key": 60, "bad_setup": 60, "spend_limit": 120}
+_FIRST_MINUTES = {"outage": 5, "overload": 5, "spend_limit": 120}
 _LONGEST = timedelta(hours=12)
 _CAUSES = {
     "outage": "the model service cannot be reached ({})",
@@ -39,8 +39,8 @@ def start_pause(home: Home, ledger: Ledger, choice: Choice, fault: Fault) -> Wai
     earlier = _read(home, ledger, choice)
     in_a_row = earlier.in_a_row + 1 if earlier else 0
     asked = min(timedelta(seconds=fault.retry_after), _LONGEST)
-    length = min(timedelta(minutes=_FIRST_MINUTES[fault.kind]) * 2 ** min(in_a_row, 10), _LONGEST)
-    reason = _CAUSES[fault.kind].format(fault)
+    length = min(timedelta(minutes=_FIRST_MINUTES.get(fault.kind, 60)) * 2 ** min(in_a_row, 10), _LONGEST)
+    reason = _CAUSES.get(fault.kind, "the service rejected the request ({})").format(fault)
     pause = _Pause(reason, _setup(home), now() + max(length, asked), now() + asked, in_a_row)
     set_state(ledger, _key(choice), msgspec.json.encode(pause).decode())
     return _wait(pause)

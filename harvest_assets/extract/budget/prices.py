@@ -1,6 +1,5 @@
 """What tokens cost. A model without a known price is never taken to be free."""
 
-import json
 from dataclasses import dataclass
 
 from harvest_assets.extract.models.protocol import Request, Usage
@@ -62,9 +61,8 @@ def most_tokens(text: str) -> int:
 
 
 def worst_case(request: Request) -> Usage:
-    sent = request.system + request.user + json.dumps(request.schema.model_json_schema())
-    return Usage(most_tokens(sent), request.max_tokens)
+    return Usage(most_tokens(request.text), request.max_tokens)
 
 
 def dollars(usd: float) -> str:
-    return f"${usd:,.2f}" if usd >= 0.095 or usd == 0 else f"${usd:.4f}"
+    return f"${usd:,.2f}" if usd >= 0.095 or usd == round(usd, 2) else f"${usd:.4f}"

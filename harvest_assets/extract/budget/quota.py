@@ -7,8 +7,6 @@ from harvest_assets.extract.models.protocol import ModelExtractor, Wait, Window
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
 
-FIVE_HOURS = 5 * 60
-WEEK = 7 * 24 * 60
 _SHORT_PERCENT = 40
 _WEEK_PERCENT = 70
 
@@ -22,14 +20,14 @@ def quota_wait(home: Home, extractor: ModelExtractor) -> Wait | None:
 
 
 def too_full(windows: Iterable[Window], moment: datetime) -> str | None:
-    for used, minutes, resets_at in windows:
+    for window in windows:
+        used, minutes, resets_at = window
         if resets_at <= moment:
             continue
-        is_short = minutes < 24 * 60
-        name, limit = ("five-hour", _SHORT_PERCENT) if is_short else ("weekly", _WEEK_PERCENT)
+        name, limit = ("five-hour", _SHORT_PERCENT) if window.is_short else ("weekly", _WEEK_PERCENT)
         if used >= limit:
             return f"{used:.0f}% of the {name} quota is used, and the limit for Harvest is {limit}%"
         elapsed = max(0.0, 100 * (1 - (resets_at - moment) / timedelta(minutes=minutes)))
-        if not is_short and used > elapsed:
+        if not window.is_short and used > elapsed:
             return f"{used:.0f}% of the weekly quota is used, with only {elapsed:.0f}% of the week gone"
     return None

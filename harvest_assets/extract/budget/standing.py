@@ -1,15 +1,26 @@
 """Where the budget stands, from the ledger alone: quick enough for `status` and the digest."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
+from typing import Any
 
-from harvest_assets.extract.budget.caps import cap_wait
+from harvest_assets.extract.budget.caps import cap_wait, today
 from harvest_assets.extract.budget.pause import pause_wait
 from harvest_assets.extract.budget.quota import quota_wait
 from harvest_assets.extract.models.choice import Choice
 from harvest_assets.extract.models.protocol import Wait
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.ledger import Ledger, get_state, set_state
+from harvest_assets.store.notify import notify
+
+_NOTIFIED = "model_cap_notified_on"
+_SPEND_BY = """
+SELECT {groups}, count(*) AS calls, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
+    round(total(usd), 6) AS usd, round(total(usd * (1 - settled)), 6) AS reserved_usd
+FROM model_calls WHERE day > :before AND (:project IS NULL OR project = :project) GROUP BY {groups} ORDER BY {groups}
+"""
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,12 @@ def spent_on(ledger: Ledger, day: date, last_day: date | None = None) -> Spent:
     )
 
 
+def spend_by(ledger: Ledger, groups: Sequence[str], days: int, project: str | None = None) -> list[dict[str, Any]]:
+    """`groups` are columns of `model_calls`."""
+    bounds = {"before": (today() - timedelta(days=days)).isoformat(), "project": project}
+    return [dict(row) for row in ledger.execute(_SPEND_BY.format(groups=", ".join(groups)), bounds)]
+
+
 def why_calls_wait(home: Home, ledger: Ledger, choice: Choice, unattended: bool = True) -> Wait | None:
     """What keeps every call from being made now. At a cap, the reason gives the three choices."""
     return cap_wait(home, ledger, choice.extractor.billing) or service_wait(home, ledger, choice, unattended)
@@ -34,3 +51,11 @@ def service_wait(home: Home, ledger: Ledger, choice: Choice, unattended: bool) -
     if lacking := choice.extractor.lacks(home):
         return Wait(lacking)
     return pause_wait(home, ledger, choice, unattended) or (quota_wait(home, choice.extractor) if unattended else None)
+
+
+def notify_at_cap(home: Home, ledger: Ledger, wait: Wait | None) -> None:
+    """Once a day, however many runs meet the cap."""
+    if wait and wait.at_cap and get_state(ledger, _NOTIFIED) != today().isoformat():
+        set_state(ledger, _NOTIFIED, today().isoformat())
+        for problem in notify(home, "Harvest has paused at its budget", f"Model work waits: {wait.reason}"):
+            logging.getLogger(__name__).warning(problem)

@@ -4,11 +4,10 @@ import json
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import timedelta
-from functools import cache
 
 from pydantic import BaseModel, ValidationError
 
-from harvest_assets.extract.models.protocol import Reply, Request, Wait
+from harvest_assets.extract.models.protocol import Reply, Request, Wait, schema_text
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, transaction
@@ -29,7 +28,7 @@ _MOST_OUTPUT_TOKENS = 16_000  # The SDK refuses much more without streaming.
 
 def request_key(extractor: str, project: str | None, request: Request) -> str:
     """The prompt and the schema are hashed whole, so they need no version that someone could forget to raise."""
-    parts = (extractor, request.model, project, request.system, _schema_text(request.schema), request.user)
+    parts = (extractor, request.model, project, request.system, schema_text(request.schema), request.user)
     return stable_id(*parts, length=32)
 
 
@@ -94,8 +93,3 @@ def purge_sessions(ledger: Ledger, session_ids: Collection[str]) -> None:
         "(SELECT request_key FROM model_cache_sessions WHERE session_id IN (SELECT value FROM json_each(?)))",
         (json.dumps(list(session_ids)),),
     )
-
-
-@cache
-def _schema_text(schema: type[BaseModel]) -> str:
-    return json.dumps(schema.model_json_schema(), sort_keys=True)

@@ -1,17 +1,14 @@
-"""The `claude-cli` extractor: `claude -p` on the user's subscription, and the gauge that its status line feeds."""
+"""The `claude-cli` extractor: `claude -p` on the user's subscription."""
 
 import json
 from collections.abc import Sequence
-from datetime import UTC, datetime
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
-from harvest_assets.extract.budget.quota import FIVE_HOURS, WEEK
 from harvest_assets.extract.models.agent_process import agent_fault, missing_program, run_agent
-from harvest_assets.extract.models.protocol import AnswerFault, Billing, Reply, Request, Usage, Window
-from harvest_assets.store.atomic import write_if_changed
+from harvest_assets.extract.models.claude_gauge import recorded_windows
+from harvest_assets.extract.models.protocol import AnswerFault, Billing, Reply, Request, Usage, Window, schema_text
 from harvest_assets.store.home import Home
 
 # No tools, MCP servers, skills or saved session; and no settings, which could hold hooks or an `apiKeyHelper`.
@@ -44,20 +41,6 @@ class _Result(msgspec.Struct):
     usage: _Tokens = msgspec.field(default_factory=_Tokens)
 
 
-class _Limit(msgspec.Struct):
-    used_percentage: float
-    resets_at: Annotated[float, msgspec.Meta(ge=0, le=1e10)]
-
-
-class _Limits(msgspec.Struct):
-    five_hour: _Limit | None = None
-    seven_day: _Limit | None = None
-
-
-class _StatusLine(msgspec.Struct):
-    rate_limits: _Limits | None = None
-
-
 class ClaudeCliExtractor:
     name = "claude-cli"
     billing: Billing = "calls"
@@ -67,18 +50,10 @@ class ClaudeCliExtractor:
         return missing_program("claude")
 
     def gauge(self, home: Home) -> Sequence[Window]:
-        try:
-            windows = _windows(gauge_file(home).read_bytes())
-        except FileNotFoundError:
-            return ()
-        except OSError as error:
-            raise ValueError(error.strerror) from error
-        if not windows:
-            raise ValueError("the status line has passed no limits; `harvest statusline --off` drops the gauge")
-        return windows
+        return recorded_windows(home)
 
     def send(self, home: Home, request: Request) -> Reply:
-        schema = json.dumps(request.schema.model_json_schema())
+        schema = schema_text(request.schema)
         arguments = [*_FLAGS, "--model", request.model, "--system-prompt", request.system, "--json-schema", schema]
         process = run_agent(home, "claude", arguments, request.user)
         try:
@@ -92,30 +67,3 @@ class ClaudeCliExtractor:
         read = tokens.input_tokens + tokens.cache_read_input_tokens + tokens.cache_creation_input_tokens
         text = result.result if result.structured_output is None else json.dumps(result.structured_output)
         return Reply(text, Usage(read, tokens.output_tokens), fault)
-
-
-def gauge_file(home: Home) -> Path:
-    return home.root / "claude-quota.json"
-
-
-def record_status_line(home: Home, status: bytes) -> list[Window]:
-    """Keeps the limits and nothing else. A new session has none before its first reply: the last ones stay."""
-    home.create()
-    windows = _windows(status)
-    if windows:
-        write_if_changed(gauge_file(home), msgspec.json.encode(msgspec.json.decode(status, type=_StatusLine)))
-    else:
-        gauge_file(home).touch()
-    return windows
-
-
-def _windows(status: bytes) -> list[Window]:
-    try:
-        limits = msgspec.json.decode(status, type=_StatusLine).rate_limits or _Limits()
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return []
-    return [
-        Window(limit.used_percentage, minutes, datetime.fromtimestamp(limit.resets_at, UTC))
-        for limit, minutes in ((limits.five_hour, FIVE_HOURS), (limits.seven_day, WEEK))
-        if limit
-    ]

@@ -1,17 +1,25 @@
 """What a model extractor does: it carries one request to a model. The gateway does everything else."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
-
-from pydantic import BaseModel
+from functools import cache
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, runtime_checkable
 
 from harvest_assets.store.home import Home
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 Billing = Literal["usd", "calls"]
 ServiceFault = Literal["outage", "overload", "bad_key", "spend_limit", "bad_setup"]
 AnswerFault = Literal["refusal", "truncation", "malformed", "rejected"]
+
+
+@cache
+def schema_text(schema: "type[BaseModel]") -> str:
+    return json.dumps(schema.model_json_schema())
 
 
 @dataclass(frozen=True)
@@ -28,8 +36,13 @@ class Request:
     model: str  # Empty for the agent's own default.
     system: str
     user: str
-    schema: type[BaseModel]
+    schema: "type[BaseModel]"
     max_tokens: int
+
+    @property
+    def text(self) -> str:
+        """All that counts as input."""
+        return self.system + self.user + schema_text(self.schema)
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,7 @@ class Wait:
 
     reason: str  # A phrase for the user, with the remedy.
     holds_all: bool = True  # False when it concerns this request only, so that others may go ahead.
+    at_cap: bool = False
 
 
 class Window(NamedTuple):
@@ -63,6 +77,10 @@ class Window(NamedTuple):
     used_percent: float
     minutes: int
     resets_at: datetime
+
+    @property
+    def is_short(self) -> bool:
+        return self.minutes < 24 * 60
 
 
 @runtime_checkable

@@ -69,3 +69,10 @@ CREATE TABLE excerpts (
 );
 CREATE INDEX excerpts_by_transcript ON excerpts (transcript_id);
 CREATE INDEX excerpts_unanswered ON excerpts (request_key) WHERE text NOT NULL;
+
+-- What the stronger model has looked at. `retry_at` is set where it gave no verdict.
+CREATE TABLE judged (
+    learning_id TEXT PRIMARY KEY REFERENCES learnings (learning_id) ON DELETE CASCADE,
+    question TEXT NOT NULL,  -- The sessions and conflicts that the learning had then.
+    retry_at TEXT
+);

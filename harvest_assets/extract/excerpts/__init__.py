@@ -1,0 +1,1 @@
+"""What a model is shown of a transcript, and how its answer becomes findings."""

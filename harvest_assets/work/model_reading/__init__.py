@@ -1,0 +1,1 @@
+"""Has a model read the transcripts: cuts excerpts, sends them, and turns the answers into candidates."""

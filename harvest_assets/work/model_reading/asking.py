@@ -1,0 +1,51 @@
+"""What the person who starts a run asks of it: to try again now, to pass a cap once, or to send a batch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from harvest_assets.extract.budget.caps import allow_once
+from harvest_assets.extract.budget.standing import why_calls_wait
+from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
+from harvest_assets.extract.models.cache import retry_given_up
+from harvest_assets.extract.models.choice import chosen_model
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state
+from harvest_assets.work.model_reading.queue import read_queue
+from harvest_assets.work.model_reading.shortlist import unjudged
+
+GO_NOW = "model_work_asked"  # Makes a run due although a timer would still wait.
+_AS_BATCH = "model_batch_asked"
+
+
+@contextmanager
+def asking(home: Home, allow: float | None = None, retry: bool = False, batch: bool = False) -> Iterator[None]:
+    """Around one run, with the run lock held."""
+    choice = chosen_model(home)
+    if batch and not (choice and isinstance(choice.extractor, AnthropicExtractor)):
+        raise HarvestError("--batch needs the API. Run: harvest config set extractor anthropic")
+    with open_ledger(home) as ledger:
+        if retry:
+            retry_given_up(ledger)
+        allow_once(ledger, allow)
+        can_call = choice and not why_calls_wait(home, ledger, choice, unattended=False)
+        has_work = can_call and (read_queue(home, ledger, unattended=False).ready or unjudged(home, ledger))
+        set_state(ledger, GO_NOW, "yes" if has_work or open_batches(ledger) else None)
+        set_state(ledger, _AS_BATCH, "yes" if batch else None)
+        try:
+            yield
+        finally:
+            allow_once(ledger, None)
+            take_wishes(ledger)
+
+
+def take_wishes(ledger: Ledger) -> bool:
+    """Returns whether a batch was asked for. The wishes hold for one run."""
+    as_batch = bool(get_state(ledger, _AS_BATCH))
+    for key in (GO_NOW, _AS_BATCH):
+        set_state(ledger, key, None)
+    return as_batch
+
+
+def open_batches(ledger: Ledger) -> int:
+    return int(ledger.execute("SELECT count(*) FROM model_batches").fetchone()[0])

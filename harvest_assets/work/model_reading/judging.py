@@ -1,0 +1,130 @@
+"""The optional stronger model: it settles conflicts and the review queue, through the decisions that a person has."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from harvest_assets.curate import decisions, learnings, relations
+from harvest_assets.curate.journal import HARVEST
+from harvest_assets.curate.members import UNRESOLVED, Member, members_of
+from harvest_assets.extract.budget.standing import notify_at_cap
+from harvest_assets.extract.models.choice import chosen_model
+from harvest_assets.extract.models.gateway import ask
+from harvest_assets.extract.models.protocol import Wait
+from harvest_assets.store import progress
+from harvest_assets.store.clock import now, stamp
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.publish import publish
+from harvest_assets.store.redaction import without_home_names
+from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.work.model_reading.queue import withheld_transcripts
+from harvest_assets.work.model_reading.shortlist import unjudged
+
+_ACTOR = "model:"
+_QUOTES = 5
+_RETRY = timedelta(hours=12)
+# Fixed words, so that no text of a session lands in the journal, where `forget` could miss it.
+_REJECTIONS = {
+    "outdated": "a later lesson replaces it",
+    "one_off": "it concerns only one task",
+    "generic": "it is generic advice",
+    "unsupported": "its quotes do not say it",
+}
+_RECORD = "INSERT OR REPLACE INTO judged SELECT learning_id, ?, ? FROM learnings WHERE learning_id = ?"
+
+
+class Verdict(BaseModel):
+    verdict: Literal["lasting", "compatible", "outdated", "one_off", "generic", "unsupported", "unsure"]
+
+
+def judge_shortlist(home: Home, unattended: bool) -> Counter[str]:
+    """Returns how often each verdict was given."""
+    given, model = Counter[str](), ModelSettings.load(home).judge
+    with open_ledger(home) as ledger:
+        due = unjudged(home, ledger) if chosen_model(home) else []
+        if not due:
+            return given
+        withheld = withheld_transcripts(home, ledger)
+        for learning_id, question in progress.counted("Judging lessons", due, len(due)):
+            answer = _judge(home, ledger, learning_id, model, withheld, unattended)
+            if isinstance(answer, Wait) and answer.holds_all:
+                notify_at_cap(home, ledger, answer)
+                break
+            ledger.execute(
+                _RECORD, (question, stamp(now() + _RETRY) if isinstance(answer, Wait) else None, learning_id)
+            )
+            given.update([] if isinstance(answer, Wait) else [answer.verdict])
+    publish(home)  # For the spend.
+    return given
+
+
+def _judge(
+    home: Home, ledger: Ledger, learning_id: str, model: str, withheld: set[str], unattended: bool
+) -> Verdict | Wait:
+    case = _case(ledger, learning_id)
+    members = [members_of(ledger, row["learning_id"]) for row in case]
+    if not case or any(member.transcript_id in withheld for group in members for member in group):
+        return Wait("it is decided, or rests on a session that is left out", holds_all=False)
+    lesson, *rivals = map(_shown, case, members)
+    answer = ask(
+        home,
+        "judging",
+        None if str(case[0]["project"]).startswith(UNRESOLVED) else case[0]["project"],
+        Path(__file__).with_name("judge.md").read_text("utf-8"),
+        json.dumps({**lesson, "contradicting": rivals}, ensure_ascii=False),
+        Verdict,
+        session_ids={member.session_id for group in members for member in group if member.session_id},
+        unattended=unattended,
+        model=model,
+    )
+    # The person may have decided while the model was thinking.
+    if isinstance(answer, Verdict) and _case(ledger, learning_id) == case:
+        _carry_out(home, answer.verdict, case, members[0], _ACTOR + model)
+    return answer
+
+
+def _case(ledger: Ledger, learning_id: str) -> list[sqlite3.Row]:
+    """The learning, then the live ones that contradict it. Empty once it no longer waits."""
+    learning = learnings.get(ledger, learning_id)
+    if not learning or learning["status"] != "pending":
+        return []
+    rivals = [learnings.get(ledger, rival) for rival in relations.related(ledger, learning_id, relations.CONFLICTS)]
+    return [learning, *(rival for rival in rivals if rival["status"] in ("pending", "promoted"))]
+
+
+def _shown(learning: sqlite3.Row, members: Sequence[Member]) -> dict[str, object]:
+    quotes = [
+        {"origin": member.origin, "at": member.ts[:16], "quote": without_home_names(member.quote or member.text)}
+        for member in members[-_QUOTES:]
+    ]
+    return {"lesson": without_home_names(learning["text"]), "status": learning["status"], "quotes": quotes}
+
+
+def _carry_out(home: Home, verdict: str, case: Sequence[sqlite3.Row], members: Sequence[Member], actor: str) -> None:
+    learning, *rivals = case
+    learning_id = learning["learning_id"]
+    if verdict in _REJECTIONS:
+        decisions.reject(home, learning_id, _REJECTIONS[verdict], actor)
+    elif verdict != "unsure" and _may_promote(learning, members, rivals):
+        for rival in rivals:
+            if verdict == "compatible":
+                decisions.keep_both(home, learning_id, rival["learning_id"], "they do not contradict", actor)
+            else:
+                decisions.resolve_conflict(home, learning_id, rival["learning_id"], "it replaces the other", actor)
+        if verdict == "compatible" or not rivals:
+            decisions.promote(home, learning_id, "its quotes show a lasting lesson", actor)
+
+
+def _may_promote(learning: sqlite3.Row, members: Sequence[Member], rivals: Sequence[sqlite3.Row]) -> bool:
+    """Only what the person said, and never against what they decided."""
+    source = next(member for member in members if member.candidate_id == learning["text_from"])
+    overrules = any(rival["status_by"] != HARVEST and not rival["status_by"].startswith(_ACTOR) for rival in rivals)
+    is_placed = not str(learning["project"]).startswith(UNRESOLVED)
+    return source.trusted and source.origin == "human" and is_placed and not overrules

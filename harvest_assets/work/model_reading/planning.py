@@ -1,0 +1,98 @@
+"""Cuts excerpts from the turns that no model has read, and queues them.
+
+A turn is paid for once per mining round: a new model or prompt reads what is new, and `remine` the rest.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+
+from harvest_assets.extract.excerpts.cutting import Excerpt, cut_excerpts
+from harvest_assets.extract.excerpts.lines import lines_of
+from harvest_assets.extract.excerpts.question import prompt_version, request_for
+from harvest_assets.extract.models.cache import request_key
+from harvest_assets.extract.models.choice import Choice
+from harvest_assets.store import progress
+from harvest_assets.store.clock import stamp
+from harvest_assets.store.lake_views import Database
+from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
+from harvest_assets.work.model_reading.queue import CUT_FOR, drop_answered_text, reading_mark
+from harvest_assets.work.model_reading.transcripts import Transcript, turns_by_transcript
+from harvest_assets.work.recipe import MINING_ROUND
+
+# The best local candidate ranks a transcript. A script's prompts and a subagent's failures come last.
+_RANKS = """
+SELECT transcript_id, coalesce(max(score), 0) + (NOT bool_or(coalesce(headless, false) OR subagent))::INT
+FROM lake.raw_transcripts JOIN lake.transcript_facts USING (transcript_id)
+LEFT JOIN lake.candidates USING (transcript_id)
+GROUP BY transcript_id
+"""
+_IS_PAID = "(text IS NULL OR request_key IN (SELECT request_key FROM model_batch_requests WHERE request_key NOT NULL))"
+_READ_TURNS = f"""
+SELECT value FROM excerpts, json_each(turn_ids)
+WHERE transcript_id = ? AND mining_round = ? AND key >= context_lines AND {_IS_PAID}
+"""
+_DROP_UNSENT = f"DELETE FROM excerpts WHERE transcript_id = ? AND NOT {_IS_PAID}"
+_DROP_SAME = "DELETE FROM excerpts WHERE transcript_id = :transcript_id AND request_key = :key AND turn_ids = :turn_ids"
+_QUEUE = """
+INSERT INTO excerpts VALUES (NULL, :transcript_id, :key, :round, :extractor, :model, :prompt_version, :turn_ids,
+    :context_lines, :text, :rank, :last_turn_at)
+"""
+
+
+def queue_new_excerpts(db: Database, ledger: Ledger, choice: Choice, transcripts: Mapping[str, Transcript]) -> None:
+    drop_answered_text(ledger)
+    mark, cut = reading_mark(ledger, choice), dict(map(tuple, ledger.execute("SELECT * FROM excerpted_transcripts")))
+    changed = {key: found for key, found in transcripts.items() if cut.get(key) != found.fingerprint + mark}
+    ranks = transcript_ranks(db) if changed else {}
+    reader = {"extractor": choice.extractor.name, "model": choice.model, "prompt_version": prompt_version()}
+    for key, excerpts in progress.counted("Cutting excerpts", unread_excerpts(db, ledger, changed), len(changed)):
+        shared = {"transcript_id": key, "round": _round(ledger), "rank": ranks.get(key, 0), **reader}
+        with transaction(ledger):
+            ledger.execute(_DROP_UNSENT, (key,))
+            for excerpt in excerpts:
+                row = shared | _columns(choice, changed[key].project, excerpt)
+                ledger.execute(_DROP_SAME, row)
+                ledger.execute(_QUEUE, row)
+            done = (key, changed[key].fingerprint + mark)
+            ledger.execute("INSERT OR REPLACE INTO excerpted_transcripts VALUES (?, ?)", done)
+    # Cut for another model or prompt, and not cut again since their lake files are missing.
+    ledger.execute(
+        f"DELETE FROM excerpts WHERE NOT {_IS_PAID} AND "
+        "(extractor, model, prompt_version) != (:extractor, :model, :prompt_version)",
+        reader,
+    )
+    set_state(ledger, CUT_FOR, mark)
+
+
+def unread_excerpts(
+    db: Database, ledger: Ledger, transcripts: Mapping[str, Transcript]
+) -> Iterator[tuple[str, list[Excerpt]]]:
+    """Every one of these transcripts, also those with nothing to read."""
+    left = set(transcripts)
+    for key, turns in turns_by_transcript(db, transcripts) if transcripts else ():
+        left.remove(key)
+        read = {turn_id for (turn_id,) in ledger.execute(_READ_TURNS, (key, _round(ledger)))}
+        yield key, list(cut_excerpts(lines_of(turns), read))
+    yield from ((key, []) for key in sorted(left))
+
+
+def transcript_ranks(db: Database) -> dict[str, float]:
+    return dict(db.execute(_RANKS).fetchall())
+
+
+def key_of(choice: Choice, project: str | None, excerpt: Excerpt) -> str:
+    return request_key(choice.extractor.name, project, request_for(choice.model, excerpt.text))
+
+
+def _round(ledger: Ledger) -> str:
+    return get_state(ledger, MINING_ROUND) or ""
+
+
+def _columns(choice: Choice, project: str | None, excerpt: Excerpt) -> dict[str, object]:
+    return {
+        "key": key_of(choice, project, excerpt),
+        "turn_ids": json.dumps(excerpt.turn_ids),
+        "context_lines": excerpt.context_lines,
+        "text": excerpt.text,
+        "last_turn_at": excerpt.last_turn_at and stamp(excerpt.last_turn_at),
+    }
