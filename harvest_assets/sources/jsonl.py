@@ -10,6 +10,10 @@ import msgspec
 from harvest_assets.sources.events import Place, Record, Skipped
 
 MAX_LINE_BYTES = 64 * 2**20
+TOO_LONG = f"longer than {MAX_LINE_BYTES >> 20} MB"
+TOO_DEEP = "nested too deeply"
+_NO_OBJECT = "not an object"
+_REPLACED = "bytes that are not UTF-8; the rest of the line was read"
 _BLOCK_BYTES = 2**20
 _decode = msgspec.json.Decoder().decode
 _lenient = json.JSONDecoder(strict=False)
@@ -17,42 +21,66 @@ _lenient = json.JSONDecoder(strict=False)
 
 def read_records(stream: IO[bytes]) -> Iterator[Record | Skipped]:
     """Every object in the stream with its place. A bad line costs nothing but itself."""
-    number = end = 0
+    for place, line in read_lines(stream):
+        yield from records_on(place, line)
+
+
+def read_lines(stream: IO[bytes], number: int = 0, end: int = 0) -> Iterator[tuple[Place, bytes | None]]:
+    """Each line, or None for one past the limit. `number` and `end` are those of the line before the first."""
     while line := stream.readline(MAX_LINE_BYTES + 1):
         number, start, end = number + 1, end, end + len(line)
-        if len(line) > MAX_LINE_BYTES:
-            while line and not line.endswith(b"\n"):
-                line = stream.readline(_BLOCK_BYTES)
-                end += len(line)
-            yield Skipped(Place(number, start, end), "unreadable", f"longer than {MAX_LINE_BYTES >> 20} MB")
+        if len(line) <= MAX_LINE_BYTES:
+            yield Place(number, start, end), line
             continue
-        place = Place(number, start, end)
-        values, problem = parse_line(line)
-        for value in values:
-            yield Record(place, value) if isinstance(value, dict) else Skipped(place, "unreadable", "not an object")
-        if problem:
-            yield Skipped(place, "unreadable", problem)
+        while line and not line.endswith(b"\n"):
+            line = stream.readline(_BLOCK_BYTES)
+            end += len(line)
+        yield Place(number, start, end), None
 
 
-def parse_line(line: bytes) -> tuple[list[Any], str | None]:
-    """The values on a line, and what is wrong with the rest of it."""
+def records_on(place: Place, line: bytes | None) -> list[Record | Skipped]:
+    values, problem = ([], TOO_LONG) if line is None else parse_line(line)
+    records: list[Record | Skipped] = [Record(place, value) for value in values]
+    return [*records, Skipped(place, "unreadable", problem)] if problem else records
+
+
+def is_complete(last_line: bytes) -> bool:
+    """Whether a last line with no newline is whole, or still being written."""
+    values, problem = parse_line(last_line)
+    return bool(values) and problem in (None, _REPLACED)
+
+
+def parse_line(line: bytes) -> tuple[list[dict[str, Any]], str | None]:
+    """The objects on a line, and what is wrong with the rest of it."""
     try:
-        return [_decode(line)], None
+        value = _decode(line)
+        return ([value], None) if isinstance(value, dict) else ([], _NO_OBJECT)
     except (msgspec.DecodeError, UnicodeDecodeError):
-        pass
+        return _parse_leniently(line.removeprefix(codecs.BOM_UTF8))
     except RecursionError:
-        return [], "nested too deeply"
-    # The standard parser takes what msgspec refuses: half an emoji, and two objects with no newline between.
-    text = line.removeprefix(codecs.BOM_UTF8).decode("utf-8", "replace").strip()
-    values, position = [], 0
+        return [], TOO_DEEP
+
+
+def syntax_problem(content: bytes) -> str:
+    """Why bytes that begin like this are not JSON."""
+    return "not UTF-8 text: it has NUL bytes, as UTF-16 does" if b"\0" in content[:8] else "not valid JSON"
+
+
+def _parse_leniently(line: bytes) -> tuple[list[dict[str, Any]], str | None]:
+    """The standard parser takes what msgspec refuses: half an emoji, and two objects with no newline between."""
+    text = line.decode("utf-8", "replace").strip()
+    values: list[dict[str, Any]] = []
+    position = 0
     while position < len(text):
         try:
             value, position = _lenient.raw_decode(text, position)
         except ValueError:
-            return values, "not valid JSON"
+            return values, syntax_problem(line)
         except RecursionError:
-            return values, "nested too deeply"
+            return values, TOO_DEEP
+        if not isinstance(value, dict):
+            return values, _NO_OBJECT
         values.append(value)
         while text[position : position + 1].isspace():
             position += 1
-    return values, None
+    return values, _REPLACED if text.count("\ufffd") > line.count("\ufffd".encode()) else None

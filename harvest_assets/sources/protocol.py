@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO, Literal, Protocol
 
 from harvest_assets.sources.events import Event, Record, Skipped
 from harvest_assets.sources.jsonl import read_records
@@ -23,6 +23,10 @@ class Identity:
     subagent: bool = False
     parent_session_id: str | None = None
     document: bool = False  # One JSON document, rewritten whole, in place of a log of lines.
+    workspace: str | None = None  # The agent's own name for a folder that it does not record. `assign` can map it.
+    excerpt: bool = False  # Some lines of a shared file. Harvest sets it.
+    # Prompts from a history file, read only while no transcript exists of that session, or of that folder and day.
+    stand_in: Literal["session", "day"] | None = None
     extra: dict[str, str] = field(default_factory=dict)  # For the source's own use. No transcript text.
 
 
@@ -38,8 +42,12 @@ class Reader(Protocol):
 
 
 class Source(Protocol):
+    """Subclass it, and write `roots`, `discover`, `reader`, and either `identify` or `is_shared` and `owner`."""
+
     name: str
     version: int  # Raise it when reading changes: that agent's days then rebuild from the archive.
+    unattended: bool = False  # Sessions in which no person speaks are usual, and no sign of drift.
+    needs_tracking: bool = True  # False when putting a file in its folder is itself the user's consent.
 
     def roots(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """The folders in which this agent keeps transcripts, whether or not they exist."""
@@ -49,8 +57,32 @@ class Source(Protocol):
 
     def identify(self, path: Path, head: Iterator[Record]) -> Identity | None:
         """Takes as few records as it needs. None means that the file holds no session yet."""
+        return None
 
     def reader(self, identity: Identity) -> Reader: ...
 
     def records(self, stream: IO[bytes], identity: Identity) -> Iterator[Record | Skipped]:
         return read_records(stream)
+
+    def is_shared(self, path: Path) -> bool:
+        """Whether the file holds several transcripts. Each is then archived apart, with its own lines only."""
+        return False
+
+    def owner(self, path: Path, record: Record | Skipped, previous: Identity | None) -> Identity | None:
+        """Whose line this is in a shared file; `previous` owns the line before. None leaves the line out.
+
+        If this raises, the line is counted as not understood.
+        """
+        return None
+
+    def project_roots(self, project: Path) -> list[Path]:
+        """The roots inside a tracked folder, for an agent that keeps its logs there."""
+        return []
+
+    def indexes(self, root: Path) -> list[Path]:
+        """The other files that `identify` consults. When one changes, the root's files are identified again."""
+        return []
+
+    def retention(self, root: Path) -> timedelta | None:
+        """How long after its last change the agent deletes a transcript, if it does."""
+        return None

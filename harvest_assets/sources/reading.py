@@ -1,18 +1,23 @@
 """Drives a source's reader over a stream, so that no record can cost more than itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 from harvest_assets.sources.events import Event, Record, Skipped
-from harvest_assets.sources.protocol import Identity, Source
+from harvest_assets.sources.excerpts import read_excerpt
+from harvest_assets.sources.protocol import Identity, Reader, Source
 
 # What code written for one shape of record raises on another.
 SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 
 
 def read_events(source: Source, identity: Identity, stream: IO[bytes]) -> Iterator[Event]:
-    reader = source.reader(identity)
-    for record in source.records(stream, identity):
+    records = read_excerpt(stream) if identity.excerpt else source.records(stream, identity)
+    return events_of(source.reader(identity), records)
+
+
+def events_of(reader: Reader, records: Iterable[Record | Skipped]) -> Iterator[Event]:
+    for record in records:
         if isinstance(record, Skipped):
             yield record
             continue

@@ -10,7 +10,10 @@ _LARGEST_EPOCH_SECONDS = 1e11
 _LONGEST_TIME = 64
 _LARGEST_COUNT = 2**53
 _ARGUMENT_CHARS = 300
-_FILE_BODIES = frozenset({"content", "contents", "old_string", "new_string", "edits", "new_source"})
+_FILE_BODIES = frozenset({
+    "content", "contents", "old_string", "new_string", "edits", "new_source", "original_content", "new_content",
+    "CodeContent", "TargetContent", "ReplacementContent", "ReplacementChunks",
+})  # fmt: skip
 
 
 def parse_time(value: object) -> datetime | None:
@@ -68,6 +71,10 @@ def string_of(value: object) -> str | None:
 def count_of(value: object) -> int:
     """A token count, or 0 for anything that cannot be one."""
     return int(value) if isinstance(value, int | float) and 0 < value < _LARGEST_COUNT else 0
+
+
+def exit_code_of(value: object) -> int | None:
+    return value if type(value) is int and abs(value) < _LARGEST_COUNT else None
 
 
 def mapping_of(value: object) -> dict[str, Any]:

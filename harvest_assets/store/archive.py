@@ -4,8 +4,8 @@ import hashlib
 import io
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, cast
@@ -53,6 +53,20 @@ def open_transcript(path: Path) -> IO[bytes]:
     return io.BufferedReader(_Limited(cast(IO[bytes], zstd.open(path)), limit, refuse_more=True), _BLOCK_BYTES)
 
 
+def open_blocks(blocks: Iterator[bytes]) -> IO[bytes]:
+    return io.BufferedReader(_Blocks(blocks), _BLOCK_BYTES)
+
+
+def state_of(paths: Iterable[Path]) -> str:
+    """A text that changes when any of these files does."""
+    states = []
+    for path in paths:
+        with suppress(OSError):
+            status = path.stat()
+            states.append(f"{path.name} {status.st_size} {status.st_mtime_ns}")
+    return ", ".join(states)
+
+
 @contextmanager
 def open_archived(home: Home, generation: Generation) -> Iterator[IO[bytes]]:
     try:
@@ -63,27 +77,40 @@ def open_archived(home: Home, generation: Generation) -> Iterator[IO[bytes]]:
         raise UnreadableError(f"its archived copy {generation.path(home)} is damaged or missing") from error
 
 
-def archive_file(
-    home: Home, path: Path, cursor: Generation, next_number: int, is_complete: Callable[[bytes], bool]
-) -> Generation:
-    """Appends what is new in `path`, or starts a new generation if it no longer begins with what is archived.
+@dataclass(frozen=True)
+class Original:
+    """What is to be archived: an agent's file, or an excerpt of one."""
 
-    `is_complete` says whether a last line with no newline is whole. The caller records the result: until then,
-    the bytes written here do not count.
+    path: str
+    open: Callable[[], IO[bytes]]
+    is_complete: Callable[[bytes], bool]  # Whether a last line with no newline is whole.
+
+
+def archive_file(home: Home, original: Original, cursor: Generation, next_number: int) -> Generation:
+    """Appends what is new, or starts a new generation if the original no longer begins with what is archived.
+
+    The caller records the result: until then, the bytes written here do not count.
     """
-    with _reading(lambda: open_transcript(path)) as read:
+    with _reading(original.open) as read:
         digest, unread = hashlib.sha256(), cursor.length
         while unread and (block := read(min(unread, _BLOCK_BYTES))):
             digest.update(block)
             unread -= len(block)
         if digest.hexdigest() == cursor.sha256:
-            return _append(home, replace(cursor, source_path=str(path)), digest, _whole_lines(read, is_complete))
-    return archive_file(home, path, Generation(cursor.transcript_id, next_number, ""), next_number, is_complete)
+            new_lines = _whole_lines(read, original.is_complete)
+            return _append(home, replace(cursor, source_path=original.path), digest, new_lines)
+    return archive_file(home, original, Generation(cursor.transcript_id, next_number, ""), next_number)
 
 
 def delete_archived(home: Home, transcript_id: str) -> None:
     if (folder := _folder(home, transcript_id)).exists():
         shutil.rmtree(folder)
+
+
+def keep_only(home: Home, transcript_id: str, generations: Iterable[Generation]) -> None:
+    """Deletes the transcript's other archive files: dropped generations, and what a refused file left."""
+    for path in set(_folder(home, transcript_id).glob("*.zst")) - {generation.path(home) for generation in generations}:
+        path.unlink()
 
 
 def _folder(home: Home, transcript_id: str) -> Path:
@@ -165,3 +192,16 @@ class _Limited(io.RawIOBase):
     def close(self) -> None:
         self._stream.close()
         super().close()
+
+
+class _Blocks(io.RawIOBase):
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._current = blocks, io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        while not (size := self._current.readinto(buffer)) and (block := next(self._blocks, None)) is not None:
+            self._current = io.BytesIO(block)
+        return size

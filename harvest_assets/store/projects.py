@@ -50,6 +50,11 @@ class Projects:
         self._repositories = {cwd for cwd, row in self._folders.items() if row["in_repository"]}
         self._repositories |= {m["repository"] for cwd in self._folders if (m := _WORKTREE_INSIDE.match(cwd))}
         self._placed: dict[str, Placement] = {}
+        self._assigned = {(agent, key): folder for agent, key, folder in ledger.execute("SELECT * FROM assignments")}
+
+    def assigned_folder(self, agent: str, session_id: str, workspace: str | None) -> str | None:
+        """What the user said of the session, or else of its workspace. It overrules what was recorded."""
+        return self._assigned.get((agent, session_id)) or self._assigned.get((agent, workspace))
 
     def place(self, cwd: str | None) -> Placement:
         if not cwd:

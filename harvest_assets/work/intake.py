@@ -3,13 +3,14 @@
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from harvest_assets.sources.jsonl import parse_line
+from harvest_assets.sources.jsonl import is_complete
 from harvest_assets.store import progress
-from harvest_assets.store.archive import Generation, UnreadableError, archive_file, delete_archived
+from harvest_assets.store.archive import Generation, Original, UnreadableError, archive_file, delete_archived, keep_only, open_transcript
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
@@ -18,15 +19,27 @@ from harvest_assets.store.projects import Placement, Projects
 from harvest_assets.store.tracking import INTAKE_DUE
 from harvest_assets.work.manifest import generations_of, write_manifests
 from harvest_assets.work.removal import deleted_transcripts, remove_transcripts
+from harvest_assets.work.rewrites import redundant_generations
+from harvest_assets.work.shared_files import open_excerpt
+from harvest_assets.work.stand_ins import retire_stand_ins
 from harvest_assets.work.survey import ChangedFile, changed_files, survey
 
 PUBLISH_DUE = "publish_due"
 _THREADS = 2  # Hashing and compressing release the interpreter's lock.
 
 _ADD_TRANSCRIPT = """
-INSERT INTO transcripts (transcript_id, agent, session_id, identity, subagent, started_at, day, cwd)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-ON CONFLICT (transcript_id) DO UPDATE SET identity = excluded.identity, cwd = excluded.cwd WHERE cwd IS NULL
+INSERT INTO transcripts (transcript_id, agent, session_id, identity, subagent, started_at, day, cwd, imported)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT (transcript_id) DO UPDATE SET
+    identity = excluded.identity, subagent = excluded.subagent, cwd = excluded.cwd, imported = excluded.imported
+WHERE cwd IS NULL OR cwd = excluded.cwd OR imported
+"""
+# Another process may have surveyed the file meanwhile. The older size, or spans that differ, keep it pending.
+_MARK_ARCHIVED = """
+UPDATE files SET archived = spans IS ?, size = ?, mtime_ns = ?, generation = ?, problem = ? WHERE path = ? AND excerpt = ?
+"""
+_PLACED = """
+SELECT transcript_id, agent, session_id, identity ->> 'workspace', cwd, project, checkout, unresolved FROM transcripts
 """
 
 
@@ -43,6 +56,7 @@ class _Archived:
     generation: Generation | None = None
     new_bytes: int = 0
     problem: str | None = None
+    rewritten: bool = False
 
 
 def take_in(home: Home) -> Intake:
@@ -53,14 +67,18 @@ def take_in(home: Home) -> Intake:
             set_state(ledger, PUBLISH_DUE, "a run did not finish")
         survey(ledger)
         remove_transcripts(home, ledger, deleted_transcripts(home, ledger))
-        for (gone,) in ledger.execute(
-            "SELECT transcript_id FROM removals EXCEPT SELECT transcript_id FROM transcripts"
-        ):
-            delete_archived(home, gone)
+        _delete_removed(home, ledger)
         intake = archive_files(home, ledger, changed_files(home, ledger))
+        retire_stand_ins(home, ledger)
+        _delete_removed(home, ledger)
         _place_in_projects(ledger)
         write_manifests(home, ledger)
     return intake
+
+
+def _delete_removed(home: Home, ledger: Ledger) -> None:
+    for (gone,) in ledger.execute("SELECT transcript_id FROM removals EXCEPT SELECT transcript_id FROM transcripts"):
+        delete_archived(home, gone)
 
 
 def archive_files(home: Home, ledger: Ledger, files: list[ChangedFile]) -> Intake:
@@ -78,6 +96,7 @@ def archive_files(home: Home, ledger: Ledger, files: list[ChangedFile]) -> Intak
                 intake.files += archived.problem is None
                 intake.unreadable += archived.problem is not None
                 intake.new_bytes += archived.new_bytes
+            _tidy(home, ledger, group)
     finally:
         pool.shutdown(cancel_futures=True)
     return intake
@@ -90,50 +109,67 @@ def _archive(home: Home, files: list[ChangedFile], known: list[Generation]) -> l
         newest = max(generations, default=0)
         cursor = generations.get(file.generation or newest) or Generation(file.transcript_id, newest + 1, file.path)
         try:
-            after = archive_file(home, Path(file.path), cursor, newest + 1, _is_complete)
+            after = archive_file(home, _original(file), cursor, newest + 1)
         except UnreadableError as error:
             results.append(_Archived(file, problem=str(error)))
             continue
         generations[after.number] = after
-        results.append(_Archived(file, after, after.length - (cursor.length if after.number == cursor.number else 0)))
+        rewritten = after.number != cursor.number
+        results.append(_Archived(file, after, after.length - (0 if rewritten else cursor.length), rewritten=rewritten))
     return results
 
 
-def _is_complete(last_line: bytes) -> bool:
-    values, problem = parse_line(last_line)
-    return problem is None and all(isinstance(value, dict) for value in values)
+def _original(file: ChangedFile) -> Original:
+    path = Path(file.path)
+    opener = partial(open_excerpt, path, file.spans) if file.spans else partial(open_transcript, path)
+    return Original(file.path, opener, is_complete if not (file.spans or file.identity.document) else lambda _: True)
 
 
 def _record(ledger: Ledger, archived: _Archived) -> None:
     file, generation = archived.file, archived.generation
     with transaction(ledger):
-        ledger.execute(
-            "UPDATE files SET archived = 1, size = ?, mtime_ns = ?, generation = ?, problem = ? WHERE path = ?",
-            (
-                file.size,
-                file.mtime_ns,
-                generation.number if generation else file.generation,
-                archived.problem,
-                file.path,
-            ),
-        )
+        number = generation.number if generation else file.generation
+        state = (file.spans, file.size, file.mtime_ns, number, archived.problem)
+        ledger.execute(_MARK_ARCHIVED, (*state, file.path, file.excerpt))
         if not generation:
             return
         identity = file.identity
         described = (identity.session_id, msgspec.json.encode(identity).decode(), identity.subagent)
-        ledger.execute(
-            _ADD_TRANSCRIPT, (file.transcript_id, file.agent, *described, stamp(file.started_at), file.day, file.cwd)
-        )
+        placed = (stamp(file.started_at), file.day, file.cwd, file.imported)
+        ledger.execute(_ADD_TRANSCRIPT, (file.transcript_id, file.agent, *described, *placed))
         ledger.execute(
             "INSERT OR REPLACE INTO generations VALUES (?, ?, ?, ?, ?, ?, ?)", tuple(vars(generation).values())
         )
-        held = ledger.execute(
-            "SELECT sha256, source_path FROM generations WHERE transcript_id = ? ORDER BY number", (file.transcript_id,)
+        ledger.execute("UPDATE transcripts SET mined = mined OR ? WHERE transcript_id = ?", (file.wanted, file.transcript_id))
+        _revise(ledger, file.transcript_id)
+
+
+def _revise(ledger: Ledger, transcript_id: str) -> None:
+    """The identity counts too: it decides who spoke, and how relative paths resolve."""
+    held = ledger.execute(
+        "SELECT sha256, source_path, identity FROM generations JOIN transcripts USING (transcript_id) "
+        "WHERE transcript_id = ? ORDER BY number",
+        (transcript_id,),
+    )
+    revision = stable_id(*map(tuple, held), length=12)
+    ledger.execute("UPDATE transcripts SET revision = ? WHERE transcript_id = ?", (revision, transcript_id))
+
+
+def _tidy(home: Home, ledger: Ledger, group: list[_Archived]) -> None:
+    """After a rewrite or a refusal, the transcript keeps only the archive files that hold something of their own."""
+    if not any(archived.rewritten or archived.problem for archived in group):
+        return
+    file = group[-1].file
+    rows = ledger.execute("SELECT * FROM generations WHERE transcript_id = ? ORDER BY number", (file.transcript_id,))
+    generations = [Generation(*row) for row in rows]
+    redundant = redundant_generations(home, file.agent, file.identity, generations)
+    with transaction(ledger):
+        ledger.executemany(
+            "DELETE FROM generations WHERE transcript_id = ? AND number = ?",
+            [(file.transcript_id, generation.number) for generation in redundant],
         )
-        ledger.execute(
-            "UPDATE transcripts SET revision = ?, mined = mined OR ? WHERE transcript_id = ?",
-            (stable_id(*map(tuple, held), length=12), file.wanted, file.transcript_id),
-        )
+        _revise(ledger, file.transcript_id)
+    keep_only(home, file.transcript_id, set(generations) - set(redundant))
 
 
 def _place_in_projects(ledger: Ledger) -> None:
@@ -143,11 +179,10 @@ def _place_in_projects(ledger: Ledger) -> None:
     for transcript_id, cwd in ledger.execute("SELECT transcript_id, cwd FROM files WHERE archived AND cwd IS NOT NULL"):
         folders[transcript_id].add(cwd)
     moved = []
-    for transcript_id, cwd, *before in ledger.execute(
-        "SELECT transcript_id, cwd, project, checkout, unresolved FROM transcripts"
-    ):
-        placement = projects.place(cwd)
-        if any(projects.place(other).project != placement.project for other in folders[transcript_id]):
+    for transcript_id, agent, session_id, workspace, cwd, *before in ledger.execute(_PLACED):
+        assigned = projects.assigned_folder(agent, session_id, workspace)
+        placement = projects.place(assigned or cwd)
+        if not assigned and any(projects.place(other).project != placement.project for other in folders[transcript_id]):
             placement = Placement(None, unresolved="its files record working folders of different projects")
         if placement != tuple(before):
             moved.append((*placement, transcript_id))

@@ -1,0 +1,41 @@
+"""Files that are one JSON document, not a log of lines."""
+
+import codecs
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+from harvest_assets.sources.events import Place, Record, Skipped
+from harvest_assets.sources.jsonl import MAX_LINE_BYTES, TOO_DEEP, TOO_LONG, parse_line, records_on, syntax_problem
+
+
+def read_document(stream: IO[bytes], list_key: str) -> Iterator[Record | Skipped]:
+    """The document's other fields as one record, then each item of its list, at the line on which the item starts."""
+    content = stream.read(MAX_LINE_BYTES + 1)
+    whole = Place(1, 0, len(content))
+    if len(content) > MAX_LINE_BYTES:
+        yield Skipped(whole, "unreadable", TOO_LONG)
+        return
+    try:
+        fields = msgspec.json.decode(content.removeprefix(codecs.BOM_UTF8), type=dict[str, msgspec.Raw])
+        items = msgspec.json.decode(listed := bytes(fields.pop(list_key, b"[]")), type=list[msgspec.Raw])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        yield Skipped(whole, "unreadable", TOO_DEEP if isinstance(error, RecursionError) else syntax_problem(content))
+        return
+    yield from records_on(whole, msgspec.json.encode(fields))
+    place = Place(1, 0, content.find(listed))
+    for item in map(bytes, items):
+        start = content.index(item, place.end)
+        place = Place(place.line + content.count(b"\n", place.start, start), start, start + len(item))
+        yield from records_on(place, item)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """One of an agent's own JSON files. If it is missing or broken, the agent's defaults apply."""
+    try:
+        documents, _ = parse_line(path.read_bytes())
+    except OSError:
+        return {}
+    return documents[0] if documents else {}

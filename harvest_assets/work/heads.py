@@ -1,0 +1,103 @@
+"""Reads the head of a file for its identity, and notes it in the ledger. A file that gives none says why."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+
+from harvest_assets.sources.events import Record, Skipped
+from harvest_assets.sources.jsonl import is_complete, read_lines, records_on
+from harvest_assets.sources.protocol import Identity, Source
+from harvest_assets.sources.reading import SHAPE_ERRORS, events_of, shape_of
+from harvest_assets.store.archive import READ_ERRORS, UnreadableError, open_transcript, unreadable
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.projects import note_folder, recorded_folder
+
+NOT_UNDERSTOOD = "its records are not understood, so it gave no session"
+_HEAD_LINES = 5000
+
+_NOTE_FILE = """
+INSERT INTO files (path, excerpt, agent, size, mtime_ns, identity, cwd, transcript_id, problem, retry, shape, scan, spans)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT (path, excerpt) DO UPDATE SET
+    size = excluded.size, mtime_ns = excluded.mtime_ns, identity = excluded.identity, cwd = excluded.cwd,
+    generation = iif(excluded.transcript_id <> transcript_id, NULL, generation),
+    transcript_id = coalesce(excluded.transcript_id, transcript_id), problem = excluded.problem,
+    retry = excluded.retry, shape = excluded.shape, scan = excluded.scan, spans = excluded.spans,
+    archived = archived AND (size, mtime_ns, identity, spans) IS (excluded.size, excluded.mtime_ns, excluded.identity, excluded.spans)
+"""
+
+
+@dataclass(frozen=True)
+class Head:
+    """The columns of `files` that come from reading."""
+
+    identity: Identity | None = None
+    problem: str | None = None
+    retry: bool = False
+    shape: str | None = None
+    scan: str | None = None
+    spans: str | None = None
+
+
+def transcript_id_of(agent: str, identity: Identity) -> str:
+    return stable_id(agent, identity.session_id, identity.part)
+
+
+def storable(identity: Identity) -> Identity:
+    """Raises what the ledger would raise later."""
+    return msgspec.json.decode(msgspec.json.encode(identity), type=Identity)
+
+
+def head_records(path: Path, lines: int = _HEAD_LINES) -> Iterator[Record | Skipped]:
+    with open_transcript(path) as stream:
+        for place, line in islice(read_lines(stream), lines):
+            if line is None or line.endswith(b"\n") or is_complete(line):
+                yield from records_on(place, line)
+
+
+def read_head(source: Source, path: Path) -> Head:
+    try:
+        identity = source.identify(path, (record for record in head_records(path) if isinstance(record, Record)))
+        return Head(storable(identity)) if identity else _why_no_identity(source, path)
+    except (*READ_ERRORS, UnreadableError) as error:
+        return failed_head(error)
+    except (*SHAPE_ERRORS, msgspec.MsgspecError):
+        first = next((record.data for record in head_records(path) if isinstance(record, Record)), None)
+        return Head(problem=NOT_UNDERSTOOD, shape=shape_of(first))
+
+
+def failed_head(error: Exception) -> Head:
+    problem = error if isinstance(error, UnreadableError) else unreadable(error)
+    return Head(problem=str(problem), retry=isinstance(error, OSError))
+
+
+def note_file(ledger: Ledger, agent: str, path: Path, size: int, mtime_ns: int, head: Head) -> None:
+    """A row that was archived stays so only if nothing about it has changed."""
+    encoded = cwd = transcript_id = None
+    if identity := head.identity:
+        # A remote's address may carry a token.
+        identity.repository_url = identity.repository_url and re.sub(
+            r"^(\w+://)?[^/]*@", r"\1", identity.repository_url
+        )
+        encoded, transcript_id = msgspec.json.encode(identity).decode(), transcript_id_of(agent, identity)
+        if cwd := recorded_folder(identity.cwd):
+            note_folder(ledger, cwd, identity.in_repository, identity.repository_url)
+    file = (str(path), transcript_id if head.spans else "", agent, size, mtime_ns)
+    read = (head.problem, head.retry, head.shape, head.scan, head.spans)
+    ledger.execute(_NOTE_FILE, (*file, encoded, cwd, transcript_id, *read))
+
+
+def _why_no_identity(source: Source, path: Path) -> Head:
+    """An empty file, or one of bookkeeping that the reader knows, holds no session yet and has no problem."""
+    unreadable_line = None
+    for event in events_of(source.reader(Identity(path.stem)), head_records(path)):
+        if isinstance(event, Skipped):
+            if event.problem == "unknown":
+                return Head(problem=NOT_UNDERSTOOD, shape=event.shape)
+            unreadable_line = unreadable_line or event
+    return Head(problem=unreadable_line and f"line {unreadable_line.place.line}: {unreadable_line.reason}")

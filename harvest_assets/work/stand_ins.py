@@ -1,0 +1,39 @@
+"""A prompt history stands in for a transcript only while there is none."""
+
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger, transaction
+from harvest_assets.work.removal import remove_transcripts
+
+# Old history lines name no session. Agents delete the oldest transcripts first, so those of a folder and day are
+# taken only if they are older than every transcript of that folder.
+_SUPERSEDED = """
+WITH described AS (
+    SELECT transcript_id, agent, cwd, identity ->> 'session_id' AS session_id, identity ->> 'stand_in' AS stand_in,
+           identity ->> 'subagent' AND identity ->> 'part' <> '' AS side_file,
+           substr(identity ->> 'started_at', 1, 10) AS day, held
+    FROM (
+        SELECT transcript_id, agent, cwd, identity, 1 AS held FROM transcripts
+        UNION ALL SELECT transcript_id, agent, cwd, identity, 0 FROM files WHERE identity NOT NULL AND NOT archived
+    )
+),
+real AS MATERIALIZED (SELECT * FROM described WHERE stand_in IS NULL AND (held OR :on_disk)),
+oldest AS MATERIALIZED (SELECT agent, cwd, min(day) AS day FROM real GROUP BY agent, cwd)
+SELECT transcript_id FROM described
+WHERE stand_in = 'session' AND (agent, session_id) IN (SELECT agent, session_id FROM real WHERE NOT side_file)
+UNION SELECT transcript_id FROM described d JOIN oldest o USING (agent, cwd) WHERE stand_in = 'day' AND d.day >= o.day
+"""
+
+
+def superseded_stand_ins(ledger: Ledger) -> set[str]:
+    """By a transcript on disk, in the archive, or once in the archive."""
+    for_good = ledger.execute("SELECT transcript_id FROM superseded_stand_ins")
+    return {key for (key,) in [*for_good, *ledger.execute(_SUPERSEDED, {"on_disk": True})]}
+
+
+def retire_stand_ins(home: Home, ledger: Ledger) -> None:
+    """Removes those whose transcript has arrived since."""
+    with transaction(ledger):
+        superseded = ledger.execute(_SUPERSEDED, {"on_disk": False}).fetchall()
+        ledger.executemany("INSERT OR IGNORE INTO superseded_stand_ins VALUES (?)", superseded)
+        held = ledger.execute("SELECT * FROM transcripts JOIN superseded_stand_ins USING (transcript_id)")
+        remove_transcripts(home, ledger, held.fetchall())
