@@ -143,7 +143,9 @@ class GeminiReader(Reader):
         yield from self._turns.say(record, "assistant", "message", text_of(message.get("content")), ts, key)
         yield SessionFacts(model=model)
         if tokens := mapping_of(message.get("tokens")):
-            sent, cached, output, thoughts = (count_of(tokens.get(n)) for n in ("input", "cached", "output", "thoughts"))
+            sent, cached, output, thoughts = (
+                count_of(tokens.get(n)) for n in ("input", "cached", "output", "thoughts")
+            )
             yield Usage(f"{self._session}:{key}", model, ts, max(sent - cached, 0), output + thoughts, cached)
         for number, used in enumerate(message.get("toolCalls") or ()):
             tool, arguments = string_of(used.get("name")) or "unknown", mapping_of(used.get("args"))

@@ -76,7 +76,11 @@ class InboxReader(Reader):
         turn, call = self._turns.call(record, tool, {}, command, ts)
         call.reads, call.writes = _paths(data.get("reads")), _paths(data.get("writes"))
         exit_code = exit_code_of(data.get("exit_code"))
-        return turn, result_of(record, call, output, "failed" if data.get("failed") is True else "ok", exit_code, ts), call
+        return (
+            turn,
+            result_of(record, call, output, "failed" if data.get("failed") is True else "ok", exit_code, ts),
+            call,
+        )
 
 
 def _paths(value: object) -> list[str]:

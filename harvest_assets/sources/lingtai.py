@@ -110,7 +110,10 @@ class LingTaiReader(Reader):
             turn, call = self._turns.call(record, tool, arguments, command, ts)
             if path := string_of(arguments.get("file_path")):
                 action = outer.get("action", tool)
-                call.reads, call.writes = [path] if action == "read" else [], [path] if action in ("write", "edit") else []
+                call.reads, call.writes = (
+                    [path] if action == "read" else [],
+                    [path] if action in ("write", "edit") else [],
+                )
             yield turn
         if data["type"] == "tool_call":
             self._open_calls[call_id] = call

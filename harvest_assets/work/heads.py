@@ -21,14 +21,16 @@ NOT_UNDERSTOOD = "its records are not understood, so it gave no session"
 _HEAD_LINES = 5000
 
 _NOTE_FILE = """
-INSERT INTO files (path, excerpt, agent, size, mtime_ns, identity, cwd, transcript_id, problem, retry, shape, scan, spans)
+INSERT INTO files
+    (path, excerpt, agent, size, mtime_ns, identity, cwd, transcript_id, problem, retry, shape, scan, spans)
 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT (path, excerpt) DO UPDATE SET
     size = excluded.size, mtime_ns = excluded.mtime_ns, identity = excluded.identity, cwd = excluded.cwd,
     generation = iif(excluded.transcript_id <> transcript_id, NULL, generation),
     transcript_id = coalesce(excluded.transcript_id, transcript_id), problem = excluded.problem,
     retry = excluded.retry, shape = excluded.shape, scan = excluded.scan, spans = excluded.spans,
-    archived = archived AND (size, mtime_ns, identity, spans) IS (excluded.size, excluded.mtime_ns, excluded.identity, excluded.spans)
+    archived = archived AND problem IS NULL
+        AND (size, mtime_ns, identity, spans) IS (excluded.size, excluded.mtime_ns, excluded.identity, excluded.spans)
 """
 
 

@@ -10,7 +10,15 @@ import msgspec
 
 from harvest_assets.sources.jsonl import is_complete
 from harvest_assets.store import progress
-from harvest_assets.store.archive import Generation, Original, UnreadableError, archive_file, delete_archived, keep_only, open_transcript
+from harvest_assets.store.archive import (
+    Generation,
+    Original,
+    UnreadableError,
+    archive_file,
+    delete_archived,
+    keep_only,
+    open_transcript,
+)
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
@@ -36,7 +44,8 @@ WHERE cwd IS NULL OR cwd = excluded.cwd OR imported
 """
 # Another process may have surveyed the file meanwhile. The older size, or spans that differ, keep it pending.
 _MARK_ARCHIVED = """
-UPDATE files SET archived = spans IS ?, size = ?, mtime_ns = ?, generation = ?, problem = ? WHERE path = ? AND excerpt = ?
+UPDATE files SET archived = spans IS ?, size = ?, mtime_ns = ?, generation = ?, problem = ?
+WHERE path = ? AND excerpt = ?
 """
 _PLACED = """
 SELECT transcript_id, agent, session_id, identity ->> 'workspace', cwd, project, checkout, unresolved FROM transcripts
@@ -140,7 +149,9 @@ def _record(ledger: Ledger, archived: _Archived) -> None:
         ledger.execute(
             "INSERT OR REPLACE INTO generations VALUES (?, ?, ?, ?, ?, ?, ?)", tuple(vars(generation).values())
         )
-        ledger.execute("UPDATE transcripts SET mined = mined OR ? WHERE transcript_id = ?", (file.wanted, file.transcript_id))
+        ledger.execute(
+            "UPDATE transcripts SET mined = mined OR ? WHERE transcript_id = ?", (file.wanted, file.transcript_id)
+        )
         _revise(ledger, file.transcript_id)
 
 

@@ -18,7 +18,8 @@ FROM (
     FROM files WHERE identity NOT NULL AND identity ->> 'stand_in' IS NOT 'day'
     UNION ALL SELECT agent, cwd, identity, session_id, 1, NULL FROM transcripts
 )
-WHERE session_id NOT IN (SELECT session_id FROM forgotten_sessions) GROUP BY agent, session_id ORDER BY agent, session_id
+WHERE session_id NOT IN (SELECT session_id FROM forgotten_sessions)
+GROUP BY agent, session_id ORDER BY agent, session_id
 """
 
 

@@ -10,7 +10,9 @@ from harvest_assets.store.archive import Generation, UnreadableError, open_archi
 from harvest_assets.store.home import Home
 
 
-def redundant_generations(home: Home, agent: str, identity: Identity, generations: list[Generation]) -> list[Generation]:
+def redundant_generations(
+    home: Home, agent: str, identity: Identity, generations: list[Generation]
+) -> list[Generation]:
     """The one that the newest replaced, if the others hold all that it does. Earlier ones were judged in their turn."""
     if len(generations) < 2 or not (source := installed_sources().get(agent)):
         return []

@@ -24,6 +24,8 @@ from harvest_assets.work.heads import Head, failed_head, note_file, storable, tr
 
 _BLOCK_BYTES = 2**20
 _STRAY_SHARE_LIMIT = 0.02  # Fewer are only counted: one torn line must not be a complaint at every run.
+# One that could not be archived counts as changed.
+_KNOWN_SPANS = "SELECT excerpt, iif(problem IS NULL, spans, NULL) FROM files WHERE path = ? AND excerpt <> ''"
 
 
 class Span(msgspec.Struct, array_like=True):
@@ -126,8 +128,7 @@ class _Sorter:
 
     def save(self, status: os.stat_result) -> None:
         ledger, scan, file = self._ledger, self._scan, (self._source.name, self._path)
-        rows = ledger.execute("SELECT excerpt, spans FROM files WHERE path = ? AND excerpt <> ''", (str(self._path),))
-        known = dict(map(tuple, rows))
+        known = dict(map(tuple, ledger.execute(_KNOWN_SPANS, (str(self._path),))))
         if not self._appending:
             gone = [(str(self._path), key) for key in known.keys() - self._excerpts.keys()]
             ledger.executemany("DELETE FROM files WHERE path = ? AND excerpt = ?", gone)
@@ -154,7 +155,10 @@ class _Sorter:
             return None
         try:
             owner, *others = (self._source.owner(self._path, record, self._scan.previous) for record in records)
-            if any(not other or not owner or (other.session_id, other.part) != (owner.session_id, owner.part) for other in others):
+            if any(
+                not other or not owner or (other.session_id, other.part) != (owner.session_id, owner.part)
+                for other in others
+            ):
                 raise ValueError("several owners")
             if owner and owner is not self._scan.previous:
                 owner = self._scan.previous = storable(owner)

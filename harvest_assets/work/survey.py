@@ -64,7 +64,9 @@ class ChangedFile:
 def agent_roots(source: Source, tracking: Tracking | None = None) -> list[Path]:
     """With `tracking`, also the roots inside tracked folders."""
     rules = tracking.rules if tracking else []
-    folders = [Path(rule.path) for rule in rules if rule.included and rule.path and rule.agent in (ANY_AGENT, source.name)]
+    folders = [
+        Path(rule.path) for rule in rules if rule.included and rule.path and rule.agent in (ANY_AGENT, source.name)
+    ]
     inside = [root for folder in folders for root in source.project_roots(folder)]
     return list(dict.fromkeys([*source.roots(Path.home(), os.environ), *inside]))
 
@@ -91,7 +93,12 @@ def survey_root(ledger: Ledger, source: Source, root: Path) -> None:
     changed = []
     for path, status in _present_files(source, root):
         row = known.pop(str(path), None)
-        if outdated or not row or row["retry"] or (row["size"], row["mtime_ns"]) != (status.st_size, status.st_mtime_ns):
+        if (
+            outdated
+            or not row
+            or row["retry"]
+            or (row["size"], row["mtime_ns"]) != (status.st_size, status.st_mtime_ns)
+        ):
             changed.append((path, status))
     if known:
         with transaction(ledger):

@@ -235,6 +235,6 @@ def test_discovery(tmp_path):
     [root] = ClaudeSource().roots(Path("/nowhere"), {"CLAUDE_CONFIG_DIR": str(tmp_path)})
     wanted = ["-shop/s1.jsonl", "-shop/agent-1.jsonl", "-shop/s1/subagents/agent-2.jsonl"]
     for name in [*wanted, "-shop/s1/subagents/agent-2.meta.json", "-shop/s1/tool-results/out.jsonl"]:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).touch()
+        (root / "projects" / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / "projects" / name).touch()
     assert sorted(ClaudeSource().discover(root)) == sorted(tmp_path / "projects" / name for name in wanted)

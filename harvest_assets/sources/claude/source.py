@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from harvest_assets.sources.claude.reader import ClaudeReader
-from harvest_assets.sources.events import Record, Skipped
 from harvest_assets.sources.documents import read_settings
+from harvest_assets.sources.events import Record, Skipped
 from harvest_assets.sources.history import HISTORY_FILE, HistoryReader, history_owner
 from harvest_assets.sources.protocol import Identity, Reader, Source
 from harvest_assets.sources.values import parse_time, string_of
