@@ -15,7 +15,7 @@ from harvest_assets.extract.ranker.topics import categorize, guess_kind
 __all__ = ["LocalExtractor", "categorize", "guess_kind", "rescore", "score_prompt", "tune"]
 
 # docs/ranker.md gives the share of real prompts above each score, and how many of those are lessons.
-CANDIDATE_SCORE = 0.03
+CANDIDATE_SCORE = 0.035
 MEDIUM_SCORE = 0.25
 HIGH_SCORE = 0.8
 CONTEXT_CHARS = 240

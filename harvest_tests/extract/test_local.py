@@ -39,7 +39,13 @@ def test_a_backfill_finds_the_rule_and_passes_over_the_chores(box):
 
 
 @pytest.mark.parametrize(
-    "text", [RULE, "From now on, run the type checker before you push.", "Looks fine. Going forward, don't squash."]
+    "text",
+    [
+        RULE,
+        f"No. {RULE}",
+        "From now on, run the type checker before you push.",
+        "Looks fine. Going forward, don't squash.",
+    ],
 )
 def test_an_outright_rule_is_high(text):
     assert confidences(text) == ["high"]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from harvest_assets.extract.ranker.features import Features, Prompt, describe
 from harvest_assets.extract.ranker.last_stage import rescore
 from harvest_assets.extract.ranker.sentences import Sentence, typed_sentences
+from harvest_assets.extract.ranker.terms import WORD
 from harvest_assets.extract.ranker.weights import shipped_weights
 
 
@@ -18,8 +19,12 @@ class Reading(NamedTuple):
 
 
 def read_prompt(prompt: Prompt) -> list[Reading]:
-    """The typed sentences, best first."""
+    """The typed sentences, best first. One word alone teaches nothing."""
     sentences = typed_sentences(prompt.text, prompt.before)
     described = describe(prompt, sentences, shipped_weights().lesson)
-    readings = [Reading(sentences, at, features, rescore(features)) for at, features in enumerate(described)]
+    readings = [
+        Reading(sentences, at, features, rescore(features))
+        for at, features in enumerate(described)
+        if len(WORD.findall(sentences[at].text)) > 1
+    ]
     return sorted(readings, key=lambda reading: -reading.score)

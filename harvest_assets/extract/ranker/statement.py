@@ -42,7 +42,10 @@ def is_outright_rule(statement: Statement, reading: Reading) -> bool:
     if not (opening and reading.features.outright):
         return False
     # Beside a task, "never touch the tests" may hold for that task only. "From now on" leaves no such doubt.
-    is_whole_message = len(statement.positions) == len(reading.sentences)
+    is_whole_message = all(
+        at in statement.positions or cues.PREAMBLE.fullmatch(f"{sentence.text} ")
+        for at, sentence in enumerate(reading.sentences)
+    )
     is_dated_aside = bool(opening["dated"]) and len(reading.sentences) <= 3
     return (
         (is_whole_message or is_dated_aside)

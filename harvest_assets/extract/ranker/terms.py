@@ -13,19 +13,20 @@ PLACEHOLDERS = (
 )
 APOSTROPHES = str.maketrans("", "", "'’´")
 # Chinese and Japanese have no spaces, so each character counts as a word.
-WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+|[?!,:]")
+WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+")
+WORD_OR_MARK = re.compile(WORD.pattern + r"|[?!,:]")
 STEM_LENGTH = 6
 
 
-def words(sentence: str) -> list[str]:
+def _tokens(sentence: str) -> list[str]:
     text = sentence.lower().translate(APOSTROPHES)
     for pattern, placeholder in PLACEHOLDERS:
         text = pattern.sub(placeholder, text)
-    return WORD.findall(text)
+    return WORD_OR_MARK.findall(text)
 
 
 def terms(sentence: str) -> list[str]:
     """Distinct terms in a fixed order, so that sums over them are the same in every process."""
-    stems = [word[:STEM_LENGTH] for word in words(sentence)]
+    stems = [token[:STEM_LENGTH] for token in _tokens(sentence)]
     pairs = [f"{first} {second}" for first, second in pairwise(["^", *stems, "$"])]
     return list(dict.fromkeys(stems + pairs))
