@@ -13,6 +13,8 @@ from math import isfinite
 import click
 
 from harvest_assets.store import progress
+from harvest_assets.store.phrases import counted as counted
+from harvest_assets.store.phrases import shortened
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 # Escape sequences could redraw the terminal, and direction overrides could reorder what it shows.
@@ -25,12 +27,7 @@ def plain(value: object) -> str:
 
 
 def one_line(value: object, width: int = 100) -> str:
-    text = " ".join(plain(value).split())
-    return text if len(text) <= width else f"{text[: width - 1]}…"
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    return shortened(plain(value), width)
 
 
 def megabytes(size: int) -> str:

@@ -16,6 +16,7 @@ from harvest_assets.store.file_paths import absolute
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_writer import ShelfWriter
+from harvest_assets.store.own_output import without_own_output
 from harvest_assets.store.redaction import Redactor
 from harvest_assets.store.schema import Table
 from harvest_assets.store.tables.transcripts import (
@@ -127,7 +128,7 @@ class _TranscriptRows:
         if not (key := self._claim(turn.key, self._turns)):
             return
         kept = _KEPT_CHARS["prompt"] if turn.speaker == "human" else _KEPT_CHARS.get(turn.kind, _KEPT_CHARS["other"])
-        text = self._redactor.excerpt(turn.text, kept)
+        text = self._redactor.excerpt(without_own_output(turn.text), kept)
         where = (self._seq(place.line), self._generation.source_path, self._generation.number, *place)
         time: datetime = turn.ts or self._time
         self._add(TURNS, key, *self._owner, *where, time, turn.speaker, turn.kind, text, len(turn.text))
