@@ -1,36 +1,48 @@
 """The store's own Dagster instance, shared by the CLI, the UI and the daemon."""
 
-import os
 from typing import Any
 
+import dagster as dg
 import yaml
 
 from harvest_assets.store.atomic import write_if_changed
-from harvest_assets.store.home import Home
+from harvest_assets.store.home import Home, hold
+from harvest_assets.work.daemon.locks import lock_path
 
 CODE_LOCATION = "harvest"
+DEFINITIONS_MODULE = "harvest_assets.definitions"
+
+# The checkout's dagster.yaml repeats these.
+SHARED_CONFIGURATION: dict[str, Any] = {
+    "telemetry": {"enabled": False},
+    "concurrency": {"runs": {"max_concurrent_runs": 1}},
+    "run_queue": {"dequeue_interval_seconds": 2},
+    "run_launcher": {"module": "harvest_assets.defs.hosting.launcher", "class": "ProcessRunLauncher"},
+    # Fails a run whose process was killed, which would keep its place in the queue.
+    "run_monitoring": {"enabled": True, "poll_interval_seconds": 5, "start_timeout_seconds": 120},
+    "retention": {
+        "sensor": {"purge_after_days": {"skipped": 1, "failure": 1, "success": 7}},
+        "schedule": {"purge_after_days": 30},
+    },
+    # Capturing would take over the terminal's streams, and might keep transcript text.
+    "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
+}
 
 
-def prepare_instance(home: Home) -> dict[str, str]:
-    """Writes its configuration, and returns the environment in which Dagster's own programs use it."""
-    home.create()
-    location = {"module_name": "harvest_assets.definitions", "location_name": CODE_LOCATION}
-    files = {"dagster.yaml": _configuration(home), "workspace.yaml": {"load_from": [{"python_module": location}]}}
-    for name, content in files.items():
-        write_if_changed(home.dagster / name, f"# Harvest rewrites this file.\n{yaml.safe_dump(content)}".encode())
-    return {**os.environ, "DAGSTER_HOME": str(home.dagster), "HARVEST_HOME": str(home.root)}
+def open_instance(home: Home) -> dg.DagsterInstance:
+    with hold(lock_path(home, "dagster-instance")):  # Two processes must not create its tables at once.
+        configuration = yaml.safe_dump(SHARED_CONFIGURATION | _storage(home))
+        write_if_changed(home.dagster / "dagster.yaml", f"# Harvest rewrites this file.\n{configuration}".encode())
+        instance = dg.DagsterInstance.from_config(str(home.dagster))
+    return instance
 
 
-def _configuration(home: Home) -> dict[str, Any]:
-    return {
-        "telemetry": {"enabled": False},
-        "concurrency": {"runs": {"max_concurrent_runs": 1}},
-        # One file for all runs is several times faster than the default of one per run.
-        "event_log_storage": {
-            "module": "dagster._core.storage.event_log",
-            "class": "ConsolidatedSqliteEventLogStorage",
-            "config": {"base_dir": str(home.dagster / "history")},
-        },
-        # Capturing would take over the terminal's streams, and might keep transcript text.
-        "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
-    }
+def history_folder(home: Home) -> str:
+    """Where Dagster keeps runs by default, and Harvest the events too."""
+    return str(home.dagster / "history")
+
+
+def _storage(home: Home) -> dict[str, Any]:
+    # One file for all runs is several times faster than the default of one per run.
+    events = {"module": "dagster._core.storage.event_log", "class": "ConsolidatedSqliteEventLogStorage"}
+    return {"event_log_storage": events | {"config": {"base_dir": history_folder(home)}}}

@@ -1,33 +1,28 @@
-import os
-import signal
-import sys
-
 import click
 
 from harvest_assets.cli.output import note
+from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 
 
 @click.command("ui")
-@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@click.option("--port", type=click.IntRange(0, 65535), default=3000, show_default=True, help="0 takes any free one.")
 @click.pass_obj
 def command(home: Home, port: int) -> None:
-    """Serve the Dagster UI on loopback: the asset graph, its partitions and every run."""
-    from harvest_assets.defs.instance import prepare_instance
+    """Serve the Dagster UI on loopback: the asset graph, its partitions and every run.
 
-    environment = prepare_instance(home)
-    note(f"The asset graph will be at http://127.0.0.1:{port} in a few seconds. Ctrl-C stops it.")
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # Dagster would inherit an ignored one, and never stop.
-    os.chdir(home.dagster)  # Dagster reads the `.env` of its working folder.
-    serve = [
-        "dev",
-        "--workspace",
-        "workspace.yaml",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--log-level",
-        "warning",
-    ]
-    os.execve(sys.executable, [sys.executable, "-m", "dagster", *serve], environment)
+    It mines nothing until you ask it to, and works with or without the daemon.
+    """
+    import socket
+
+    from harvest_assets.cli.long_lived import until_stopped
+
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise HarvestError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from error
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    with listener, until_stopped():
+        from harvest_assets.defs.hosting.webserver import serve_ui
+
+        serve_ui(home, listener, lambda: note(f"The asset graph is at {address} until you press Ctrl-C."))

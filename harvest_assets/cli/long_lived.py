@@ -1,0 +1,36 @@
+"""What the daemon and the Dagster UI share: a log on stderr, and a clean end."""
+
+import logging
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from types import FrameType
+
+from harvest_assets.cli.output import plain
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class _PlainFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return plain(super().format(record))
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """Ctrl-C and SIGTERM unwind the block, and the command then succeeds."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PlainFormatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    handler.addFilter(lambda record: record.name == "harvest" or record.levelno >= logging.WARNING)
+    logging.basicConfig(handlers=[handler])
+    logging.getLogger("harvest").setLevel(logging.INFO)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, _interrupt)
+    with suppress(KeyboardInterrupt):
+        yield
+
+
+def _interrupt(received: int, frame: FrameType | None) -> None:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)  # A second one ends it at once.
+    raise KeyboardInterrupt

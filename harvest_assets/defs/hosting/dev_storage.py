@@ -1,0 +1,36 @@
+"""Points plain `dagster dev`, whose storage is otherwise thrown away, at the store's runs and events."""
+
+from typing import Any
+
+from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage
+from dagster._core.storage.runs import SqliteRunStorage
+from dagster._serdes import ConfigurableClassData
+
+from harvest_assets.defs.instance import history_folder
+from harvest_assets.store.home import Home
+
+
+def _folder() -> str:
+    home = Home.from_env()
+    home.create()
+    return history_folder(home)
+
+
+class StoreRuns(SqliteRunStorage):
+    @classmethod
+    def config_type(cls) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def from_config_value(cls, inst_data: ConfigurableClassData | None, config_value: object) -> "StoreRuns":
+        return cls.from_local(_folder(), inst_data)
+
+
+class StoreEvents(ConsolidatedSqliteEventLogStorage):
+    @classmethod
+    def config_type(cls) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def from_config_value(cls, inst_data: ConfigurableClassData, config_value: object) -> "StoreEvents":
+        return cls(_folder(), inst_data)

@@ -1,0 +1,41 @@
+"""Notices pending work and asks for a run. It is stopped until `harvest daemon` turns it on."""
+
+import dagster as dg
+import msgspec
+
+from harvest_assets.defs.jobs import harvest_job, run_arguments
+from harvest_assets.store.clock import now
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.settings.daemon import DaemonSettings
+from harvest_assets.work.daemon.activity import read_activity, record_error
+from harvest_assets.work.daemon.locks import is_held, lock_path
+from harvest_assets.work.daemon.pacing import Memory, Wait, decide
+from harvest_assets.work.pending import pending_work
+
+_UNDER_WAY = dg.RunsFilter(
+    statuses=[dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
+)
+
+
+# Dagster looks every five seconds, and would skip every other look if the minimum were five too.
+@dg.sensor(job=harvest_job, minimum_interval_seconds=3)
+def new_transcripts(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+    """Asks for the days of new and changed transcripts, and for whatever else is pending."""
+    home = Home.from_env()
+    if context.instance.get_runs_count(_UNDER_WAY) or is_held(lock_path(home, "run")):
+        return dg.SkipReason("A run is under way.")
+    try:
+        settings, pending = DaemonSettings.load(home), pending_work(home)
+    except HarvestError as error:
+        record_error(home, str(error))
+        return dg.SkipReason(str(error))
+    with open_ledger(home) as ledger:
+        activity = read_activity(ledger)
+    verdict, memory = decide(pending, activity, msgspec.json.decode(context.cursor or "{}", type=Memory), settings, now())
+    context.update_cursor(msgspec.json.encode(memory).decode())
+    if isinstance(verdict, Wait):
+        return dg.SkipReason(verdict.reason)
+    # No run key: Dagster never repeats one, even after a failure, and the ledger already says what is done.
+    return dg.RunRequest(**run_arguments(verdict.days, unattended=True))
