@@ -33,8 +33,7 @@ def open_instance(home: Home) -> dg.DagsterInstance:
     with hold(lock_path(home, "dagster-instance")):  # Two processes must not create its tables at once.
         configuration = yaml.safe_dump(SHARED_CONFIGURATION | _storage(home))
         write_if_changed(home.dagster / "dagster.yaml", f"# Harvest rewrites this file.\n{configuration}".encode())
-        instance = dg.DagsterInstance.from_config(str(home.dagster))
-    return instance
+        return dg.DagsterInstance.from_config(str(home.dagster))
 
 
 def history_folder(home: Home) -> str:

@@ -9,7 +9,7 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.settings.daemon import DaemonSettings
-from harvest_assets.work.daemon.activity import read_activity, record_error
+from harvest_assets.work.daemon.activity import end_back_off, read_activity, record_error
 from harvest_assets.work.daemon.locks import is_held, lock_path
 from harvest_assets.work.daemon.pacing import Memory, Wait, decide
 from harvest_assets.work.pending import pending_work
@@ -33,7 +33,11 @@ def new_transcripts(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.S
         return dg.SkipReason(str(error))
     with open_ledger(home) as ledger:
         activity = read_activity(ledger)
-    verdict, memory = decide(pending, activity, msgspec.json.decode(context.cursor or "{}", type=Memory), settings, now())
+        if activity.failed_in_a_row and not pending:  # The user mended the fault, and ran it by hand.
+            end_back_off(ledger)
+    verdict, memory = decide(
+        pending, activity, msgspec.json.decode(context.cursor or "{}", type=Memory), settings, now()
+    )
     context.update_cursor(msgspec.json.encode(memory).decode())
     if isinstance(verdict, Wait):
         return dg.SkipReason(verdict.reason)

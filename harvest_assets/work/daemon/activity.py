@@ -38,6 +38,11 @@ def record_error(home: Home, error: str) -> None:
         _write(ledger, _with_error(read_activity(ledger), error))
 
 
+def end_back_off(ledger: Ledger) -> None:
+    with transaction(ledger):
+        _write(ledger, replace(read_activity(ledger), failed_in_a_row=0))
+
+
 def erase_error(ledger: Ledger) -> None:
     _write(ledger, replace(read_activity(ledger), last_error=None, last_error_at=None))
 
