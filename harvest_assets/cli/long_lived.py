@@ -1,4 +1,4 @@
-"""What the daemon and the Dagster UI share: a log on stderr, and a clean end."""
+"""What the daemon and the Dagster UI share: Dagster's warnings on stderr, and a clean end."""
 
 import logging
 import signal
@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 
 from harvest_assets.cli.output import plain
+from harvest_assets.work.daemon.log import TIME_FORMAT
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -20,10 +21,9 @@ class _PlainFormatter(logging.Formatter):
 def until_stopped() -> Iterator[None]:
     """Ctrl-C and SIGTERM unwind the block, and the command then succeeds."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_PlainFormatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    handler.addFilter(lambda record: record.name == "harvest" or record.levelno >= logging.WARNING)
+    handler.setFormatter(_PlainFormatter("%(asctime)s %(message)s", TIME_FORMAT))
+    handler.setLevel(logging.WARNING)  # Dagster reports every tick.
     logging.basicConfig(handlers=[handler])
-    logging.getLogger("harvest").setLevel(logging.INFO)
     for number in _STOP_SIGNALS:
         signal.signal(number, _interrupt)
     with suppress(KeyboardInterrupt):

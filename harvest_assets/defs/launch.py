@@ -36,6 +36,15 @@ def sole_run(home: Home) -> Iterator[dg.DagsterInstance]:
         yield instance
 
 
+def first_failure(instance: dg.DagsterInstance, run_id: str) -> str | None:
+    for entry in instance.all_logs(run_id, of_type={dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RUN_FAILURE}):
+        event = entry.get_dagster_event()
+        error = getattr(event.event_specific_data, "error", None)
+        reason = (error.cause or error).message.strip() if error else event.message
+        return f"{event.step_key or event.job_name}: {reason}"
+    return None
+
+
 def _fail_orphans(instance: dg.DagsterInstance) -> None:
     """A killed run keeps its status, and with it its place in the queue."""
     started = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])

@@ -80,22 +80,17 @@ def run(home: Home) -> None:
 def once(home: Home) -> None:
     """Do the pending work as the daemon would, then end. The timer runs this, and so can cron."""
     from harvest_assets.cli.running import do_pending_work
-    from harvest_assets.store.clock import now
     from harvest_assets.work.daemon.activity import record_run
-    from harvest_assets.work.daemon.log import trim_log
     from harvest_assets.work.daemon.process import load_variables
 
     load_variables(home)
-    trim_log(home)
     try:
         done = do_pending_work(home, unattended=True).done
     except Exception as error:
-        record_run(home, str(error) or type(error).__name__)
+        record_run(home, "timed", str(error) or type(error).__name__)
         raise
     if done:
-        record_run(home)
-        work = f"{counted(len(done.files), 'new or changed file')}, {counted(len(done.days), 'day')}"
-        note(f"{now().astimezone():%Y-%m-%d %H:%M:%S} Run succeeded: {work}.")
+        record_run(home, "timed")
 
 
 @command.command()

@@ -1,6 +1,5 @@
 """Dagster's daemons, as threads of this process, with the code location loaded beside them."""
 
-import logging
 import sys
 import time
 from collections.abc import Container, Iterator
@@ -19,12 +18,11 @@ from harvest_assets.defs.instance import CODE_LOCATION, DEFINITIONS_MODULE, open
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home, hold
 from harvest_assets.work.daemon.locks import lock_path
-from harvest_assets.work.daemon.log import trim_log
+from harvest_assets.work.daemon.log import log, trim_log
 from harvest_assets.work.daemon.process import running_daemon
 
 _AUTOMATION = (SensorDaemon.daemon_type(), SchedulerDaemon.daemon_type())
 _POLL_SECONDS = 1
-_logger = logging.getLogger("harvest")
 
 
 @contextmanager
@@ -40,7 +38,7 @@ def open_workspace(home: Home) -> Iterator[WorkspaceProcessContext]:
 def run_all_daemons(home: Home) -> None:
     """With every sensor and schedule on, until interrupted."""
     with open_workspace(home) as workspace, _automation_on(workspace), _daemons(home, workspace) as controller:
-        _logger.info("Watching for new transcripts.")
+        log(home, "Watching for new transcripts.")
         while True:
             controller.check_daemon_threads()
             trim_log(home)

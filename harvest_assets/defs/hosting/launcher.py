@@ -3,7 +3,6 @@
 Dagster's default launcher needs a code server: a second resident process, started anew every minute.
 """
 
-import logging
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
@@ -21,8 +20,6 @@ from harvest_assets.work.daemon.locks import is_held, lock_path
 from harvest_assets.work.daemon.process import PYTHON_MODULE, end_process_tree
 
 _PID_TAG = "harvest/pid"
-_FAILURES = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RUN_FAILURE}
-_logger = logging.getLogger("harvest")
 
 
 class ProcessRunLauncher(RunLauncher[dg.DagsterInstance], ConfigurableClass):
@@ -79,25 +76,10 @@ class ProcessRunLauncher(RunLauncher[dg.DagsterInstance], ConfigurableClass):
     def _watch(self, run_id: str, process: subprocess.Popen[bytes]) -> None:
         try:
             status = process.wait()
-            if run := self._instance.get_run_by_id(run_id):
-                self._record(run, status)
+            run = self._instance.get_run_by_id(run_id)
+            if run and not run.is_finished and run.status != dg.DagsterRunStatus.CANCELING:
+                error = f"Its process ended with status {status}."
+                record_run(Home.from_env(), run.job_name, error)  # First, so that the sensor backs off.
+                self._instance.report_run_failed(run, error)
         finally:
             del self._watchers[run_id]
-
-    def _record(self, run: dg.DagsterRun, status: int) -> None:
-        name = f"Run {run.run_id[:8]} of {run.job_name}"
-        if run.status in (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED):
-            _logger.info("%s was stopped.", name)
-            return
-        if not run.is_finished:
-            self._instance.report_run_failed(run, f"Its process ended with status {status}.")
-        error = None if run.is_success else self._first_failure(run)
-        record_run(Home.from_env(), error)
-        _logger.info("%s %s", name, f"failed: {error}" if error else "succeeded.")
-
-    def _first_failure(self, run: dg.DagsterRun) -> str:
-        first = self._instance.all_logs(run.run_id, of_type=_FAILURES)[0].get_dagster_event()
-        error = getattr(first.event_specific_data, "error", None)
-        if error is None:
-            return first.message or "No reason was recorded."
-        return f"{first.step_key or run.job_name}: {(error.cause or error).message.strip()}"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -23,6 +24,10 @@ def daemon_box(box):
     stop_daemon(box.home)
 
 
+def first_outcome(box):
+    return eventually(lambda: re.search("The harvest run .*", box.harvest("daemon", "logs").stdout), "a run's end")[0]
+
+
 def test_the_daemon_mines_a_new_file_and_stops_without_a_trace(daemon_box):
     box = daemon_box
     box.harvest("track", "--all")
@@ -41,7 +46,7 @@ def test_the_daemon_mines_a_new_file_and_stops_without_a_trace(daemon_box):
 
         session = Session("resumed", start=days_ago(40)).says(LESSON).replies("Understood.")
         box.save(session)
-        eventually(lambda: "succeeded" in box.harvest("daemon", "logs").stdout, "the first run")
+        assert "succeeded" in first_outcome(box)
         assert any("pnpm" in text for text in box.column("select text from learnings"))
         assert instance.get_run_by_id(killed.run_id).is_failure
         assert str(days_ago(40).date()) in instance.get_materialized_partitions(dg.AssetKey("turns"))
@@ -71,12 +76,12 @@ def test_a_killed_run_is_reported_and_backs_off(daemon_box):
     box.spawn("daemon", "start").communicate()
     daemon = psutil.Process(running_daemon(box.home).pid)
     eventually(lambda: [child for child in daemon.children() if "run_process" in str(child.cmdline())], "a run")[0].kill()
-    eventually(lambda: "failed" in box.harvest("daemon", "logs").stdout, "the failure")
+    assert "failed" in first_outcome(box)
 
     status = box.harvest("daemon", "status").stdout
     assert "1 failure in a row" in status and "ended with status -9" in status and "changed files: 1" in status
     with open_instance(box.home) as instance:
-        assert instance.get_runs()[-1].is_failure
+        assert eventually(lambda: instance.get_runs()[-1].is_finished, "its status") and instance.get_runs()[-1].is_failure
 
 
 def test_the_idle_code_location_imports_nothing_heavy():
