@@ -8,6 +8,7 @@ from threading import Event
 
 import dagster as dg
 from dagster._core.remote_origin import InProcessCodeLocationOrigin
+from dagster._core.scheduler.instigation import ScheduleInstigatorData
 from dagster._core.types.loadable_target_origin import LoadableTargetOrigin
 from dagster._core.workspace.context import WorkspaceProcessContext
 from dagster._core.workspace.load_target import InProcessWorkspaceLoadTarget
@@ -23,6 +24,7 @@ from harvest_assets.work.daemon.process import running_daemon
 
 _AUTOMATION = (SensorDaemon.daemon_type(), SchedulerDaemon.daemon_type())
 _POLL_SECONDS = 1
+_CATCH_UP_SECONDS = 24 * 3600
 
 
 @contextmanager
@@ -77,7 +79,9 @@ def _automation_on(workspace: WorkspaceProcessContext) -> Iterator[None]:
     for sensor in repository.get_sensors():
         instance.start_sensor(sensor)
     for schedule in repository.get_schedules():
-        instance.start_schedule(schedule)
+        # Counted from a day ago, so that the last tick missed while the machine was off is made up at once.
+        since = ScheduleInstigatorData(schedule.cron_schedule, time.time() - _CATCH_UP_SECONDS)
+        instance.update_instigator_state(instance.start_schedule(schedule).with_data(since))
     try:
         yield
     finally:
