@@ -75,13 +75,17 @@ def test_a_killed_run_is_reported_and_backs_off(daemon_box):
     box.harvest("track", "--all")
     box.spawn("daemon", "start").communicate()
     daemon = psutil.Process(running_daemon(box.home).pid)
-    eventually(lambda: [child for child in daemon.children() if "run_process" in str(child.cmdline())], "a run")[0].kill()
+    eventually(lambda: [child for child in daemon.children() if "run_process" in str(child.cmdline())], "a run")[
+        0
+    ].kill()
     assert "failed" in first_outcome(box)
 
     status = box.harvest("daemon", "status").stdout
     assert "1 failure in a row" in status and "ended with status -9" in status and "changed files: 1" in status
     with open_instance(box.home) as instance:
-        assert eventually(lambda: instance.get_runs()[-1].is_finished, "its status") and instance.get_runs()[-1].is_failure
+        assert (
+            eventually(lambda: instance.get_runs()[-1].is_finished, "its status") and instance.get_runs()[-1].is_failure
+        )
 
 
 def test_the_idle_code_location_imports_nothing_heavy():

@@ -22,7 +22,9 @@ JOB = {"repositoryLocationName": "harvest", "repositoryName": "__repository__", 
 
 def ask(address, query, headers=None, **variables):
     body = json.dumps({"query": query, "variables": variables}).encode()
-    request = urllib.request.Request(f"{address}/graphql", body, {"Content-Type": "application/json", **(headers or {})})
+    request = urllib.request.Request(
+        f"{address}/graphql", body, {"Content-Type": "application/json", **(headers or {})}
+    )
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
         return json.load(response)["data"]
 
