@@ -14,9 +14,8 @@ from harvest_assets.work.calendar import FIRST_DAY
 
 DAYS = dg.DailyPartitionsDefinition(start_date=FIRST_DAY.isoformat(), end_offset=1)  # Today is a partition too.
 
-warnings.filterwarnings(
-    "ignore", ".*(backfill_policy|BackfillPolicy)", dg.BetaWarning
-)  # Users can do nothing about it.
+# Users can do nothing about it.
+warnings.filterwarnings("ignore", ".*(backfill_policy|BackfillPolicy)", dg.BetaWarning)
 
 
 def _daily_asset(table: Table, upstream: str, also_counted: Sequence[Table] = ()) -> dg.AssetsDefinition:
@@ -36,7 +35,10 @@ def _daily_asset(table: Table, upstream: str, also_counted: Sequence[Table] = ()
         own_days = set(context.partition_keys)
         days = sorted(own_days.union(scope.extra_days))
         history_days = set(days if scope.history_days is None else scope.history_days)
-        for day, listing in materialize_days(scope.home, table.name, days, history_days):
+        # Only several days at once are spread over the cores.
+        groups = [[day] for day in days] if scope.one_core else [days]
+        done = (pair for group in groups for pair in materialize_days(scope.home, table.name, group, history_days))
+        for day, listing in done:
             counts = {"dagster/partition_row_count": listing.rows(table.name)}
             counts |= {other.name: listing.rows(other.name) for other in also_counted}
             if day in own_days:

@@ -7,6 +7,7 @@ import yaml
 
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.home import Home, hold
+from harvest_assets.store.settings.cluster import ClusterSettings
 from harvest_assets.work.daemon.locks import lock_path
 
 CODE_LOCATION = "harvest"
@@ -42,6 +43,8 @@ def history_folder(home: Home) -> str:
 
 
 def _storage(home: Home) -> dict[str, Any]:
+    if url := ClusterSettings.usable(home).postgres_url:
+        return {"storage": {"postgres": {"postgres_url": url}}}
     # One file for all runs is several times faster than the default of one per run.
     events = {"module": "dagster._core.storage.event_log", "class": "ConsolidatedSqliteEventLogStorage"}
     return {"event_log_storage": events | {"config": {"base_dir": history_folder(home)}}}

@@ -1,4 +1,4 @@
-"""The job that the CLI, the sensor and the timer all run."""
+"""The job that the CLI, the sensor and the timer all run, and the part of it that other machines can."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,9 +14,20 @@ harvest_job = dg.define_asset_job(
     description="From the agents' files to the published lessons.",
 )
 
+days_job = dg.define_asset_job(
+    "days",
+    selection=dg.AssetSelection.groups("transcripts") - dg.AssetSelection.assets("intake"),
+    description="Only the daily stages, which need no ledger: what a cluster's workers run.",
+)
+
 
 def run_arguments(days: Sequence[str], history_days: Sequence[str] = (), **scope: bool) -> dict[str, Any]:
     """One run over these days, for `execute_in_process` or a `RunRequest`. `scope` holds fields of `Scope`."""
     *extra_days, last = days or [partition_of(now())]
     config = {"extra_days": extra_days, "history_days": list(history_days), **scope}
     return {"partition_key": last, "run_config": {"resources": {"scope": {"config": config}}}}
+
+
+def scope_of(arguments: dict[str, Any]) -> dict[str, Any]:
+    scope: dict[str, Any] = arguments["run_config"]["resources"]["scope"]["config"]
+    return scope

@@ -7,21 +7,28 @@ from typing import Any
 import dagster as dg
 
 from harvest_assets.defs.instance import open_instance
+from harvest_assets.defs.jobs import scope_of
 from harvest_assets.store.home import Home
+from harvest_assets.store.settings.cluster import ClusterSettings
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-_IN_PROCESS = {"harvest/launched_by": "cli"}
+FROM_CLI = {"harvest/launched_by": "cli"}
 
 
 def run_graph(home: Home, job: dg.JobDefinition, arguments: dict[str, Any]) -> list[str]:
     """Returns the names of the asset checks that failed."""
+    cluster = ClusterSettings.usable(home)
     with sole_run(home) as instance:
+        if cluster.redis_url and scope_of(arguments)["history_days"]:
+            from harvest_assets.defs.cluster.backfill import backfill_on_workers
+
+            return backfill_on_workers(instance, job, arguments, cluster)
         return execute_here(instance, job, arguments)
 
 
 def execute_here(instance: dg.DagsterInstance, job: dg.JobDefinition, arguments: dict[str, Any]) -> list[str]:
     arguments = {**arguments, "run_config": arguments.get("run_config", {}) | QUIET}
-    result = job.execute_in_process(instance=instance, tags=_IN_PROCESS, **arguments)
+    result = job.execute_in_process(instance=instance, tags=FROM_CLI, **arguments)
     return [check.check_name for check in result.get_asset_check_evaluations() if not check.passed]
 
 
@@ -48,6 +55,6 @@ def first_failure(instance: dg.DagsterInstance, run_id: str) -> str | None:
 def _fail_orphans(instance: dg.DagsterInstance) -> None:
     """A killed run keeps its status, and with it its place in the queue."""
     started = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])
-    never_started = dg.RunsFilter(statuses=[dg.DagsterRunStatus.NOT_STARTED], tags=_IN_PROCESS)
+    never_started = dg.RunsFilter(statuses=[dg.DagsterRunStatus.NOT_STARTED], tags=FROM_CLI)
     for run in (*instance.get_runs(started), *instance.get_runs(never_started)):
         instance.report_run_failed(run, "Its process ended before it did.")

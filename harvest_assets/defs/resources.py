@@ -23,6 +23,7 @@ class Scope(dg.ConfigurableResource["Scope"]):
     )
     paid: bool = Field(default=True, description="Allow model calls, within the budget.")
     unattended: bool = Field(default=False, description="Nobody is watching: a sensor or a timer started the run.")
+    one_core: bool = Field(default=False, description="Start no further processes, as in a slot of a cluster's worker.")
 
     @property
     def home(self) -> Home:

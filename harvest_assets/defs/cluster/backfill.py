@@ -1,0 +1,27 @@
+"""One backfill as several runs: intake here, the days on the workers, then the rest here, beside the ledger."""
+
+from typing import Any
+
+import dagster as dg
+
+from harvest_assets.defs.cluster.broker import open_launcher
+from harvest_assets.defs.cluster.dispatch import Dispatcher
+from harvest_assets.defs.intake import intake
+from harvest_assets.defs.jobs import scope_of
+from harvest_assets.defs.launch import execute_here
+from harvest_assets.store.settings.cluster import ClusterSettings
+
+
+def backfill_on_workers(
+    instance: dg.DagsterInstance, job: dg.JobDefinition, arguments: dict[str, Any], settings: ClusterSettings
+) -> list[str]:
+    """Takes the arguments of a run of the whole job, and returns the names of the asset checks that failed."""
+    scope = scope_of(arguments)
+    graph = job.asset_layer.asset_graph
+    rest = [key for key in job.asset_layer.executable_asset_keys - {intake.key} if not graph.get(key).is_partitioned]
+    execute_here(instance, job, {"asset_selection": [intake.key]})
+    with open_launcher(settings) as launcher:
+        launcher.register_instance(instance)
+        dispatcher = Dispatcher(instance, launcher, scope["history_days"], settings.lost_after_seconds)
+        dispatcher.mine([*scope["extra_days"], arguments["partition_key"]])
+    return execute_here(instance, job, {"asset_selection": rest, "run_config": arguments["run_config"]})

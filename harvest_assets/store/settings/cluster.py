@@ -1,0 +1,34 @@
+"""Settings for running on more than one machine."""
+
+from typing import Self
+
+from pydantic import Field
+
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+from harvest_assets.store.settings import Section
+
+
+class ClusterSettings(Section):
+    table = "cluster"
+    postgres_url: str = Field(
+        "", pattern=r"^(postgresql://.+)?$", description="Keep Dagster's runs and events in this PostgreSQL database."
+    )
+    redis_url: str = Field(
+        "", pattern=r"^(rediss?://.+)?$", description="Hand a backfill's days to the workers of this Redis."
+    )
+    lost_after_seconds: float = Field(
+        60, ge=3, le=3600, description="A worker that is silent for this long loses its days to another."
+    )
+
+    @classmethod
+    def usable(cls, home: Home) -> Self:
+        """Checked on use, since `config set` takes one key at a time."""
+        from importlib.util import find_spec
+
+        settings = cls.load(home)
+        if settings.redis_url and not settings.postgres_url:
+            raise HarvestError("cluster.redis_url needs cluster.postgres_url, where workers report their runs. Set it.")
+        if settings.postgres_url and not (find_spec("dagster_postgres") and find_spec("dagster_celery")):
+            raise HarvestError('The cluster settings need an extra. In Harvest\'s folder: pip install ".[cluster]"')
+        return settings
