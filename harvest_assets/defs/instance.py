@@ -6,6 +6,7 @@ import dagster as dg
 import yaml
 
 from harvest_assets.store.atomic import write_if_changed
+from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home, hold
 from harvest_assets.store.settings.cluster import ClusterSettings
 from harvest_assets.work.daemon.locks import lock_path
@@ -31,10 +32,16 @@ SHARED_CONFIGURATION: dict[str, Any] = {
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:
+    url = ClusterSettings.usable(home).postgres_url
+    configuration = yaml.safe_dump(SHARED_CONFIGURATION | (postgres_storage(url) if url else _local_storage(home)))
     with hold(lock_path(home, "dagster-instance")):  # Two processes must not create its tables at once.
-        configuration = yaml.safe_dump(SHARED_CONFIGURATION | _storage(home))
         write_if_changed(home.dagster / "dagster.yaml", f"# Harvest rewrites this file.\n{configuration}".encode())
-        return dg.DagsterInstance.from_config(str(home.dagster))
+        try:
+            return dg.DagsterInstance.from_config(str(home.dagster))
+        except Exception as error:
+            reason = str(error.__cause__ or error).strip().partition("\n")[0]
+            place = "the database of cluster.postgres_url" if url else home.dagster
+            raise HarvestError(f"Dagster cannot use its storage in {place}: {reason}") from error
 
 
 def history_folder(home: Home) -> str:
@@ -42,9 +49,12 @@ def history_folder(home: Home) -> str:
     return str(home.dagster / "history")
 
 
-def _storage(home: Home) -> dict[str, Any]:
-    if url := ClusterSettings.usable(home).postgres_url:
-        return {"storage": {"postgres": {"postgres_url": url}}}
+def postgres_storage(url: str) -> dict[str, Any]:
+    # dagster-postgres installs psycopg2, which SQLAlchemy no longer takes by default.
+    return {"storage": {"postgres": {"postgres_url": url.replace("postgresql:", "postgresql+psycopg2:", 1)}}}
+
+
+def _local_storage(home: Home) -> dict[str, Any]:
     # One file for all runs is several times faster than the default of one per run.
-    events = {"module": "dagster._core.storage.event_log", "class": "ConsolidatedSqliteEventLogStorage"}
+    events = {"module": "harvest_assets.defs.event_storage", "class": "PooledEventLogStorage"}
     return {"event_log_storage": events | {"config": {"base_dir": history_folder(home)}}}

@@ -6,6 +6,7 @@ from typing import Any
 
 import dagster as dg
 
+from harvest_assets.defs.history import prune_history
 from harvest_assets.defs.instance import open_instance
 from harvest_assets.defs.jobs import scope_of
 from harvest_assets.store.home import Home
@@ -19,7 +20,7 @@ def run_graph(home: Home, job: dg.JobDefinition, arguments: dict[str, Any]) -> l
     """Returns the names of the asset checks that failed."""
     cluster = ClusterSettings.usable(home)
     with sole_run(home) as instance:
-        if cluster.redis_url and scope_of(arguments)["history_days"]:
+        if cluster.redis_url and scope_of(arguments)["history_days"]:  # Only a backfill is worth the hand-over.
             from harvest_assets.defs.cluster.backfill import backfill_on_workers
 
             return backfill_on_workers(instance, job, arguments, cluster)
@@ -35,8 +36,6 @@ def execute_here(instance: dg.DagsterInstance, job: dg.JobDefinition, arguments:
 @contextmanager
 def sole_run(home: Home) -> Iterator[dg.DagsterInstance]:
     """Every run happens inside this, whoever started it. So while the run lock is free, none is alive."""
-    from harvest_assets.defs.hosting.history import prune_history  # An idle code location needs no SQLAlchemy.
-
     with home.run_lock(), open_instance(home) as instance:
         _fail_orphans(instance)
         prune_history(home, instance)

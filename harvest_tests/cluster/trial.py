@@ -14,6 +14,7 @@ from pathlib import Path
 
 import dagster as dg
 
+from harvest_assets.defs.instance import postgres_storage
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
 from harvest_assets.store.lineage import read_lineage
@@ -82,7 +83,7 @@ def backfill_on_cluster(user_home, scratch, store):
             "redis_url": stack.enter_context(servers.redis(scratch)),
             "lost_after_seconds": "6",
         }
-        storage = {"storage": {"postgres": {"postgres_url": settings["postgres_url"]}}}
+        storage = postgres_storage(settings["postgres_url"])
         instance = stack.enter_context(dg.DagsterInstance.local_temp(str(scratch), overrides=storage))
         env = environment(user_home, store, **settings)
         harvest(env, "track", "--all")
@@ -119,7 +120,9 @@ def tables(store, started):
         found = {}
         for (name,) in db.execute("SHOW TABLES").fetchall():
             columns = [
-                f'if("{column}" BETWEEN $started AND now(), $started, "{column}")' if "TIMESTAMP" in kind else f'"{column}"'
+                f'if("{column}" BETWEEN $started AND now(), $started, "{column}")'
+                if "TIMESTAMP" in kind
+                else f'"{column}"'
                 for column, kind, *_ in db.execute(f"DESCRIBE {name}").fetchall()
             ]
             query = f"SELECT md5(row({', '.join(columns)})::TEXT) FROM {name} WHERE $started NOT NULL ORDER BY 1"

@@ -17,6 +17,10 @@ def work(home: Home, settings: ClusterSettings, slots: int | None, name: str | N
     importlib.import_module(DEFINITIONS_MODULE)  # Once, before the slots are forked.
     with open_launcher(settings) as launcher:
         create_execute_job_task(launcher.celery)
-        options = {"queues": DAYS_QUEUE, "concurrency": slots or os.cpu_count(), "hostname": f"{name or os.getpid()}@%h"}
+        options = {
+            "queues": DAYS_QUEUE,
+            "concurrency": slots or os.cpu_count(),
+            "hostname": f"{name or os.getpid()}@%h",
+        }
         arguments = [f"--{option}={value}" for option, value in options.items()]
         launcher.celery.worker_main(["worker", *arguments, "--without-gossip", "--without-mingle"])

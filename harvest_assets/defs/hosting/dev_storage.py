@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage
 from dagster._core.storage.runs import SqliteRunStorage
 from dagster._serdes import ConfigurableClassData
 
+from harvest_assets.defs.event_storage import PooledEventLogStorage
 from harvest_assets.defs.instance import history_folder
 from harvest_assets.store.home import Home
 
@@ -26,7 +26,7 @@ class StoreRuns(SqliteRunStorage):
         return cls.from_local(_folder(), inst_data)
 
 
-class StoreEvents(ConsolidatedSqliteEventLogStorage):
+class StoreEvents(PooledEventLogStorage):
     @classmethod
     def config_type(cls) -> dict[str, Any]:
         return {}

@@ -15,8 +15,9 @@ from harvest_tests.support.processes import ended_afterwards, eventually
 from harvest_tests.support.sessions import Session, days_ago
 
 LAUNCH = """mutation ($selector: JobOrPipelineSelector!, $day: String!) {
-  launchRun(executionParams: {selector: $selector, executionMetadata: {tags: [{key: "dagster/partition", value: $day}]}})
-  { ... on LaunchRunSuccess { run { id } } } }"""
+  launchRun(executionParams: {
+    selector: $selector, executionMetadata: {tags: [{key: "dagster/partition", value: $day}]}
+  }) { ... on LaunchRunSuccess { run { id } } } }"""
 JOB = {"repositoryLocationName": "harvest", "repositoryName": "__repository__", "jobName": "harvest"}
 
 

@@ -51,5 +51,5 @@ def test_storage_stops_growing_and_every_partition_keeps_its_newest_materializat
 
 
 def test_the_checkout_configures_dagster_dev_like_the_store():
-    checkout = yaml.safe_load((Path(__file__).parents[3] / "dagster.yaml").read_text())
+    checkout = yaml.safe_load((Path(__file__).parents[2] / "dagster.yaml").read_text())
     assert SHARED_CONFIGURATION.items() <= checkout.items()
