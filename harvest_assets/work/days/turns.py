@@ -41,6 +41,11 @@ def turn_id(agent: str, key: str) -> str:
     return stable_id(agent, key)
 
 
+def stored_text(turn: Turn, redactor: Redactor) -> str:
+    kept = _KEPT_CHARS["prompt"] if turn.speaker == "human" else _KEPT_CHARS.get(turn.kind, _KEPT_CHARS["other"])
+    return redactor.excerpt(without_own_output(turn.text), kept)
+
+
 def archived_events(home: Home, entry: Entry, generation: Generation) -> Iterator[Event]:
     if (source := installed_sources().get(entry.agent)) is None:
         yield Skipped(_NO_PLACE, "unreadable", f"the source {entry.agent} is no longer installed")
@@ -127,8 +132,7 @@ class _TranscriptRows:
     def _add_turn(self, turn: Turn, place: Place) -> None:
         if not (key := self._claim(turn.key, self._turns)):
             return
-        kept = _KEPT_CHARS["prompt"] if turn.speaker == "human" else _KEPT_CHARS.get(turn.kind, _KEPT_CHARS["other"])
-        text = self._redactor.excerpt(without_own_output(turn.text), kept)
+        text = stored_text(turn, self._redactor)
         where = (self._seq(place.line), self._generation.source_path, self._generation.number, *place)
         time: datetime = turn.ts or self._time
         self._add(TURNS, key, *self._owner, *where, time, turn.speaker, turn.kind, text, len(turn.text))
