@@ -15,6 +15,8 @@ _MARKUP = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+_SKILL_COMMAND = re.compile("(?<=!)`|(?<=```)!")
+_SKILL_PLACEHOLDER = re.compile(r"\\*\$(?=\d|ARGUMENTS)")
 _CODE_SPAN = re.compile("(?<!`)`([^`]+)`(?!`)")
 
 
@@ -42,6 +44,11 @@ def block(text: str) -> str:
     lines = _printable(text).strip("\n")
     fence = _fence(lines, 3)
     return f"{fence}text\n{lines}\n{fence}"
+
+
+def inert_in_a_skill(page: str) -> str:
+    """Loading a skill runs !`command`, and replaces $0 and $ARGUMENTS unless exactly one backslash precedes them."""
+    return _SKILL_PLACEHOLDER.sub(r"\\$", _SKILL_COMMAND.sub(r" \g<0>", page))
 
 
 def _escape(line: str) -> str:

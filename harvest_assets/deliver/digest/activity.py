@@ -18,7 +18,7 @@ class ActiveDay:
 def active_days(db: Database, first: Day, last: Day) -> list[ActiveDay]:
     """The newest first."""
     days: dict[date, ActiveDay] = {}
-    quarters = db.execute(query("active_days"), {"start": first.start, "end": last.end}).fetchall()
+    quarters = db.execute(query("active_days"), first.bounds | {"end": last.bounds["end"]}).fetchall()
     for quarter, turns, turns_hash in sorted(quarters, reverse=True):
         local = datetime.fromtimestamp(quarter, first.zone).date()
         active = days.setdefault(local, ActiveDay(local))

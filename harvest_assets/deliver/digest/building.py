@@ -27,13 +27,13 @@ _TO_REVIEW = """
 SELECT learning_id, text FROM review_queue WHERE first_seen < $end ORDER BY last_seen < $start, position
 """
 _SKIPPED = """
-SELECT reason, count(*) FROM skipped_records SEMI JOIN day_transcripts USING (transcript_id)
+SELECT reason, count(*) FROM skipped_records SEMI JOIN day_sessions USING (session_id)
 GROUP BY reason ORDER BY 2 DESC, 1
 """
 _UNMINED = "SELECT count(DISTINCT session_id) FROM transcripts WHERE NOT mined AND started_at >= ? AND started_at < ?"
 _SOURCES = """
 SELECT session_id FROM window_turns
-UNION SELECT session_id FROM raw_transcripts SEMI JOIN day_transcripts USING (transcript_id)
+UNION FROM day_sessions
 UNION SELECT session_id FROM candidates WHERE learning_id IN (SELECT unnest($learning_ids)) AND session_id IS NOT NULL
 """
 
@@ -45,9 +45,7 @@ def build(home: Home, ledger: Ledger, db: Database, day: Day) -> tuple[Digest, s
     new_lessons = [Lesson(**row) for row in fetch(db, _NEW_LESSONS, day.bounds)]
     waiting = [Lesson(**row) for row in fetch(db, _TO_REVIEW, day.bounds)] if scanned.turns else []
     to_review, further = waiting[:_REVIEWS_OFFERED], extras(home, db, day) if scanned.turns else []
-    digest = Digest(
-        day.date, str(day.zone), scanned, new_lessons, to_review, len(waiting), findings, ordinary_failures, further
-    )
+    digest = Digest(day.date, scanned, new_lessons, to_review, len(waiting), findings, ordinary_failures, further)
     return digest, _sources(db, digest)
 
 
@@ -55,7 +53,8 @@ def _scanned(home: Home, ledger: Ledger, db: Database, day: Day) -> Scanned:
     choice = chosen_model(home)
     wait = choice and why_calls_wait(home, ledger, choice, unattended=False)
     return Scanned(
-        **day.bounds,
+        day.start,
+        day.end,
         **fetch(db, query("scanned"), day.bounds)[0],
         extractor=f"{choice.extractor.name}, {choice.model}" if choice else LOCAL,
         spend_usd=spent_on(ledger, day.date).usd,

@@ -1,8 +1,7 @@
 """The user's days, which need not be 24 hours long."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
-from zoneinfo import ZoneInfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from harvest_assets.store.clock import now
 
@@ -10,10 +9,10 @@ from harvest_assets.store.clock import now
 @dataclass(frozen=True)
 class Day:
     date: date
-    zone: ZoneInfo
+    zone: tzinfo
 
     @classmethod
-    def today(cls, zone: ZoneInfo) -> "Day":
+    def today(cls, zone: tzinfo) -> "Day":
         return cls(now().astimezone(zone).date(), zone)
 
     @property
@@ -27,7 +26,7 @@ class Day:
     @property
     def bounds(self) -> dict[str, datetime]:
         """As the parameters `$start` and `$end` of a query."""
-        return {"start": self.start, "end": self.end}
+        return {"start": self.start.astimezone(UTC), "end": self.end.astimezone(UTC)}
 
     def plus(self, days: int) -> "Day":
         return Day(self.date + timedelta(days), self.zone)

@@ -10,7 +10,7 @@ from harvest_assets.store.settings.digest import DigestSettings
 
 DAYS_WATCHED = 31
 NOTIFY_PROBLEM = "digest_notify_problem"  # In the ledger's state: why the last notification failed.
-_DAYS_CAUGHT_UP = 7  # Days with turns, so that a holiday does not hide the day before it.
+_DAYS_CAUGHT_UP = 3  # Days with turns, so that a holiday does not hide the day before it.
 _LATEST = "SELECT * FROM digest_days WHERE day BETWEEN :first AND :last ORDER BY day DESC LIMIT :days"
 
 

@@ -136,6 +136,6 @@ KINDS = {
     "format-drift": Kind(
         "observability-gap", "medium", "observability-improvement", 1, "Records of `{}` are not understood",
         "Its format may have changed, so lessons may be missed.",
-        "Upgrade Harvest, or report the shapes in `harvest sql 'from skipped_records'`."),
+        "Upgrade Harvest, or report the output of `harvest doctor --report`."),
 }
 # fmt: on

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
 import msgspec
 
@@ -37,10 +38,11 @@ def latest_day(home: Home) -> date:
 def load_digest(home: Home, wanted: date) -> Digest:
     """Never calls a model. Any publication since the file was written, a decision's too, puts it out of date."""
     day = Day(wanted, DigestSettings.load(home).zone)
-    if not EARLIEST <= wanted <= (today := Day.today(day.zone).date):
+    today = Day.today(day.zone).date
+    if not EARLIEST <= wanted <= today:
         raise HarvestError(f"There is no digest of {wanted}: give a day from {EARLIEST} to today, {today}.")
     stored = _stored(home, wanted)
-    if stored and stored.time_zone == str(day.zone) and _is_newer_than_lineage(home, wanted):
+    if stored and stored.scanned.start.isoformat() == day.start.isoformat() and _is_newer_than_its_inputs(home, wanted):
         return stored
     return rebuild(home, day)
 
@@ -68,11 +70,13 @@ def _stored(home: Home, day: date) -> Digest | None:
         return None
 
 
-def _is_newer_than_lineage(home: Home, day: date) -> bool:
-    try:
-        return files.page_path(home, day).stat().st_mtime_ns > home.lineage.stat().st_mtime_ns
-    except FileNotFoundError:
-        return False
+def _is_newer_than_its_inputs(home: Home, day: date) -> bool:
+    written = min(_modified(files.page_path(home, day)), _modified(files.data_path(home, day)))
+    return home.lineage.exists() and written > max(_modified(home.lineage), _modified(home.config))
+
+
+def _modified(path: Path) -> int:
+    return path.stat().st_mtime_ns if path.exists() else 0
 
 
 def _as_worded_in(earlier: Digest, finding: Finding) -> Finding:

@@ -88,7 +88,6 @@ class Extra:
 @dataclass(frozen=True)
 class Digest:
     day: date
-    time_zone: str
     scanned: Scanned
     new_lessons: list[Lesson]
     to_review: list[Lesson]

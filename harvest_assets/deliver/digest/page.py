@@ -1,7 +1,6 @@
 """A digest as Markdown."""
 
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
 from typing import get_args
 
 from harvest_assets.deliver.digest.model import Digest, Evidence, Finding, Lesson, Scanned, Section
@@ -46,7 +45,7 @@ def _opening(digest: Digest) -> Iterator[str]:
     sources = ", ".join(f"{agent} {sessions:,}" for agent, sessions in scanned.sessions.items()) or "none"
     yield prose(
         f"Scanned {counted(sum(scanned.sessions.values()), 'session')} ({sources}) from {scanned.start:%H:%M} to "
-        f"{scanned.end - timedelta(minutes=1):%H:%M} {digest.time_zone}: {counted(scanned.prompts, 'prompt')} and "
+        f"24:00 UTC{scanned.start:%z}: {counted(scanned.prompts, 'prompt')} and "
         f"{counted(scanned.tool_calls, 'tool call')}, of which {scanned.failed_calls:,} failed{_ordinary(digest)}. "
         f"Models: {', '.join(scanned.models) or 'not recorded'}. "
         f"Harvest spent {round(scanned.spend_usd, 4):g} USD (extractor: {scanned.extractor}).{_left_out(scanned)}"

@@ -1,6 +1,5 @@
 """Turns a finding into a draft under `digests/drafts/`. Nothing is filed, sent or installed."""
 
-import re
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -13,7 +12,7 @@ from harvest_assets.deliver.digest import files
 from harvest_assets.deliver.digest.library import list_days, load_digest
 from harvest_assets.deliver.digest.model import Destination, Finding
 from harvest_assets.deliver.digest.page import evidence_line
-from harvest_assets.deliver.markdown import block, inline, prose
+from harvest_assets.deliver.markdown import block, inert_in_a_skill, inline, prose
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
@@ -29,8 +28,6 @@ _USUAL_FORM: dict[Destination, Form] = {
 }
 _SUFFIXES: dict[Form, str] = {"lesson": "lesson.txt", "skill": "SKILL.md", "issue": "issue.md"}
 _DAYS_SEARCHED = 7
-# As it loads a skill, Claude Code runs !`command` and a fence opened with `!`, and fills in $ARGUMENTS, $0 and ${…}.
-_LIVE_IN_SKILL = re.compile(r"(?<=!)(?=`)|(?<=[`~])(?=!)|(?<=\$)(?=ARGUMENTS|\d|\{CLAUDE)")
 
 
 @dataclass(frozen=True)
@@ -84,7 +81,7 @@ def _skill(finding: Finding) -> str:
         "## As seen in earlier sessions",
         *map(block, dict.fromkeys(evidence.quote for evidence in finding.evidence if evidence.quote)),
     ]
-    return _LIVE_IN_SKILL.sub(" ", without_home_names("\n\n".join(parts)))
+    return inert_in_a_skill(without_home_names("\n\n".join(parts)))
 
 
 def _issue(finding: Finding) -> str:

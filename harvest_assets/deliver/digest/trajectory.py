@@ -66,10 +66,10 @@ def mine(db: Database, day: Day) -> tuple[list[Finding], int]:
 
     It leaves the variables `start` and `end`, and the tables of `window.sql`, on the connection.
     """
-    earlier_days = [day.plus(-back).start for back in range(DAYS_LOOKED_BACK, 0, -1)]
+    earlier_days = [day.plus(-back).bounds["start"] for back in range(DAYS_LOOKED_BACK, 0, -1)]
     for name, moment in {"since": earlier_days[0], **day.bounds}.items():
         db.execute(f'SET VARIABLE "{name}" = ?', [moment])
-    for script in ("window", "failures", "occurrences"):
+    for script in ("window", "causes", "failures", "occurrences"):
         db.execute(query(script))
     rows = fetch(db, query("patterns"), {"earlier_days": earlier_days, "evidence": _EVIDENCE_KEPT})
     patterns = [pattern for row in rows if (pattern := _Pattern(**row)).is_finding] + list(_drift(db))
@@ -81,7 +81,7 @@ def mine(db: Database, day: Day) -> tuple[list[Finding], int]:
 def _drift(db: Database) -> Iterator[_Pattern]:
     rows = fetch(db, query("unknown_records"), {"evidence": _EVIDENCE_KEPT})
     if rows:
-        shares = unknown_shares(db, [row["transcript_id"] for row in fetch(db, "FROM day_transcripts")])
+        shares = unknown_shares(db, [row["session_id"] for row in fetch(db, "FROM day_sessions")])
         yield from (_Pattern("format-drift", **row) for row in rows if shares[row["subject"]] > UNKNOWN_SHARE_LIMIT)
 
 

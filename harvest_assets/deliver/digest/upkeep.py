@@ -5,7 +5,7 @@ from datetime import date
 from harvest_assets.deliver.digest import files
 from harvest_assets.deliver.digest.activity import active_days
 from harvest_assets.deliver.digest.days import Day
-from harvest_assets.deliver.digest.due import DAYS_WATCHED, NOTIFY_PROBLEM, day_to_announce
+from harvest_assets.deliver.digest.due import DAYS_WATCHED, NOTIFY_PROBLEM, day_to_announce, due_days
 from harvest_assets.deliver.digest.library import rebuild, save
 from harvest_assets.deliver.digest.model import Digest
 from harvest_assets.deliver.digest.page import summary
@@ -44,14 +44,16 @@ def mark_days(home: Home) -> int:
 
 def deliver(home: Home, day: date, paid: bool, unattended: bool) -> Digest:
     """The caller holds the run lock."""
-    plain = rebuild(home, Day(day, DigestSettings.load(home).zone))
-    digest = worded(home, plain, unattended) if paid else plain
+    local_day = Day(day, DigestSettings.load(home).zone)
+    digest = rebuild(home, local_day)
     with open_ledger(home) as ledger:
-        if digest != plain:
-            save(home, ledger, digest)
+        if paid and (reworded := worded(home, digest, unattended)) != digest:
+            save(home, ledger, reworded)
+            digest = rebuild(home, local_day)  # It keeps those words, and shows what was spent and decided meanwhile.
         if day == day_to_announce(home, ledger) and NotifySettings.load(home).urls:
             _announce(home, ledger, digest)
-        ledger.execute("UPDATE digest_days SET built_from = turns_hash WHERE day = ?", (str(day),))
+        if day in due_days(home, ledger):  # A day that is not over yet becomes due when it is.
+            ledger.execute("UPDATE digest_days SET built_from = turns_hash WHERE day = ?", (str(day),))
     return digest
 
 

@@ -1,11 +1,11 @@
 """Settings for the daily digest."""
 
+from datetime import tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from dateutil.tz import tzlocal
 from pydantic import Field, field_validator
-from tzlocal import get_localzone
 
-from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.settings import Section
 
 
@@ -23,12 +23,5 @@ class DigestSettings(Section):
             raise ValueError(f"{name} is not a time zone, such as Europe/Berlin or UTC") from error
 
     @property
-    def zone(self) -> ZoneInfo:
-        if self.time_zone:
-            return ZoneInfo(self.time_zone)
-        try:
-            return get_localzone()
-        except ZoneInfoNotFoundError as error:
-            raise HarvestError(
-                "This machine's time zone has no name that Harvest knows. Run: harvest config set digest.time_zone ZONE"
-            ) from error
+    def zone(self) -> tzinfo:
+        return ZoneInfo(self.time_zone) if self.time_zone else tzlocal()

@@ -1,50 +1,4 @@
 -- Each failed call with its signature: a kind and a subject. An ordinary failure has no kind.
-
--- Known causes, the most telling first. A pattern's groups capture the subject. `in_checks` is false where a test's
--- own assertions use the same words.
-CREATE OR REPLACE TEMP TABLE causes AS
-FROM (VALUES
-    (1, 'edit-mismatch', false,
-        'String to replace not found|Failed to find expected lines|matches of the string to replace'
-        || '|could not find the string to replace|modified since read'),
-    (2, 'malformed-patch', false, 'invalid (?:patch )?hunk|invalid patch:'),
-    (3, 'unread-file', false, 'File has not been read yet'),
-    (4, 'blocked', true,
-        'Permission (?:for this action|to use .*) (?:was|has been) denied|action was rejected due to|Sandbox\(Denied'
-        || '|patch rejected|PreToolUse:\w+ hook'),
-    (5, 'missing-command', true,
-        'command not found: ([\w.+-]+)|([\w.+-]+): command not found\s*$|sh: \d+: ([\w.+-]+): not found'
-        || '|''([\w.+-]+)'' is not recognized as|"([\w.+-]+)": executable file not found'),
-    -- A dotted or relative name is the project's own code, often not written yet.
-    (6, 'missing-module', true, 'No module named ''?(\w+)(?:''|\s*$)|Cannot find (?:module|package) ''([@\w][\w/-]*)'''),
-    (7, 'unknown-option', true,
-        '(?:unknown|unrecognized|invalid|illegal|no such) (?:flag|option|argument)s?(?: --|:)? [`''"]?([\w-]+)'),
-    (8, 'unmatched-glob', true, 'no matches found: '),
-    (9, 'authentication', false,
-        '(?:HTTP|status|code|error)\W{0,3}(?:code )?E?40[13]\b|40[13]\W{1,3}(?:Unauthorized|Forbidden)|Bad credentials'
-        || '|not (?:logged in|authenticated)|authentication (?:failed|required)|Permission denied \(publickey'
-        || '|(?:token|credentials?|session) (?:has |have |is )?expired|invalid api.key|agent refused operation'
-        || '|could not read Username|Unable to locate credentials|auth login'),
-    (10, 'no-network', true,
-        'error connecting to |no such host|Could not resolve host|ENOTFOUND|EAI_AGAIN|Network is unreachable'
-        || '|Temporary failure in name resolution'),
-    (11, 'permission', true, '(operation not permitted|permission denied|read-only file system)|EACCES'),
-    (12, 'timeout', true, 'command timed out|timed out after \d'),
-    (13, 'wrong-folder', true,
-        'cd: .*no such file|cannot find main module|not a git repository|Could not read package\.json'),
-    (14, 'missing-path', false, 'No such file or directory|(?:File|Path) does not exist'),
-    (15, 'crash', false, '^(?:panic: .*|Segmentation fault|[\w.]+(?:Error|Exception): .*)')
-) AS listed (priority, kind, in_checks, pattern);
-
-CREATE OR REPLACE TEMP MACRO without_particulars(line) AS left(
-    regexp_replace(regexp_replace(regexp_replace(regexp_replace(line,
-        '(^|\W)(?:''[^'']*''|"[^"]*")', '\1…', 'g'),
-        '[\w.~:@-]*[/\\][^\s:,)]+', 'PATH', 'g'),
-        '\b[0-9a-f-]*\d[0-9a-f-]*\b|\d+', 'N', 'g'),
-        '\s+', ' ', 'g'),
-    90
-);
-
 CREATE OR REPLACE TEMP TABLE failures AS
 WITH cleaned AS (
     SELECT
@@ -78,11 +32,13 @@ lines AS (
     FROM cleaned
 ),
 recognized AS (
-    SELECT turn_id, kind, said, pattern
-    FROM lines JOIN causes ON (in_checks OR NOT is_check) AND regexp_matches(said, pattern, 'i')
+    SELECT turn_id, said, number, unnest(cause_of(said, is_check))
+    FROM lines
     -- Neither a test's assertion nor an empty variable run as a command.
     WHERE NOT regexp_matches(said, '(?i)^(?:E\s+|>\s+)?(?:assert|expect)|_test\.go:\d+:|^\S+ permission denied:$')
-    QUALIFY row_number() OVER (PARTITION BY turn_id ORDER BY priority, number) = 1
+),
+best_recognized AS (
+    FROM recognized WHERE kind IS NOT NULL QUALIFY row_number() OVER (PARTITION BY turn_id ORDER BY priority, number) = 1
 ),
 complaints AS (
     SELECT turn_id, arg_min(said, number) AS complaint
@@ -95,19 +51,18 @@ signed AS (
     SELECT
         cleaned.*,
         coalesce(said, complaint, nullif(split_part(output, e'\n', 1), ''), request) AS quote,
-        -- Padded to five groups, of which one at most has captured something.
-        regexp_replace(said, '(?i)^.*?(?:' || pattern || ').*()()()()()', '\1\2\3\4\5') AS captured,
+        captured,
         CASE
             WHEN kind IN ('missing-path', 'unmatched-glob') AND action IN ('ls', 'find', 'test') THEN NULL
             WHEN kind IN ('crash', 'missing-path') AND is_scratch THEN NULL
             WHEN kind = 'authentication' AND action ILIKE 'web%fetch' THEN NULL  -- A site that turns robots away.
-            WHEN starts_with(command, '*** Begin Patch') THEN 'malformed-patch'  -- The shell ran its text.
+            WHEN starts_with(command, '*** Begin Patch') THEN NULL  -- The shell ran a patch: its errors mean nothing.
             WHEN kind IS NOT NULL THEN kind
             WHEN is_check OR is_probe OR is_scratch OR regexp_matches(output, 'CONFLICT|(?i:could not apply)') THEN NULL
             WHEN complaint IS NOT NULL OR command IS NULL AND output <> '' THEN 'failure'
             WHEN output = '' AND NOT regexp_matches(command, '\b(?:grep|rg|test|which|diff)\b|\[ ') THEN 'silent-failure'
         END AS signature
-    FROM cleaned LEFT JOIN recognized USING (turn_id) LEFT JOIN complaints USING (turn_id)
+    FROM cleaned LEFT JOIN best_recognized USING (turn_id) LEFT JOIN complaints USING (turn_id)
 )
 SELECT
     turn_id,

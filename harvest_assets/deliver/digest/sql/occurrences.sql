@@ -7,7 +7,9 @@ WITH attempts AS (
 ),
 retry_loops AS (
     SELECT turn_id, 'retry-loop' AS kind, action AS subject, request AS quote
-    FROM attempts SEMI JOIN (FROM failures WHERE NOT is_probe) USING (turn_id)
+    FROM attempts SEMI JOIN (
+        FROM failures WHERE NOT is_probe AND coalesce(kind, '') NOT IN ('edit-mismatch', 'malformed-patch')
+    ) USING (turn_id)
     QUALIFY count(*) OVER (PARTITION BY transcript_id, changes, request, regexp_replace(output, '[\d.]+', '', 'g')) >= 3
 ),
 -- A call's time includes any wait for permission. People take erratic times, and slow programs much the same each run.

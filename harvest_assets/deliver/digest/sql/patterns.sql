@@ -6,10 +6,13 @@ WITH previous AS (
     WHERE start <= (SELECT max(ts) FROM window_turns WHERE ts < getvariable('start'))
 ),
 fixes AS (
-    SELECT e.turn_id, min(c.text) AS fix
-    FROM candidates c JOIN evidence e USING (candidate_id)
-    WHERE c.kind = 'fix' AND c.origin = 'verified' AND c.ts >= getvariable('since')
-    GROUP BY e.turn_id
+    -- A fix is anchored where the failing command began, and a slow command's failure comes with a later poll.
+    SELECT arg_min(failure.turn_id, failure.seq) AS turn_id, c.text AS fix
+    FROM candidates c
+    JOIN window_calls began ON began.call_id = c.turn_id
+    JOIN window_calls failure ON failure.transcript_id = began.transcript_id AND failure.command = began.command
+    WHERE c.kind = 'fix' AND c.origin = 'verified' AND failure.failed AND failure.seq >= began.seq
+    GROUP BY c.candidate_id, c.text
 ),
 placed AS (
     SELECT o.*, t.session_id, t.source_path, t.line, t.ts, s.agent, s.project, fix,
@@ -18,7 +21,7 @@ placed AS (
     FROM occurrences o
     JOIN window_turns t USING (turn_id)
     JOIN sessions s USING (session_id)
-    LEFT JOIN fixes USING (turn_id)
+    LEFT JOIN (SELECT turn_id, min(fix) AS fix FROM fixes GROUP BY turn_id) USING (turn_id)
     CROSS JOIN previous
 )
 SELECT

@@ -1,4 +1,4 @@
--- Per agent, the records of the day's transcripts that its reader did not understand.
+-- Per agent, the records of the day's sessions that its reader did not understand.
 SELECT
     agent AS subject,
     count(*) AS occurrences,
@@ -8,7 +8,7 @@ SELECT
     []::VARCHAR[] AS projects,
     list({session_id: session_id, source_path: source_path, line: line, quote: reason}
          ORDER BY source_path, line)[:$evidence] AS evidence
-FROM skipped_records SEMI JOIN day_transcripts USING (transcript_id)
+FROM skipped_records SEMI JOIN day_sessions USING (session_id)
 WHERE problem = 'unknown'
 GROUP BY agent
 ORDER BY agent

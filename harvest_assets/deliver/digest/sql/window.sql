@@ -1,3 +1,6 @@
+-- Each query on the lake would otherwise read every file's footer again.
+SET parquet_metadata_cache = true;
+
 -- The turns of the day and of the days looked back on. Only the text that a finding may quote is kept.
 CREATE OR REPLACE TEMP TABLE window_turns AS
 SELECT turn_id, transcript_id, session_id, seq, source_path, line, ts, speaker, kind,
@@ -16,7 +19,7 @@ CREATE OR REPLACE TEMP MACRO program_of(command) AS regexp_extract(bare(command)
 CREATE OR REPLACE TEMP MACRO action_of(command) AS program_of(command) || regexp_extract(
     bare(command),
     '^(?:\S*/)?(?:git|gh|go|cargo|npm|pnpm|yarn|bun|pip3?|uv|docker|kubectl|terraform|make|just|mise|gradlew?|mvnw?|dotnet)'
-    || '((?: (?:run|compose|pr|issue|mod))? [a-z][a-z:-]*)(?:\s|$)',
+    || '((?: (?:run|compose|pr|issue|mod))? [a-z][a-z0-9:-]*)(?:\s|$)',
     1
 );
 
@@ -25,6 +28,7 @@ CREATE OR REPLACE TEMP TABLE window_calls AS
 SELECT
     shown.* EXCLUDE (text),
     c.* EXCLUDE (turn_id, transcript_id, session_id, ts),
+    c.turn_id AS call_id,
     coalesce(c.command, asked.text, c.tool) AS request,
     coalesce(nullif(action_of(c.command), ''), c.tool) AS action,
     if(c.result_turn_id IS NULL, '', shown.text) AS output
@@ -32,9 +36,8 @@ FROM (FROM tool_calls WHERE ts >= getvariable('since') AND ts < getvariable('end
 JOIN window_turns shown ON shown.turn_id = coalesce(c.result_turn_id, c.turn_id)
 LEFT JOIN window_turns asked ON asked.turn_id = c.turn_id;
 
--- A transcript none of whose records was understood has no turn, and counts on the day that it began.
-CREATE OR REPLACE TEMP TABLE day_transcripts AS
-SELECT transcript_id FROM window_turns WHERE ts >= getvariable('start')
+-- A session none of whose records was understood has no turn, and counts on the day that it began.
+CREATE OR REPLACE TEMP TABLE day_sessions AS
+SELECT session_id FROM window_turns WHERE ts >= getvariable('start')
 UNION
-SELECT transcript_id FROM raw_transcripts JOIN sessions USING (session_id)
-WHERE started_at >= getvariable('start') AND started_at < getvariable('end');
+SELECT session_id FROM sessions WHERE started_at >= getvariable('start') AND started_at < getvariable('end');
