@@ -88,7 +88,7 @@ def _unsaid(lessons: list[Lesson], folder: Path) -> Iterable[Lesson]:
         return []
     from harvest_assets.deliver.instructions import Instructions, claude_files, read_texts  # Most prompts need none.
 
-    instructions = Instructions(text for _, text in read_texts(claude_files(folder)))
+    instructions = Instructions(read_texts(claude_files(folder)))
     return (lesson for lesson in lessons if not instructions.say(lesson.text))
 
 

@@ -60,7 +60,7 @@ def claude_files(cwd: Path) -> list[Path]:
     return files + [path for folder in rules for path in sorted(folder.rglob("*.md"))]
 
 
-def read_texts(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
+def read_texts(files: Iterable[Path]) -> Iterator[str]:
     """With the files that they import. One that cannot be read says nothing."""
     seen, queue = set[Path](), [(path, 0) for path in files]
     for path, depth in queue:
@@ -73,7 +73,7 @@ def read_texts(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
             if depth < _IMPORT_DEPTH:
                 imports = _IMPORT.findall(text)
                 queue += [(Path(name) if name[0] == "~" else real.parent / name, depth + 1) for name in imports]
-            yield real, text
+            yield text
 
 
 def _starts(text: str) -> set[str]:

@@ -1,4 +1,4 @@
-"""Whole-process time of `recall` and the hooks, while a writer holds the ledger: python -m harvest_tests.benchmarks.recall"""
+"""Time of `recall` and the hooks while the ledger is being written: python -m harvest_tests.benchmarks.recall"""
 
 import json
 import os
@@ -37,7 +37,9 @@ def measure(name: str, arguments: list[str], project: Path, prompt: str = "") ->
             raise SystemExit(f"{name} gave no lesson.")
         wall.append(time.perf_counter() - started)
         cpu.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used)
-    print(f"{name}: median {statistics.median(wall):.3f} s, worst {max(wall):.3f} s, CPU {statistics.median(cpu):.3f} s")
+    print(
+        f"{name}: median {statistics.median(wall):.3f} s, worst {max(wall):.3f} s, CPU {statistics.median(cpu):.3f} s"
+    )
 
 
 def main(root: Path) -> None:

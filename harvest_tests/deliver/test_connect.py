@@ -16,11 +16,17 @@ from harvest_tests.support.promoted import files_under, repository, seed
 PNPM = "Install packages with pnpm, never npm."
 SETTINGS = (
     '\ufeff{\r\n\t// Mine\r\n\t"model": "opus", /* é */\r\n\t"hooks": {\r\n\t\t"SessionStart": [\r\n'
-    '\t\t\t{"hooks": [{"type": "command", "command": "say hi"}]} // greets\r\n\t\t],\r\n\t\t"UserPromptSubmit": []\r\n\t}\r\n}'
+    '\t\t\t{"hooks": [{"type": "command", "command": "say hi"}]} // greets\r\n'
+    '\t\t],\r\n\t\t"UserPromptSubmit": []\r\n\t}\r\n}'
 )
 HOMES = {
     "nothing": {},
-    "empty files": {".claude.json": "", ".claude/settings.json": "{}", ".codex/config.toml": "", ".cursor/mcp.json": "\n"},
+    "empty files": {
+        ".claude.json": "",
+        ".claude/settings.json": "{}",
+        ".codex/config.toml": "",
+        ".cursor/mcp.json": "\n",
+    },
     "lived in": {
         ".claude.json": '{"numStartups":3,"mcpServers":{"db":{"command":"db"}},"tip":1.50}',
         ".claude/settings.json": SETTINGS,
@@ -151,8 +157,30 @@ def test_a_new_store_can_still_disconnect(box):
     box.put(".codex/config.toml", "# Mine\n")
     box.harvest("connect", "codex", "--yes")
     shutil.rmtree(box.home.root)
-    box.harvest("disconnect", "codex")
+    box.harvest("uninstall", "--yes")
     assert (box.user_home / ".codex/config.toml").read_text() == "# Mine\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "left"),
+    [
+        ("harvest statusline", {}),
+        ("/opt/bin/harvest statusline 'my line --short'", {"statusLine": {"command": "my line --short"}}),
+        ("mine statusline", {"statusLine": {"command": "mine statusline"}}),
+    ],
+)
+def test_uninstall_gives_the_status_line_back(box, command, left):
+    box.put(".claude/settings.json", json.dumps({"statusLine": {"command": command}}))
+    box.harvest("uninstall", "--yes")
+    assert read(box, ".claude/settings.json") == left
+
+
+def test_uninstall_goes_on_past_a_broken_file_and_says_so(box):
+    box.harvest("connect", "codex", "--yes")
+    box.harvest("connect", "cursor", "--yes")
+    box.put(".codex/config.toml", "[broken")
+    assert "is not valid TOML" in box.harvest("uninstall", "--yes", exit_code=1).stderr
+    assert files_under(box.user_home) == {".codex": False, ".codex/config.toml": b"[broken"}
 
 
 def test_rule_files_come_and_go_with_their_agent_and_uninstall_takes_the_rest(box):

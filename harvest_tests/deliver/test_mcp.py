@@ -42,7 +42,9 @@ def test_the_registered_server_starts_and_sees_new_lessons_without_a_restart(sto
     environment = entry["env"] | {"CLAUDE_PROJECT_DIR": PROJECT, "PATH": ""}
 
     async def converse():
-        async with Client(StdioServerParameters(command=entry["command"], args=entry["args"], env=environment)) as client:
+        async with Client(
+            StdioServerParameters(command=entry["command"], args=entry["args"], env=environment)
+        ) as client:
             names = {tool.name for tool in (await client.list_tools()).tools}
             assert names == {"recall", "why", "search", "list_sessions", "find_session_findings", "propose_lesson"}
             for tool in ("recall", "search"):

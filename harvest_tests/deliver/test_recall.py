@@ -50,7 +50,13 @@ def test_it_matches_stems_within_the_project_and_the_users_scope(box, project):
 
 @pytest.mark.parametrize(
     "query",
-    ["", "please use it and never do that", "bake a cake", "orchard", "look at the slow database query in the billing job"],
+    [
+        "",
+        "please use it and never do that",
+        "bake a cake",
+        "orchard",
+        "look at the slow database query in the billing job",
+    ],
 )
 def test_common_words_and_a_stray_one_are_no_match(box, project, query):
     seed(box.home, project, "Cache nothing.", files=[f"{project}/cache.py"])
@@ -82,9 +88,13 @@ def test_a_projects_exception_hides_the_users_rule_only_there(box, project):
 
 def test_no_query_is_a_syntax_error(box, project):
     @settings(max_examples=60)
-    @given(st.text() | st.lists(st.sampled_from(['"', "NEAR(", "*", "text:", " OR ", "\0", "\ud83d", "a/"])).map("".join))
+    @given(
+        st.text() | st.lists(st.sampled_from(['"', "NEAR(", "*", "text:", " OR ", "\0", "\ud83d", "a/"])).map("".join)
+    )
     def check(noise):
-        assert PNPM in [lesson.text for lesson in relevant(ledger, f"install pnpm packages {noise}", str(project), [noise])]
+        assert PNPM in [
+            lesson.text for lesson in relevant(ledger, f"install pnpm packages {noise}", str(project), [noise])
+        ]
 
     with open_ledger(box.home) as ledger:
         check()

@@ -14,7 +14,9 @@ VALUES (?, ?, ?, ?, ?, 'human', 'high', ?, ?, 1)
 def seed(home, project, *texts, status="promoted", kind="rule", sessions=1, files=()):
     project = project and str(project)
     ids = [stable_id(project, text, length=12) for text in texts]
-    rows = [(key, project, text, status, kind, sessions, json.dumps(files)) for key, text in zip(ids, texts, strict=True)]
+    rows = [
+        (key, project, text, status, kind, sessions, json.dumps(files)) for key, text in zip(ids, texts, strict=True)
+    ]
     with open_ledger(home) as ledger, transaction(ledger):
         ledger.executemany(_INSERT, rows)
     return ids

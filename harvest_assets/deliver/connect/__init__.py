@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from harvest_assets.deliver.connect.agents import settings_of
+from harvest_assets.deliver.connect.agents import AGENTS, settings_of
 from harvest_assets.deliver.connect.entries import Entry
 from harvest_assets.deliver.editing import change
 from harvest_assets.deliver.editing.change import Change
 from harvest_assets.deliver.hooks import Hook
+from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
 
@@ -26,8 +28,13 @@ class Step:
     folders: list[str]  # And the folders that it made for the file.
 
 
-def connected_agents(ledger: Ledger) -> list[str]:
-    return [agent for (agent,) in ledger.execute("SELECT DISTINCT agent FROM connected_files ORDER BY agent")]
+def connected_agents(home: Home, ledger: Ledger) -> list[str]:
+    """By the ledger, or by their settings when the store is a new one."""
+    agents = {agent for (agent,) in ledger.execute("SELECT agent FROM connected_files")}
+    for agent in set(AGENTS) - agents:
+        with suppress(HarvestError):  # Settings that Harvest never edited, and cannot read.
+            agents |= {step.agent for step in plan_disconnect(home, ledger, agent) if step.change}
+    return sorted(agents)
 
 
 def plan_connect(home: Home, ledger: Ledger, agent: str, opt_in_hooks: Sequence[Hook] = ()) -> list[Step]:

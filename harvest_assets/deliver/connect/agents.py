@@ -10,6 +10,8 @@ from harvest_assets.deliver.hooks import HOOKS, Hook
 from harvest_assets.deliver.instructions import claude_folder, codex_folder
 from harvest_assets.store.home import Home
 
+AGENTS = ("claude", "codex", "cursor")
+
 
 def settings_of(home: Home, agent: str, opt_in_hooks: Sequence[Hook] = ()) -> dict[str, tuple[Path, Entry]]:
     """By role, each file with its entry."""

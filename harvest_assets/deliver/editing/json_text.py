@@ -73,6 +73,12 @@ def remove(text: str, keys: Keys) -> str:
     return text[:first] + rest
 
 
+def replace(text: str, keys: Keys, value: str) -> str:
+    _, items, _ = _container(_blanked(_COMMENT, text), keys[:-1])
+    item = items[_index_of(items, keys[-1])]
+    return text[: item.value] + json.dumps(value, ensure_ascii=False) + text[item.end :]
+
+
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
     """Spaces in place of the pattern's group, so that offsets and line numbers hold."""
     return pattern.sub(lambda match: re.sub(r"[^\r\n]", " ", match[1]) if match[1] else match[0], text)

@@ -66,7 +66,7 @@ def _shareable(lesson: Lesson) -> Lesson:
 
 
 def _other_instructions(export: Export) -> Iterator[str]:
-    """What the agent loads beside this export. For a repository, only what a colleague's agent would load too."""
+    """What people wrote, and the agent loads beside this export. In a repository, only what colleagues load too."""
     root = Path(export.project) if export.project else claude_folder()
     if export.kind == "block":
         files = [export.path]
@@ -74,9 +74,9 @@ def _other_instructions(export: Export) -> Iterator[str]:
         files = [root / "AGENTS.md", root / ".cursorrules", *sorted(export.path.rglob("*.mdc"))]
     else:
         files = [path for path in claude_files(root) if path.is_relative_to(root) and path.name != "CLAUDE.local.md"]
-    for path, text in read_texts(files):
+    for text in read_texts(files):
         with suppress(EditError):  # Damaged markers are reported when the file is written.
-            yield block.without_block(text) if path.is_relative_to(export.path) else text
+            yield block.without_block(text)
 
 
 def _within_cap(export: Export, lessons: list[Lesson]) -> dict[Paths, list[Lesson]]:
