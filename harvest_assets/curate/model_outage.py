@@ -10,12 +10,14 @@ from harvest_assets.curate.similarity import ModelsUnavailable, models_present
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.ledger import Ledger, get_state, set_state
 
-RETRY_AFTER = timedelta(minutes=30)
+_FIRST_PAUSE_MINUTES = 1
+_LONGEST_PAUSE_MINUTES = 60
 _KEY = "model_outage"
 
 
 class Outage(NamedTuple):
     cause: str
+    pause_minutes: int  # It doubles with each failure.
     retry_at: str
     missing: bool  # The built-in models were not on disk, so their arrival is a reason to try again at once.
 
@@ -31,6 +33,9 @@ def noting_outage(ledger: Ledger) -> Iterator[None]:
     try:
         yield
     except ModelsUnavailable as error:
-        set_state(ledger, _KEY, json.dumps(Outage(str(error), stamp(now() + RETRY_AFTER), not models_present())))
+        earlier = current_outage(ledger)
+        pause = min(2 * earlier.pause_minutes, _LONGEST_PAUSE_MINUTES) if earlier else _FIRST_PAUSE_MINUTES
+        outage = Outage(str(error), pause, stamp(now() + timedelta(minutes=pause)), not models_present())
+        set_state(ledger, _KEY, json.dumps(outage))
     else:
         set_state(ledger, _KEY, None)

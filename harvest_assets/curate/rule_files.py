@@ -36,12 +36,13 @@ def read_rules(project: str | None) -> list[Rule]:
             content = path.read_text("utf-8-sig", "replace")
         except OSError:
             continue  # The agent cannot read it either.
-        for line, block in _blocks(content):
+        for line, block in markdown_blocks(content):
             rules += [Rule(text, f"{path}:{line}") for text in dict.fromkeys([block, *_SENTENCE_END.split(block)])]
     return rules
 
 
-def _blocks(markdown: str) -> Iterator[tuple[int, str]]:
+def markdown_blocks(markdown: str) -> Iterator[tuple[int, str]]:
+    """Each paragraph and list item on one line, with the number of its first."""
     start, lines, fenced = 0, list[str](), False
     for number, line in enumerate([*markdown.split("\n"), ""], 1):
         is_fence = line.lstrip().startswith("```")

@@ -1,11 +1,13 @@
 """Learnings that wait for the local models or for time to pass, and what `forget` takes from them."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from harvest_assets.curate.aging import aging_is_due
 from harvest_assets.curate.model_outage import current_outage
 from harvest_assets.curate.purging import purge_sessions
 from harvest_assets.curate.rule_files import projects_to_check
+from harvest_assets.curate.similarity import models_present
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
@@ -22,9 +24,8 @@ def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
     if uncompared or projects_to_check(ledger):
         task = "merging and the check for conflicts" if uncompared else "the check against CLAUDE.md and AGENTS.md"
         if outage := current_outage(ledger):
-            from harvest_assets.curate.similarity import models_present
-
-            reason = f"{task}, and so self-promotion, for a local model. {outage.cause}"
+            retry = f"{datetime.fromisoformat(outage.retry_at).astimezone():%H:%M}"
+            reason = f"{task}, and so self-promotion. {outage.cause} The first run after {retry} tries again."
             yield Waiting(reason, due=stamp() >= outage.retry_at or (outage.missing and models_present()))
         else:
             yield Waiting(task)

@@ -1,0 +1,67 @@
+"""What holds for any evidence, any text and any rule file."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harvest_assets.curate.members import Member, match_key
+from harvest_assets.curate.rule_files import markdown_blocks
+from harvest_assets.curate.summary import summarize
+
+words = st.lists(st.text("abcdefgh", min_size=1, max_size=6), min_size=1, max_size=8)
+members = st.builds(
+    Member,
+    candidate_id=st.uuids().map(str),
+    text=words.map(" ".join),
+    match_key=st.just(""),
+    project=st.just("/p"),
+    ts=st.just("2026"),
+    kind=st.just("rule"),
+    category=st.just("tooling"),
+    origin=st.sampled_from(["human", "human", "verified", "assistant"]),
+    confidence=st.sampled_from(["low", "medium", "high"]),
+    score=st.floats(0, 1),
+    standalone=st.booleans(),
+    attended=st.booleans(),
+    extractor=st.sampled_from(["local", "anthropic"]),
+    session_id=st.sampled_from("abcde"),
+)
+
+
+@given(st.lists(members, min_size=1, max_size=8))
+def test_untrusted_evidence_neither_earns_confidence_nor_words_a_lesson_that_has(found):
+    summary, trusted = summarize(found), [member for member in found if member.trusted]
+    assert summary.earned == (summarize(trusted).earned if trusted else None)
+    assert (summary.confidence == "high") == bool(summary.earned)
+    assert not summary.earned or summary.text_from in {member.candidate_id for member in trusted}
+    assert max(member.score for member in found) - 1e-4 <= summary.score <= 1
+
+
+@given(st.lists(members, min_size=1, max_size=2))
+def test_a_model_s_own_word_never_makes_a_lesson_high(found):
+    for member in found:
+        member.extractor, member.confidence = "anthropic", "high"
+    assert summarize(found).confidence == "medium"
+
+
+@given(st.lists(members, min_size=1, max_size=4), st.lists(members, max_size=4))
+def test_approved_words_and_the_head_stay_whatever_joins(first, later):
+    assert summarize(first + later, approved_from=first[0].candidate_id).text == first[0].text
+    assert summarize(first).head in (None, summarize(first + later).head)
+
+
+@given(words, words)
+def test_a_match_key_ignores_dress_and_nothing_else(one, other):
+    assert match_key(f" {'  '.join(one).capitalize()}.\n") == match_key(" ".join(one))
+    assert (match_key(" ".join(one)) == match_key(" ".join(other))) == (one == other)
+
+
+def test_the_case_of_an_option_matters():
+    assert match_key("Use git branch -d") != match_key("Use git branch -D")
+
+
+@given(st.lists(st.tuples(st.sampled_from(["- ", "* ", "1. ", "  - [x] "]), words), min_size=1, max_size=5))
+def test_a_list_item_is_one_rule_however_it_is_wrapped(items):
+    wrapped = "".join(marker + "\n    ".join(item) + "\n" for marker, item in items)
+    blocks = list(markdown_blocks(f"# Rules\n```\n- code\n```\n{wrapped}"))
+    assert [text for _, text in blocks] == [" ".join(item) for _, item in items]
+    assert blocks[0][0] == 5
