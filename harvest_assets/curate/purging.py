@@ -11,15 +11,24 @@ from harvest_assets.curate.promotion import withdraw_unearned
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.ledger import Ledger
 
-_OF_TRANSCRIPTS = "SELECT * FROM members WHERE transcript_id IN (SELECT value FROM json_each(?))"
+_MEMBERS = "SELECT * FROM members WHERE candidate_id IN (SELECT value FROM json_each(?))"
+_PLACED = "SELECT candidate_id, m.project, l.project FROM members m JOIN learnings l USING (learning_id)"
+_OF_TRANSCRIPTS = "SELECT candidate_id FROM members WHERE transcript_id IN (SELECT value FROM json_each(?))"
 _DROP_EDITS = "UPDATE decisions SET undone = 1, earlier = ?, reason = NULL WHERE learning_id = ? AND action = 'edit'"
 
 
 def purge_sessions(ledger: Ledger, transcript_ids: Collection[str], project: str | None) -> None:
     """With `project`, its learnings and the lessons added to it go as well."""
-    leaving = [Member(**row) for row in ledger.execute(_OF_TRANSCRIPTS, (json.dumps(list(transcript_ids)),))]
+    leaving = [key for (key,) in ledger.execute(_OF_TRANSCRIPTS, (json.dumps(list(transcript_ids)),))]
     if project:
-        leaving += _members_in(ledger, project)
+        placed = ledger.execute(_PLACED)
+        leaving += [key for key, *folders in placed if any(folder and is_within(folder, project) for folder in folders)]
+    purge_members(ledger, leaving)
+
+
+def purge_members(ledger: Ledger, candidate_ids: Collection[str]) -> None:
+    """With every learning, wording, vector and verdict that rests on them alone."""
+    leaving = [Member(**row) for row in ledger.execute(_MEMBERS, (json.dumps(list(candidate_ids)),))]
     ledger.executemany("DELETE FROM members WHERE candidate_id = ?", [(member.candidate_id,) for member in leaving])
     approved = ledger.execute("SELECT approved_from, learning_id FROM learnings WHERE approved_from IS NOT NULL")
     worded = dict(map(tuple, approved))
@@ -29,16 +38,6 @@ def purge_sessions(ledger: Ledger, transcript_ids: Collection[str], project: str
     learnings.refresh(ledger, {member.learning_id for member in leaving})
     withdraw_unearned(ledger)
     sweep_model_cache(ledger)
-
-
-def _members_in(ledger: Ledger, project: str) -> list[Member]:
-    rows = ledger.execute("SELECT m.*, l.project AS scope FROM members m JOIN learnings l USING (learning_id)")
-    placed = (dict(row) for row in rows)
-    return [
-        Member(**row)
-        for row in placed
-        if any(folder and is_within(folder, project) for folder in (row.pop("scope"), row["project"]))
-    ]
 
 
 def _replace_wording(ledger: Ledger, learning_id: str, removed: Member) -> None:

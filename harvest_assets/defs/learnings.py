@@ -7,7 +7,9 @@ from harvest_assets.defs.resources import LockedStore
 from harvest_assets.store.tables.learnings import LEARNINGS
 
 
-@dg.asset(deps=["candidates"], group_name="lessons", kinds={"sqlite"}, metadata=table_metadata(LEARNINGS))
+@dg.asset(
+    deps=["candidates", "model_answers"], group_name="lessons", kinds={"sqlite"}, metadata=table_metadata(LEARNINGS)
+)
 def learnings(store: LockedStore) -> dg.MaterializeResult[None]:
     """Merges the candidates that say the same thing, finds conflicts, and promotes what has earned it."""
     from harvest_assets.curate.update import update_learnings

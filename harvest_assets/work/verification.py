@@ -10,7 +10,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.lineage import Row, fetch, read_lineage
 from harvest_assets.store.redaction import Redactor
-from harvest_assets.work.days.turns import archived_events, turn_id
+from harvest_assets.work.days.turns import archived_events, stored_text, turn_id
 from harvest_assets.work.manifest import Entry, entries_by_day
 from harvest_assets.work.recipe import Recipe
 
@@ -65,6 +65,6 @@ def _quoted_turns(home: Home, entry: Entry, wanted: set[str]) -> dict[tuple[str,
 def _mismatches(quotes: list[Row], turns: dict[tuple[str, int, int], Turn], redactor: Redactor) -> Iterator[Mismatch]:
     for row in quotes:
         turn = turns.get((row["turn_id"], row["generation"], row["line"]))
-        if not (turn and row["quote"].strip() and row["quote"] in redactor.redact(turn.text)):
+        if not (turn and row["quote"].strip() and row["quote"] in stored_text(turn, redactor)):
             problem = "the quote is not in that turn" if turn else "the archive does not hold that turn"
             yield Mismatch(row["candidate_id"], row["source_path"], row["line"], problem)
