@@ -40,6 +40,8 @@ def measure(labels: Path) -> None:
     report("last stage not fitted", prompts, [prompt.score(PRIOR) for prompt in prompts])
     report("cross-validated by session", prompts, by_session)
     report("cross-validated by repository", prompts, held_out_scores(prompts, lambda prompt: prompt.row.repo))
+    unseen = [at for at, prompt in enumerate(prompts) if not informed_the_design(prompt)]
+    report("by session, unseen sessions only", [prompts[at] for at in unseen], [by_session[at] for at in unseen])
     for name, least in (("any confidence", CANDIDATE_SCORE), ("medium or high", MEDIUM_SCORE)):
         offered = [prompt.durable for prompt, score in zip(prompts, by_session, strict=True) if score >= least]
         click.echo(f"{name}: {len(offered)} of {len(prompts)} prompts, holding {sum(offered)} lessons")
@@ -48,6 +50,11 @@ def measure(labels: Path) -> None:
         click.echo(f"tuning for a person who {name}: AP {before:.2f} before, {after:.2f} after")
     click.echo(f"category right: {topic_accuracy(train_category_models, lambda lesson: lesson.file):.0%}")
     click.echo(f"kind right: {topic_accuracy(train_kind_models, lambda lesson: lesson.section):.0%}")
+
+
+def informed_the_design(prompt: Labelled) -> bool:
+    """The cues and examples were written with two sessions in five in view, which cross-validation cannot undo."""
+    return zlib.crc32(prompt.row.session.encode()) % 5 < 2
 
 
 def held_out_scores(prompts: Sequence[Labelled], group_of: Callable[[Labelled], object]) -> list[float]:
