@@ -1,0 +1,56 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from harvest_assets.cli.lesson_text import say
+from harvest_assets.cli.options import chosen_project, project_option
+from harvest_assets.cli.output import counted, json_option, show, show_json
+from harvest_assets.store.home import Home
+
+if TYPE_CHECKING:
+    from harvest_assets.curate.impact.measure import Impact
+
+
+@click.command("impact")
+@click.argument("lesson", metavar="[ID]", required=False)
+@project_option
+@json_option
+@click.pass_obj
+def command(home: Home, lesson: str | None = None, project: str | None = None, as_json: bool = False) -> None:
+    """Show, per lesson, whether the mistake stopped after it was delivered."""
+    from harvest_assets.curate.ids import find_learning
+    from harvest_assets.curate.impact.advice import CAVEAT
+    from harvest_assets.curate.impact.measure import measure_impact
+    from harvest_assets.deliver.deliveries import publish_deliveries
+    from harvest_assets.store.ledger import open_ledger
+    from harvest_assets.store.lineage import read_lineage
+
+    with open_ledger(home) as ledger:
+        learning_id = lesson and find_learning(ledger, lesson)
+        publish_deliveries(home, ledger)
+    with read_lineage(home) as db:
+        impacts = measure_impact(db, chosen_project(home, project), learning_id)
+    if as_json:
+        show_json(impacts)
+        return
+    shown = [impact for impact in impacts if impact.delivered_at or lesson]
+    for impact in shown:
+        show_impact(impact)
+    if undelivered := len(impacts) - len(shown):
+        show(
+            f"Not delivered yet: {counted(undelivered, 'promoted lesson')}. See: harvest connect, harvest export rules"
+        )
+    if not impacts:
+        show(f"{'That lesson is not promoted' if lesson else 'No lesson is promoted yet'}. See: harvest review")
+    elif shown:
+        say(CAVEAT, dim=True)
+
+
+def show_impact(impact: "Impact") -> None:
+    from harvest_assets.curate.impact.advice import counts_in_words, suggestion
+
+    label = f"{impact.learning_id}  "
+    say(f"{impact.verdict.upper()}: {impact.text}", label, bold=True)
+    for line in filter(None, (counts_in_words(impact), suggestion(impact))):
+        say(line, " " * len(label))
+    show()

@@ -1,0 +1,102 @@
+"""Counts, per delivered lesson, the sessions before and after its delivery in which the mistake came back."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from harvest_assets.curate.impact.history import Chance, History
+from harvest_assets.curate.impact.rates import Rate, Verdict, change, verdict
+from harvest_assets.store.lake_views import Database
+from harvest_assets.store.lineage import Row, fetch
+
+# A hook answers a prompt just after it is logged, or just before: that prompt came too early to be spared.
+_SAME_PROMPT = timedelta(seconds=30)
+_READERS = {"/.claude/": "claude", "/CLAUDE.md": "claude", "/.cursor/": "cursor", "/.codex/": "codex"}
+
+_LESSONS = """
+FROM learnings WHERE status = 'promoted' AND ($id IS NULL OR learning_id = $id)
+    AND ($project IS NULL OR project IS NULL OR project = $project) ORDER BY learning_id
+"""
+_DELIVERIES = "FROM deliveries WHERE $id IS NULL OR learning_id = $id ORDER BY delivered_at"
+
+
+@dataclass(frozen=True)
+class Point:
+    """A session on a lesson's timeline."""
+
+    session_id: str
+    started_at: datetime
+    phase: Literal["first", "before", "after", "undelivered"]
+    repeated: bool
+
+
+@dataclass(frozen=True)
+class Impact:
+    learning_id: str
+    project: str | None
+    text: str
+    kind: str
+    verdict: Verdict
+    delivered_at: datetime | None
+    before: Rate
+    after: Rate
+    change: tuple[float, float] | None
+    timeline: list[Point]
+
+
+def measure_impact(db: Database, project: str | None = None, learning_id: str | None = None) -> list[Impact]:
+    """The promoted lessons: ignored ones first, then working, then the other delivered ones."""
+    deliveries = defaultdict(list)
+    for delivery in fetch(db, _DELIVERIES, {"id": learning_id}):
+        deliveries[delivery["learning_id"]].append(delivery)
+    history = History(db)
+    impacts = [
+        impact_of(lesson, history, deliveries[lesson["learning_id"]])
+        for lesson in fetch(db, _LESSONS, {"id": learning_id, "project": project})
+    ]
+    return sorted(impacts, key=lambda i: (i.verdict != "ignored", i.verdict != "working", i.delivered_at is None))
+
+
+def impact_of(lesson: Row, history: History, deliveries: list[Row]) -> Impact:
+    """`deliveries` are the lesson's, oldest first. With none, the timeline still shows when it came up."""
+    delivered_at = deliveries[0]["delivered_at"] if deliveries else None
+    timeline = _timeline(history.chances(lesson), deliveries)
+    before, after = (
+        Rate.of(sum(point.repeated for point in points), len(points))
+        for points in ([point for point in timeline if point.phase == phase] for phase in ("before", "after"))
+    )
+    named = (lesson["learning_id"], lesson["project"], lesson["text"], lesson["kind"])
+    return Impact(*named, verdict(before, after), delivered_at, before, after, change(before, after), timeline)
+
+
+def _timeline(chances: list[Chance], deliveries: list[Row]) -> list[Point]:
+    """It starts at the session that taught the lesson, which is no repeat and is left out of the counts."""
+    by_session = {d["session_id"]: d for d in reversed(deliveries) if d["session_id"]}
+    general = [delivery for delivery in deliveries if not delivery["session_id"]]
+    points: list[Point] = []
+    for chance in chances:
+        where = (chance.session_id, chance.started_at)
+        direct = by_session.get(chance.session_id)
+        if since := min(filter(None, (_reached(chance, d) for d in (*general, direct) if d)), default=None):
+            points.append(Point(*where, "after", any(moment >= since for moment in chance.repeats)))
+        elif deliveries and chance.started_at >= deliveries[0]["delivered_at"]:
+            points.append(Point(*where, "undelivered", bool(chance.repeats)))
+        elif points or chance.repeats:
+            points.append(Point(*where, "before" if points else "first", bool(chance.repeats)))
+    return points
+
+
+def _reached(chance: Chance, delivery: Row) -> datetime | None:
+    """From when the agent of that session had the lesson through this delivery, if it had."""
+    moment: datetime = delivery["delivered_at"]
+    if delivery["session_id"]:
+        return moment + _SAME_PROMPT if delivery["channel"] == "prompt" else moment
+    if delivery["project"] not in (None, chance.project):
+        return None
+    if not delivery["target"]:  # MCP does not say which session asked.
+        return moment if chance.started_at <= moment <= chance.ended_at else None
+    target = delivery["target"].replace("\\", "/").removeprefix(delivery["project"] or "") + "/"
+    can_read = all(chance.agent == agent for mark, agent in _READERS.items() if mark in target)
+    in_place = moment <= chance.started_at <= (delivery["withdrawn_at"] or chance.started_at)
+    return chance.started_at if can_read and in_place else None

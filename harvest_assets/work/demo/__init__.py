@@ -1,0 +1,1 @@
+"""The bundled sample, and the store of its own in which the demo runs."""

@@ -1,0 +1,46 @@
+"""The sample's fortnight, laid out as a home folder whose day 14 is yesterday."""
+
+from datetime import datetime, timedelta
+from importlib.resources import files
+from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
+
+import yaml
+
+from harvest_assets.store.clock import now
+from harvest_assets.work.demo.formats import SampleSession
+
+DAYS = 14
+
+
+class Sample:
+    def __init__(self, user_home: Path) -> None:
+        script = yaml.safe_load(files("harvest_sample").joinpath("fortnight.yaml").read_text("utf-8"))
+        self._user_home = user_home
+        self._today = now().astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
+        self.delivered_at = self._start_of(script["delivered_on_day"])
+        self.sessions = [
+            SampleSession(
+                str(uuid5(NAMESPACE_URL, f"harvest-sample/{number}")),
+                session["agent"],
+                user_home / "code" / session["project"],
+                self._start_of(session["day"]) + timedelta(hours=9, minutes=20 * number),
+                session["steps"],
+            )
+            for number, session in enumerate(script["sessions"])
+        ]
+        self.projects = sorted({session.folder for session in self.sessions})
+
+    def write(self, until: datetime | None = None) -> int:
+        """The projects, and the sessions that started before then. Returns how many those are."""
+        for project in self.projects:
+            (project / ".git").mkdir(parents=True, exist_ok=True)
+            if not (instructions := project / "AGENTS.md").exists():
+                instructions.write_text(f"# {project.name}\n\nA sample project of Harvest's demo.\n", "utf-8")
+        sessions = [session for session in self.sessions if until is None or session.started_at < until]
+        for session in sessions:
+            session.write(self._user_home)
+        return len(sessions)
+
+    def _start_of(self, day: int) -> datetime:
+        return self._today - timedelta(days=DAYS + 1 - day)
