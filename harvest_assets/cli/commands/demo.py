@@ -32,7 +32,7 @@ def command(ctx: click.Context, folder: Path | None) -> None:
     with demo_stage(folder) as (home, user_home):
         sample = Sample(user_home)
         show("This is a sample: a fortnight of two made-up projects, written for this demo.")
-        _heading(f"1. The first week: {sample.write(until=sample.delivered_at)} sessions of Claude Code and Codex")
+        _heading(f"1. The first week: {sample.write_first_week()} sessions of Claude Code and Codex")
         harvest("track", "--all")
         harvest("backfill")
         _heading("2. The lessons in it")
@@ -45,8 +45,7 @@ def command(ctx: click.Context, folder: Path | None) -> None:
         for project in sample.projects:
             harvest("export", "rules", "--project", str(project), "--to", "AGENTS.md")
         backdate_deliveries(home, sample.delivered_at)
-        sample.write()
-        _heading("5. The second week")
+        _heading(f"5. The second week: {sample.write_second_week()} more sessions")
         harvest("backfill")
         show(f"\nTo look around afterwards: HARVEST_HOME={shlex.quote(str(home.root))} harvest web (or ui, or digest)")
         show("For your own history: harvest setup")

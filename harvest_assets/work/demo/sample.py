@@ -31,13 +31,17 @@ class Sample:
         ]
         self.projects = sorted({session.folder for session in self.sessions})
 
-    def write(self, until: datetime | None = None) -> int:
-        """The projects, and the sessions that started before then. Returns how many those are."""
+    def write_first_week(self) -> int:
+        """With the projects' folders. Returns how many sessions it has."""
         for project in self.projects:
-            (project / ".git").mkdir(parents=True, exist_ok=True)
-            if not (instructions := project / "AGENTS.md").exists():
-                instructions.write_text(f"# {project.name}\n\nA sample project of Harvest's demo.\n", "utf-8")
-        sessions = [session for session in self.sessions if until is None or session.started_at < until]
+            (project / ".git").mkdir(parents=True)
+            (project / "AGENTS.md").write_text(f"# {project.name}\n\nA sample project of Harvest's demo.\n", "utf-8")
+        return self._write([session for session in self.sessions if session.started_at < self.delivered_at])
+
+    def write_second_week(self) -> int:
+        return self._write([session for session in self.sessions if session.started_at >= self.delivered_at])
+
+    def _write(self, sessions: list[SampleSession]) -> int:
         for session in sessions:
             session.write(self._user_home)
         return len(sessions)
