@@ -7,8 +7,8 @@ from harvest_assets.store.ledger import open_ledger
 from harvest_tests.support.lessons import edges_of, lesson_with
 from harvest_tests.support.sessions import PROJECT
 
-PNPM, NPM = "Always use pnpm, never npm.", "Always use npm, never pnpm."
-PNPM_AGAIN = "Use pnpm instead of npm."
+PNPM, NPM = "Always use pnpm in this repo, never npm.", "Always use npm in this repo, never pnpm."
+PNPM_AGAIN = "Always use pnpm here instead of npm."
 STATE = "select learning_id, project, text, status from learnings order by all"
 
 
