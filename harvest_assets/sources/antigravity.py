@@ -20,7 +20,15 @@ from harvest_assets.sources.jsonl import read_records
 from harvest_assets.sources.protocol import Identity, Reader, Source
 from harvest_assets.sources.reading import unknown
 from harvest_assets.sources.turn_maker import TurnMaker, complete
-from harvest_assets.sources.values import inside_tag, mapping_of, parse_time, string_of, text_of, without_tag
+from harvest_assets.sources.values import (
+    inside_tag,
+    integer_of,
+    mapping_of,
+    parse_time,
+    string_of,
+    text_of,
+    without_tag,
+)
 from harvest_assets.store.archive import state_of
 
 _SUMMARIES_FILE = "conversation_summaries.db"
@@ -156,10 +164,11 @@ class AntigravityReader(Reader):
 
     def feed(self, record: Record) -> Iterable[Event]:
         step = record.data
-        self._index = index if type(index := step.get("step_index")) is int else self._index
+        index = integer_of(step.get("step_index"))
+        self._index = self._index if index is None else index
         ts, text = parse_time(step.get("created_at")), text_of(step.get("content"))
         # The short and the full transcript share these keys. An undone step's index is used again, at a later time.
-        key = f"{index}@{ts}" if type(index) is int else ""
+        key = "" if index is None else f"{index}@{ts}"
         match step.get("source"), step.get("type"):
             case "USER_EXPLICIT", "USER_INPUT":
                 return self._prompt(record, step["content"], ts, key)

@@ -8,9 +8,9 @@ from harvest_assets.sources.events import Event, Record, SessionFacts, Skipped, 
 from harvest_assets.sources.protocol import Identity, Reader, Source
 from harvest_assets.sources.reading import unknown
 from harvest_assets.sources.turn_maker import TurnMaker, result_of
-from harvest_assets.sources.values import exit_code_of, parse_time, string_of
+from harvest_assets.sources.values import integer_of, parse_time, string_of
 
-_SPEECH: dict[object, tuple[Speaker, TurnKind]] = {
+_SPEECH: dict[str, tuple[Speaker, TurnKind]] = {
     "human": ("human", "prompt"),
     "assistant": ("assistant", "message"),
     "harness": ("harness", "notice"),
@@ -51,7 +51,7 @@ class InboxReader(Reader):
 
     def feed(self, record: Record) -> Iterator[Event]:
         data = record.data
-        speaker, text, ts = string_of(data.get("speaker")), data.get("text"), parse_time(data.get("ts"))
+        speaker, text, ts = str(data.get("speaker")).strip().lower(), data.get("text"), parse_time(data.get("ts"))
         if not isinstance(text, str):
             yield unknown(record, "`text` is missing or not a string")
         elif speaker == "tool":
@@ -75,7 +75,7 @@ class InboxReader(Reader):
         tool = string_of(data.get("tool")) or ("shell" if command else "unknown")
         turn, call = self._turns.call(record, tool, {}, command, ts)
         call.reads, call.writes = _paths(data.get("reads")), _paths(data.get("writes"))
-        exit_code = exit_code_of(data.get("exit_code"))
+        exit_code = integer_of(data.get("exit_code"))
         return (
             turn,
             result_of(record, call, output, "failed" if data.get("failed") is True else "ok", exit_code, ts),

@@ -9,7 +9,7 @@ from harvest_assets.sources.events import Event, Record, SessionFacts, Skipped, 
 from harvest_assets.sources.jsonl import read_records
 from harvest_assets.sources.protocol import Identity, Reader, Source
 from harvest_assets.sources.turn_maker import TurnMaker, result_of
-from harvest_assets.sources.values import count_of, exit_code_of, mapping_of, parse_time, string_of, text_of
+from harvest_assets.sources.values import count_of, integer_of, mapping_of, parse_time, string_of, text_of
 from harvest_assets.store.ids import stable_id
 
 _MOLT = "psyche_molt"
@@ -118,7 +118,7 @@ class LingTaiReader(Reader):
         if data["type"] == "tool_call":
             self._open_calls[call_id] = call
             return
-        exit_code = exit_code_of(mapping_of(data.get("result")).get("exit_code"))
+        exit_code = integer_of(mapping_of(data.get("result")).get("exit_code"))
         failed = data.get("status") == "error"
         yield result_of(record, call, _output(data.get("result")), "failed" if failed else "ok", exit_code, ts)
         yield call

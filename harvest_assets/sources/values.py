@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
+
 # As seconds this is the year 5138, and as milliseconds 1973.
 _LARGEST_EPOCH_SECONDS = 1e11
 _LONGEST_TIME = 64
@@ -73,8 +75,13 @@ def count_of(value: object) -> int:
     return int(value) if isinstance(value, int | float) and 0 < value < _LARGEST_COUNT else 0
 
 
-def exit_code_of(value: object) -> int | None:
-    return value if type(value) is int and abs(value) < _LARGEST_COUNT else None
+def integer_of(value: object) -> int | None:
+    """An exit code or an index, also when it is written as `2.0` or `"2"`."""
+    try:
+        number = msgspec.convert(value, int, strict=False)
+    except (msgspec.ValidationError, UnicodeError):
+        return None
+    return number if abs(number) < _LARGEST_COUNT else None
 
 
 def mapping_of(value: object) -> dict[str, Any]:

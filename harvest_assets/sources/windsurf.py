@@ -8,7 +8,7 @@ from harvest_assets.sources.events import Event, Outcome, Record
 from harvest_assets.sources.protocol import Identity, Reader, Source
 from harvest_assets.sources.reading import unknown
 from harvest_assets.sources.turn_maker import TurnMaker, result_of
-from harvest_assets.sources.values import exit_code_of, mapping_of, string_of, text_of
+from harvest_assets.sources.values import integer_of, mapping_of, string_of, text_of
 
 _TOOLS = frozenset({
     "run_command", "code_action", "view_file", "find", "grep_search", "list_directory", "list_resources",
@@ -64,5 +64,5 @@ class WindsurfReader(Reader):
         outcome: Outcome | None = "rejected" if rejected else _OUTCOMES.get(record.data.get("status"))
         if outcome:
             output = text_of(step.get("output") or step.get("content"))
-            yield result_of(record, call, output, outcome, exit_code_of(step.get("exit_code")))
+            yield result_of(record, call, output, outcome, integer_of(step.get("exit_code")))
         yield call

@@ -150,16 +150,13 @@ class _Sorter:
         return max(0, min(int(started_at.timestamp()) * 10**9, status.st_mtime_ns))
 
     def _owner(self, records: list[Record | Skipped]) -> Identity | None:
-        """Two records on one line may be two sessions', and the line is then neither's."""
         if not records:
             return None
         try:
             owner, *others = (self._source.owner(self._path, record, self._scan.previous) for record in records)
-            if any(
-                not other or not owner or (other.session_id, other.part) != (owner.session_id, owner.part)
-                for other in others
-            ):
-                raise ValueError("several owners")
+            if others and len({each and (each.session_id, each.part) for each in (owner, *others)}) > 1:
+                self._count_stray(Skipped(records[0].place, "unreadable", "several records with no newline between"))
+                return None
             if owner and owner is not self._scan.previous:
                 owner = self._scan.previous = storable(owner)
         except (*SHAPE_ERRORS, msgspec.MsgspecError):

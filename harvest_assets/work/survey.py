@@ -71,6 +71,11 @@ def agent_roots(source: Source, tracking: Tracking | None = None) -> list[Path]:
     return list(dict.fromkeys([*source.roots(Path.home(), os.environ), *inside]))
 
 
+def present_roots(source: Source, tracking: Tracking) -> list[Path]:
+    # Unlike `Path.is_dir`, this does not raise for a project that the user may not enter.
+    return list(filter(os.path.isdir, agent_roots(source, tracking)))
+
+
 def survey(ledger: Ledger, untracked_agents: bool = False) -> None:
     """Brings the ledger's list of files up to date with the disk."""
     tracking = Tracking(ledger)
@@ -78,7 +83,7 @@ def survey(ledger: Ledger, untracked_agents: bool = False) -> None:
         is_read = tracking.covers_agent(source.name) or not source.needs_tracking
         if is_read or untracked_agents:
             (before,) = ledger.execute(_NOT_UNDERSTOOD, (source.name,)).fetchone()
-            for root in filter(os.path.isdir, agent_roots(source, tracking)):
+            for root in present_roots(source, tracking):
                 survey_root(ledger, source, root)
             # No other change would start the run whose check reports them.
             if is_read and ledger.execute(_NOT_UNDERSTOOD, (source.name,)).fetchone()[0] > before:

@@ -1,0 +1,34 @@
+"""Gives a project to sessions whose agent recorded no working folder."""
+
+from collections.abc import Sequence
+
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.ledger import Ledger, set_state, transaction
+from harvest_assets.store.tracking import INTAKE_DUE
+from harvest_assets.work.project_list import KnownSession
+
+_SHORTEST_PREFIX = 6
+
+
+def find_session(sessions: Sequence[KnownSession], wanted: str) -> KnownSession:
+    """By its id, or the start of it."""
+    matches = [session for session in sessions if session.session_id == wanted] or [
+        session for session in sessions if len(wanted) >= _SHORTEST_PREFIX and session.session_id.startswith(wanted)
+    ]
+    if len(matches) != 1:
+        problem = f"{len(matches)} sessions start with" if matches else "There is no session"
+        raise HarvestError(f"{problem} {wanted}. To list those with no project: harvest assign")
+    return matches[0]
+
+
+def assign(ledger: Ledger, session: KnownSession, folder: str, whole_workspace: bool) -> None:
+    """The ledger keeps it apart from the placements, which every run works out again."""
+    if whole_workspace and not session.workspace:
+        raise HarvestError(f"{session.agent} names no workspace for this session. Leave out --workspace.")
+    key = session.workspace if whole_workspace else session.session_id
+    with transaction(ledger):
+        ledger.execute(
+            "DELETE FROM assignments WHERE agent = ? AND session_or_workspace = ?", (session.agent, session.session_id)
+        )
+        ledger.execute("INSERT OR REPLACE INTO assignments VALUES (?, ?, ?)", (session.agent, key, folder))
+        set_state(ledger, INTAKE_DUE, "a session was assigned to a project")

@@ -1,0 +1,96 @@
+"""The store, the settings, the models, the disk and the daemon."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+
+from harvest_assets.curate.similarity import models_present
+from harvest_assets.store.config_file import known_keys, unknown_keys
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.phrases import counted
+from harvest_assets.work.daemon.activity import read_activity
+from harvest_assets.work.daemon.process import running_daemon
+from harvest_assets.work.daemon.service import installed_service
+from harvest_assets.work.doctor.findings import Finding
+from harvest_assets.work.manifest import generations_of
+
+_LEAST_FREE_BYTES = 500 * 10**6  # The models alone take over 300 MB.
+_RESTORE = "Restore a backup: harvest restore FILE"
+
+
+def examine_store(home: Home) -> Iterator[Finding]:
+    yield _settings(home)
+    try:
+        with open_ledger(home) as ledger:
+            yield _store(home, ledger)
+    except HarvestError as error:
+        yield Finding("problem", "store", "It cannot be opened.", str(error))
+    except sqlite3.DatabaseError as error:
+        yield Finding("problem", "store", f"{home.ledger} cannot be read ({error}).", _RESTORE)
+
+
+def examine_machine(home: Home, store_is_usable: bool) -> Iterator[Finding]:
+    yield _models()
+    if home.root.is_dir():
+        yield _disk(home)
+    if store_is_usable:
+        yield _daemon(home)
+
+
+def _settings(home: Home) -> Finding:
+    try:
+        for section in dict.fromkeys(section for section, _ in known_keys().values()):
+            section.load(home)
+        unknown = unknown_keys(home)
+    except HarvestError as error:
+        return Finding("problem", "settings", "They cannot be read.", str(error))
+    if unknown:
+        return Finding("advice", "settings", f"Nothing reads {', '.join(unknown)}.", "See: harvest config list")
+    return Finding("ok", "settings", "Valid.")
+
+
+def _store(home: Home, ledger: Ledger) -> Finding:
+    if (verdict := ledger.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        return Finding("problem", "store", f"{home.ledger} is damaged ({verdict}).", _RESTORE)
+    archived = generations_of(ledger)
+    files = ((generation.path(home), generation.stored_bytes) for held in archived.values() for generation in held)
+    if lost := [path for path, size in files if not path.is_file() or path.stat().st_size < size]:
+        text = f"The archive has {counted(len(lost), 'file')} missing or cut short, such as {lost[0]}."
+        return Finding("problem", "store", text, _RESTORE)
+    return Finding("ok", "store", f"{home.root} holds {counted(len(archived), 'transcript')}.")
+
+
+def _models() -> Finding:
+    if models_present():
+        return Finding("ok", "models", "Both local models are downloaded.")
+    remedy = "The first run that compares lessons downloads them. Offline, point HF_HOME at a cache that has them."
+    return Finding("advice", "models", "The local models are not downloaded yet.", remedy)
+
+
+def _disk(home: Home) -> Finding:
+    free = shutil.disk_usage(home.root).free
+    if free < _LEAST_FREE_BYTES:
+        return Finding(
+            "problem", "disk", f"Only {free / 1e6:,.0f} MB is free.", "Free some space, or move HARVEST_HOME."
+        )
+    return Finding("ok", "disk", f"{free / 1e9:,.1f} GB is free.")
+
+
+def _daemon(home: Home) -> Finding:
+    with open_ledger(home) as ledger:
+        activity = read_activity(ledger)
+    running, installed = running_daemon(home), installed_service(home)
+    if activity.failed_in_a_row and (running or installed):
+        text = f"Its last {counted(activity.failed_in_a_row, 'run')} failed: {activity.last_error}"
+        return Finding("problem", "daemon", text, "See: harvest daemon logs")
+    if running:
+        return Finding("ok", "daemon", f"Running, as process {running.pid}.")
+    if installed and installed.every_seconds:
+        return Finding("ok", "daemon", f"A timer runs Harvest every {installed.every_seconds} s.")
+    if installed:
+        return Finding("problem", "daemon", "It is installed, but not running.", "Run: harvest daemon start")
+    return Finding(
+        "advice", "daemon", "Not running, so nothing is read until you run Harvest.", "Run: harvest daemon install"
+    )
