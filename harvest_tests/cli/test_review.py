@@ -39,7 +39,12 @@ def test_one_key_decides_each_card(box, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     box.harvest("add", "Always use pnpm, never npm.", "--project", PROJECT)
     box.harvest("add", "Always use npm, never pnpm.", "--project", PROJECT)
-    proposed = ["Dates are stored in UTC.", "Keep functions short.", "Logs never hold card numbers.", "Squash on merge."]
+    proposed = [
+        "Dates are stored in UTC.",
+        "Keep functions short.",
+        "Logs never hold card numbers.",
+        "Squash on merge.",
+    ]
     add_lessons(box.home, proposed, PROJECT, proposed_by="claude")
     queue = box.column("select learning_id from review_queue")
 

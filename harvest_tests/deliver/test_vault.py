@@ -22,7 +22,11 @@ QUINCE = "From now on, never deploy the quince service on Fridays."
 @pytest.fixture(scope="module")
 def world(shared_box):
     box, project = shared_box, repository(shared_box)
-    kept = Session("kept", str(project)).says("Add a date picker, <b>like</b> [[this]]").calls("Read", {"file_path": f"{project}/src/app.ts"})
+    kept = (
+        Session("kept", str(project))
+        .says("Add a date picker, <b>like</b> [[this]]")
+        .calls("Read", {"file_path": f"{project}/src/app.ts"})
+    )
     private = Session("private", str(project)).says("Ship the quince service").replies("Deploying.").says(QUINCE)
     box.ingest(kept.replies("Running npm install.").says(PNPM), private)
     for key in box.column("select learning_id from learnings where text ilike '%never%' and status != 'promoted'"):

@@ -3,15 +3,15 @@ from pathlib import Path
 
 import click
 
-from harvest_assets.cli.output import plain, show
+from harvest_assets.cli.nested import harvest
+from harvest_assets.cli.output import show
 
 
 @click.command("demo")
 @click.option(
     "--folder", type=click.Path(file_okay=False, path_type=Path), help="Where. By default, in the cache folder."
 )
-@click.pass_context
-def command(ctx: click.Context, folder: Path | None) -> None:
+def command(folder: Path | None) -> None:
     """Show the whole loop on a bundled sample, in a store of its own.
 
     It reads none of your transcripts and changes none of your settings.
@@ -23,10 +23,6 @@ def command(ctx: click.Context, folder: Path | None) -> None:
     from harvest_assets.store.lineage import fetch, read_lineage
     from harvest_assets.work.demo.sample import Sample
     from harvest_assets.work.demo.stage import backdate_deliveries, demo_stage
-
-    def harvest(*arguments: str) -> None:
-        click.secho(plain(f"$ harvest {shlex.join(arguments)}"), dim=True)
-        ctx.find_root().command.main(arguments, "harvest", standalone_mode=False)
 
     folder = (folder or user_cache_path("harvest", appauthor=False) / "demo").resolve()
     with demo_stage(folder) as (home, user_home):

@@ -1,0 +1,123 @@
+import os
+import shutil
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from harvest_assets.cli.nested import harvest
+from harvest_assets.cli.output import counted, note, show, show_table
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+
+if TYPE_CHECKING:
+    from harvest_assets.work.project_list import ProjectSummary
+
+_SUBSCRIPTIONS = {"claude-cli": "claude", "codex-cli": "codex"}
+
+
+@click.command("setup")
+@click.option("--yes", "-y", is_flag=True, help="Track every project and mine it, and decline every offer.")
+@click.pass_obj
+def command(home: Home, yes: bool) -> None:
+    """Start here: find your projects, mine them, and choose what else to turn on.
+
+    Nothing is sent, spent, scheduled or changed outside the store unless you say yes to it.
+    """
+    from harvest_assets.store.ledger import open_ledger
+    from harvest_assets.work.project_list import list_projects
+
+    if not yes and not sys.stdin.isatty():
+        raise HarvestError("There is no terminal to ask on. To track and mine everything: harvest setup --yes")
+    with open_ledger(home) as ledger:
+        projects = list_projects(home, ledger)
+    if not projects:
+        raise HarvestError("No agent's transcripts were found. To see where Harvest looked: harvest doctor")
+    agents = sorted({agent for project in projects for agent in project.agents})
+    show(f"Found {counted(sum(project.sessions for project in projects), 'session')} of {', '.join(agents)}:")
+    rows = (
+        (n, p.project or "(unresolved)", p.sessions, "tracked" if p.tracked else "") for n, p in enumerate(projects, 1)
+    )
+    show_table(("", "Project", "Sessions", ""), rows)
+    for target in (
+        ["--all"]
+        if yes
+        else click.prompt("Track which? (all, or numbers)", "all", value_proc=lambda text: _targets(text, projects))
+    ):
+        harvest("track", target)
+    harvest("backfill")
+    if yes:
+        show("\nFor a model extractor, the daemon and delivery to your agents, run `harvest setup` in a terminal.")
+        return
+    _offer_extractor(home)
+    _offer_daemon_and_agents(agents)
+    show("\nDone. Each day, five lessons: harvest review. To undo all of this outside the store: harvest uninstall")
+
+
+def _targets(answer: str, projects: list["ProjectSummary"]) -> list[str]:
+    if answer.strip().lower() == "all":
+        return ["--all"]
+    folders = {str(number): summary.project for number, summary in enumerate(projects, 1) if summary.project}
+    chosen = answer.replace(",", " ").split()
+    if unknown := [word for word in chosen if word not in folders]:
+        raise click.BadParameter(f"{unknown[0]} is not the number of a project with a folder.")
+    return [folders[number] for number in chosen]
+
+
+def _offer_extractor(home: Home) -> None:
+    from harvest_assets.extract.budget.prices import dollars
+    from harvest_assets.work.model_reading.estimate import estimate
+
+    if not (cost := estimate(home)).calls:
+        return
+    price = "" if cost.usd is None else f", about {dollars(cost.usd)} with {cost.model}"
+    show(
+        f"\nA language model finds more lessons. It would be sent redacted excerpts in {counted(cost.calls, 'call')}{price}."
+    )
+    offered = ["none", "anthropic", *(name for name, program in _SUBSCRIPTIONS.items() if shutil.which(program))]
+    extractor = click.prompt(
+        "Use one? `anthropic` needs an API key; a CLI uses your subscription", "none", type=click.Choice(offered)
+    )
+    if extractor == "none":
+        return
+    # The cap first, so that an interrupted setup never leaves an extractor on with an older, higher one.
+    if extractor in _SUBSCRIPTIONS:
+        harvest(
+            "config",
+            "set",
+            "budget.daily_calls",
+            str(click.prompt("At most how many calls a day?", 20, type=click.IntRange(0))),
+        )
+    else:
+        harvest(
+            "config",
+            "set",
+            "budget.daily_usd",
+            str(click.prompt("At most how many dollars a day?", 0.25, type=click.FloatRange(0))),
+        )
+    harvest("config", "set", "extractor", extractor)
+    if extractor == "anthropic" and not os.environ.get("ANTHROPIC_API_KEY"):
+        show("Calls wait for a key: set ANTHROPIC_API_KEY, or the setting models.api_key_file.")
+    elif click.confirm("Start now, within that cap?", default=True):
+        harvest("run")
+
+
+def _offer_daemon_and_agents(agents: list[str]) -> None:
+    from harvest_assets.cli.commands.connect import AGENT_NAMES
+
+    offers: dict[str, tuple[str, ...]] = {
+        "Keep up in the background, with a timer that runs every five minutes?": ("daemon", "install", "--every", "5m")
+    }
+    offers |= {
+        f"Hand the lessons to {name}? You will see the change first.": ("connect", agent)
+        for agent, name in AGENT_NAMES.items()
+        if agent in agents
+    }
+    for question, arguments in offers.items():
+        if click.confirm(f"\n{question}", default=False):
+            try:
+                harvest(*arguments)
+            except click.ClickException as error:
+                note(f"That did not work: {error.message}")
+            except click.Abort:
+                note("Left as it was.")

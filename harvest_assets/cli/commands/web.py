@@ -1,0 +1,31 @@
+import sys
+from contextlib import suppress
+
+import click
+
+from harvest_assets.cli.output import note, show
+from harvest_assets.store.home import Home
+
+
+@click.command("web")
+@click.option("--port", type=click.IntRange(0, 65535), default=3001, show_default=True, help="0 takes any free one.")
+@click.option(
+    "--ui-port", type=click.IntRange(1, 65535), default=3000, show_default=True, help="Where `harvest ui` is."
+)
+@click.option("--open/--no-open", "launch", default=None, help="Open a browser. By default, only from a terminal.")
+@click.pass_obj
+def command(home: Home, port: int, ui_port: int, launch: bool | None) -> None:
+    """Review and browse lessons in a local web page.
+
+    It prints a link, which holds the key to the page until the server stops.
+    """
+    from harvest_assets.web.app import serve
+
+    def ready(link: str) -> None:
+        show(link)
+        note("Open that link. Ctrl-C stops the server.")
+        if sys.stdout.isatty() if launch is None else launch:
+            click.launch(link)
+
+    with suppress(KeyboardInterrupt):
+        serve(home, port, ui_port, ready)
