@@ -63,8 +63,8 @@ def run_hook(home: Home, name: str, event: dict[str, Any]) -> dict[str, Any] | N
 
 
 def opening_lessons(ledger: Ledger, project: str | None, folder: Path) -> list[Lesson]:
-    """The strongest. One about a certain file, or a fix for a certain failure, waits for a prompt that fits."""
-    general = [one for one in strongest(ledger, project, _MOST_CONSIDERED) if not one.files and one.kind != "fix"]
+    """The strongest. One about a certain file waits for a prompt that fits."""
+    general = [lesson for lesson in strongest(ledger, project, _MOST_CONSIDERED) if not lesson.project_files()]
     return within_budget(_unsaid(general, folder), START_TOKENS, START_LESSONS)
 
 

@@ -7,7 +7,7 @@ from harvest_assets.deliver import markdown
 
 # Outside a code span, Claude Code reads `@path` as an order to import that file.
 _LITERAL = re.compile(r"(?<!`)`([^`]+)`(?!`)|((?<!\w)@[^\s`]+|\w+://[^\s`]+)")
-_MARKER = re.compile(r"(<!--\s*harvest):")
+_MARKER = re.compile(r"(harvest):(?=begin|end|answer)")
 
 
 def bullet(lesson: str) -> str:

@@ -7,12 +7,8 @@ END = "<!-- harvest:end -->"
 JSON_MARK = "harvest:answer"  # The value of `source`, the first key of every MCP answer.
 PLACEHOLDER = "[Harvest's own output]"
 
-# An answer runs to the end of its turn. A block that was cut short runs to the end of its list.
-_MARKED = re.compile(
-    rf"""{re.escape(BEGIN)}(?:(?:(?!{re.escape(BEGIN)}).)*?{re.escape(END)}|(?:\r?\n(?:(?:\#|-|<!--)[^\n]*)?)*)
-       | \{{\s*\\?"source\\?":\s*\\?"{JSON_MARK}.*""",
-    re.VERBOSE | re.DOTALL,
-)
+_ANSWER = re.compile(rf'\{{\s*\\?"source\\?":\s*\\?"{JSON_MARK}(?:.*\}}|.*)', re.DOTALL)
+_LINES_OF_A_BLOCK = re.compile(r"(?:\r?\n(?:(?:#|-|<!--)[^\n]*)?)*+")
 
 
 def marked(text: str) -> str:
@@ -21,4 +17,13 @@ def marked(text: str) -> str:
 
 def without_own_output(text: str) -> str:
     """A lesson that comes back in a transcript is no new evidence for itself."""
-    return _MARKED.sub(PLACEHOLDER, text) if "harvest:" in text else text
+    if "harvest:" not in text:
+        return text
+    before, *blocks = _ANSWER.sub(PLACEHOLDER, text).split(BEGIN)
+    return PLACEHOLDER.join([before, *map(_after_the_block, blocks)])
+
+
+def _after_the_block(text: str) -> str:
+    """One that was cut short ends with its list."""
+    _, end, rest = text.partition(END)
+    return rest if end else _LINES_OF_A_BLOCK.sub("\n", text, count=1)

@@ -25,6 +25,8 @@ UNRELATED = [f"The {name} dashboard belongs to another team." for name in ("sale
 @pytest.fixture
 def project(box):
     folder = repository(box)
+    (folder / "src/gen").mkdir(parents=True)
+    (folder / "src/gen/schema.ts").touch()
     seed(box.home, folder, PNPM, MIGRATIONS, SCHEMA)
     seed(box.home, None, SPELLING)
     return folder

@@ -126,6 +126,11 @@ def test_an_exported_lesson_counts_from_its_export_until_it_leaves(box, project)
     assert files_under(project / ".claude/rules") == {"harvest.md": b"Mine\n"}
 
 
+def test_a_block_that_was_cut_short_is_not_mined_either():
+    cut = marked(f"# Lessons\n{bullet(PNPM)}").removesuffix(END)
+    assert without_own_output(f"See\n{cut}\nUse tabs.") == f"See\n{PLACEHOLDER}\nUse tabs."
+
+
 PIECES = ["`", "``", " ", "\n", "@x", "a", "# ", "<b>", "[a](b)", "http://a", "\\", "*", BEGIN, END, "\x1b", "1."]
 
 

@@ -11,6 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harvest_assets.deliver.exports.tables import cell
+from harvest_assets.deliver.exports.upkeep import refresh_all
+from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.own_output import BEGIN
 from harvest_tests.support.promoted import files_under, repository
 from harvest_tests.support.sessions import Session
@@ -87,6 +89,15 @@ def test_a_decision_makes_exports_due_and_notes_follow_a_renamed_page(world):
     assert "- Install by pnpm." in (project / ".claude/rules/harvest.md").read_text()
     assert box.column("select channel from deliveries") == ["rules", "rules"]
     assert "exports to refresh" not in box.harvest("status").stdout
+
+
+def test_a_vault_that_was_moved_is_not_built_anew(world):
+    box, _, vault, _ = world
+    moved = vault.rename(box.root / "moved")
+    with open_ledger(box.home) as ledger:
+        refresh_all(box.home, ledger)
+    assert not vault.exists() and f"{vault} is gone" in box.harvest("status").stdout
+    moved.rename(vault)
 
 
 def test_forgetting_purges_every_export_and_keeps_the_notes(world):

@@ -78,7 +78,8 @@ def _write_page(export: Export, page: Page, earlier: Written | None) -> Step:
     """A page whose name changed takes the user's text along."""
     moved = earlier is not None and earlier.path != page.path and not page.path.exists()
     source = earlier.path if earlier and moved else page.path
-    edit = change.plan(source, partial(_page_text, page, export.kind == "block" or earlier is not None))
+    is_ours = earlier is not None and earlier.path == source
+    edit = change.plan(source, partial(_page_text, page, is_ours or export.kind == "block"))
     changes = [Change(page.path, None, edit.after), Change(source, edit.before, None)] if moved else [edit]
     if earlier and earlier.path != page.path and not moved:
         changes += _prune(export, page.key, earlier)

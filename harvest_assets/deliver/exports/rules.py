@@ -26,7 +26,6 @@ Paths = tuple[str, ...]
 
 CODEX_MAX_BYTES = 32 * 1024
 _HEADING = "## Lessons from earlier sessions"
-_PLAIN_PATH = re.compile(r"[\w.][\w./+-]*")  # Any other character might act in a glob, or in frontmatter.
 _SKILL_PLACEHOLDER = re.compile(r"\\*\$(?=\d|ARGUMENTS)")
 _SKILL_HEAD = """---
 name: {name}
@@ -84,7 +83,7 @@ def _within_cap(export: Export, lessons: list[Lesson]) -> dict[Paths, list[Lesso
     groups: dict[Paths, list[Lesson]] = defaultdict(list)
     left = export.max_tokens or 0
     for lesson in lessons:
-        paths = _paths(lesson) if export.kind in ("claude-rules", "cursor-rules") else ()
+        paths = lesson.project_files() if export.kind in ("claude-rules", "cursor-rules") else ()
         page = _page(export, paths, [])
         frame = "" if paths in groups else page.head + marked(page.body)
         if (cost := estimate_tokens(f"{frame}{bullet(lesson.text)}\n")) <= left:
@@ -93,21 +92,12 @@ def _within_cap(export: Export, lessons: list[Lesson]) -> dict[Paths, list[Lesso
     return groups
 
 
-def _paths(lesson: Lesson) -> Paths:
-    """The project's files that it concerns. A wrong path would hide it, so each must exist."""
-    if not lesson.project:
-        return ()
-    names = {file.removeprefix(f"{lesson.project}/").removeprefix("./") for file in lesson.files}
-    plain = (name for name in names if _PLAIN_PATH.fullmatch(name) and ".." not in name and len(name) < 200)
-    return tuple(sorted(name for name in plain if Path(lesson.project, name).is_file()))
-
-
 def _page(export: Export, paths: Paths, lessons: list[Lesson]) -> Page:
     body = f"{NOTICE}\n{_HEADING}\n\n{bullets(lesson.text for lesson in lessons)}\n"
     name = f"harvest-{slug(paths[0])}-{stable_id(*paths, length=6)}" if paths else "harvest"
     match export.kind:
         case "claude-rules":
-            listed = "".join(f"  - {json.dumps(path, ensure_ascii=False)}\n" for path in paths)
+            listed = "".join(f"  - {json.dumps(path)}\n" for path in paths)
             return Page(name, export.path / f"{name}.md", body, f"---\npaths:\n{listed}---\n\n" if paths else "")
         case "cursor-rules":
             globs = f"globs: {','.join(paths)}".rstrip()

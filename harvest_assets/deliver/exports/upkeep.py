@@ -114,7 +114,7 @@ def _check_still_there(ledger: Ledger, export: Export) -> None:
     """A vault on a disk that is not mounted, or in a folder that was moved, is not built anew."""
     folder = export.path if export.kind == "vault" else export.path.parent
     if export.kind not in FOR_AGENTS and _written(ledger, export) and not folder.is_dir():
-        raise HarvestError(f"{folder} is gone. Export again, or stop with: harvest export remove {export.path}")
+        raise HarvestError(f"{folder} is gone.")
 
 
 def _note_problems(ledger: Ledger, plan: Plan) -> None:

@@ -1,6 +1,7 @@
 """The promoted lessons that hold in a project, and how many of them fit."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ IN_SCOPE = """(l.project = :project OR l.project IS NULL AND NOT EXISTS (
         OR r.src_id = l.learning_id AND relation = 'conflicts_with')
         AND own.status = 'promoted' AND own.project = :project
 ))"""
+_PLAIN_PATH = re.compile(r"[\w.][\w./+-]{0,200}", re.ASCII)  # Other characters might act in a glob or in frontmatter.
 _STRONGEST = f"""
 SELECT {COLUMNS}, {STRENGTH} AS score FROM learnings l WHERE status = 'promoted' AND {IN_SCOPE}
 ORDER BY score DESC, kind = 'rule' DESC, project IS NULL, last_seen DESC, learning_id LIMIT :limit
@@ -44,6 +46,14 @@ class Lesson:
     def from_row(cls, row: sqlite3.Row) -> "Lesson":
         files = list(dict.fromkeys([*json.loads(row["files"]), *mentioned_paths(row["text"])]))
         return cls(row["learning_id"], row["project"], row["text"], row["kind"], row["sessions"], files, row["score"])
+
+    def project_files(self) -> tuple[str, ...]:
+        """Its files that exist in its project, as relative paths. "Next.js" only looks like one."""
+        if not self.project:
+            return ()
+        names = {file.removeprefix(f"{self.project}/").removeprefix("./") for file in self.files}
+        plain = (name for name in names if _PLAIN_PATH.fullmatch(name) and ".." not in name)
+        return tuple(sorted(name for name in plain if Path(self.project, name).is_file()))
 
 
 def served_project(ledger: Ledger, folder: str | Path) -> str | None:

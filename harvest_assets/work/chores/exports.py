@@ -26,4 +26,6 @@ def after_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
 
 def _problems(ledger: Ledger) -> list[str]:
     rows = ledger.execute("SELECT path, problem FROM exports WHERE problem IS NOT NULL ORDER BY path")
-    return [f"the export to {path} is out of date: {problem}" for path, problem in rows]
+    return [
+        f"an export is out of date: {problem} To give it up: harvest export remove {path}" for path, problem in rows
+    ]

@@ -7,16 +7,13 @@ from dataclasses import dataclass
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import Row, fetch
 
-# Low-confidence findings are most of all findings, and few are lessons. They show once a lesson rests on them.
-_LEARNINGS = """
-FROM learnings WHERE ($project IS NULL OR project = $project) AND (confidence != 'low' OR status = 'promoted')
-ORDER BY first_seen, learning_id
-"""
-_FINDINGS = f"""
+_FINDINGS = """
 SELECT c.* EXCLUDE (features) FROM candidates c JOIN sessions s USING (session_id)
-WHERE ($project IS NULL OR s.project = $project)
-    AND (confidence != 'low' OR learning_id IS NULL OR learning_id IN (SELECT learning_id FROM ({_LEARNINGS})))
-ORDER BY ts, candidate_id
+WHERE $project IS NULL OR s.project = $project ORDER BY ts, candidate_id
+"""
+_LEARNINGS = f"""
+FROM learnings WHERE $project IS NULL OR project = $project OR learning_id IN (SELECT learning_id FROM ({_FINDINGS}))
+ORDER BY score DESC, learning_id
 """
 _SESSIONS = f"""
 WITH shown AS (FROM sessions SEMI JOIN ({_FINDINGS}) USING (session_id)),
@@ -36,8 +33,8 @@ SELECT src_id AS candidate_id, dst_id AS file FROM edges WHERE relation = 'refer
     AND dst_type = 'file' ORDER BY ALL
 """
 _DISCUSSIONS = """
-SELECT src_id AS file, dst_id AS session_id FROM edges
-WHERE relation = 'discussed_in' AND src_type = 'file' ORDER BY ALL
+SELECT src_id AS file, session_id FROM edges JOIN sessions ON session_id = dst_id
+WHERE relation = 'discussed_in' AND src_type = 'file' AND starts_with(src_id, project || '/') ORDER BY ALL
 """
 _RELATIONS = "FROM edges WHERE src_type = 'learning' AND dst_type = 'learning' ORDER BY ALL"
 
@@ -49,7 +46,7 @@ class Contents:
     learnings: list[Row]
     quotes: list[Row]
     references: list[Row]  # From a finding to a file.
-    discussions: list[Row]  # From a file to a session that touched or named it.
+    discussions: list[Row]  # From a project's file to a session that touched or named it.
     relations: list[Row]  # Between learnings.
 
 

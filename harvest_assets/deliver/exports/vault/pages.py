@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from textwrap import shorten
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -64,12 +63,11 @@ class VaultPages:
         yield from map(self._file, self._files)
 
     def _index(self) -> Page:
-        by_status = grouped(self._contents.learnings, "status")
-        links = {
-            f"{status.capitalize()} learnings": _places(self._learnings, by_status[status], "learning_id")
-            for status in sorted(by_status, key=lambda status: (status != "promoted", status))
-        }
-        links["Sessions"] = list(reversed(self._sessions.values()))
+        links = {"Promoted": [], "Pending": [], "Sessions": list(reversed(self._sessions.values()))}
+        for row in self._contents.learnings:
+            doubtful = (row["status"], row["confidence"]) == ("pending", "low")
+            title = "Low confidence" if doubtful else row["status"].capitalize()
+            links.setdefault(title, []).append(self._learnings[row["learning_id"]])
         return self._page(Place("index", "_harvest.md", ""), "index", ["# Harvest"], links)
 
     def _session(self, row: Row) -> Page:
@@ -133,7 +131,7 @@ class VaultPages:
 
 def _session_place(row: Row) -> Place:
     key, day = stable_id(row["session_id"], length=12), f"{row['started_at']:%Y-%m-%d}"
-    label = shorten(f"{day} {row['name']}", _LABEL_CHARS, placeholder="…")
+    label = _shortened(f"{day} {row['name']}")
     return Place(f"session-{key}", f"sessions/{day}-{slug(row['name'])}-{key[:6]}/_session.md", label)
 
 
@@ -155,8 +153,11 @@ def _places(places: dict[str, Place], rows: Iterable[Row], column: str) -> list[
 def _link_list(source: Place, targets: list[Place]) -> str:
     """Relative Markdown links, which Obsidian counts as backlinks and any other viewer can follow."""
     up = "../" * source.path.count("/")
-    labels = (label if len(label := target.label) <= _LABEL_CHARS else f"{label[:_LABEL_CHARS]}…" for target in targets)
-    return "\n".join(f"- [{inline(label)}]({up}{quote(to.path)})" for label, to in zip(labels, targets, strict=True))
+    return "\n".join(f"- [{inline(_shortened(target.label))}]({up}{quote(target.path)})" for target in targets)
+
+
+def _shortened(label: str) -> str:
+    return label if len(label) <= _LABEL_CHARS else f"{label[: _LABEL_CHARS - 1]}…"
 
 
 def _callout(row: Row) -> str:
