@@ -72,7 +72,7 @@ def _offer_extractor(home: Home) -> None:
         return
     price = "" if cost.usd is None else f", about {dollars(cost.usd)} with {cost.model}"
     show(
-        f"\nA language model finds more lessons. It would be sent redacted excerpts in {counted(cost.calls, 'call')}{price}."
+        f"\nA language model finds more lessons. It would read redacted excerpts: {counted(cost.calls, 'call')}{price}."
     )
     offered = ["none", "anthropic", *(name for name, program in _SUBSCRIPTIONS.items() if shutil.which(program))]
     extractor = click.prompt(

@@ -1,0 +1,56 @@
+"""The two commands that people start with."""
+
+import io
+import json
+import re
+
+from harvest_assets.store.home import Home
+from harvest_tests.support.sessions import PROJECT, Session
+
+RULE = "From now on, always run the formatter before you commit."
+
+
+def test_the_demo_ends_with_one_lesson_working_and_one_ignored_and_touches_nothing_else(box):
+    box.save(Session("mine").says("My own private words."))
+    before = sorted(box.root.rglob("*"))
+    printed = box.harvest("demo", "--folder", box.root / "demo").stdout
+
+    assert "This is a sample" in printed and "private" not in printed
+    [(first, working), (second, ignored)] = re.findall(r"(WORKING|IGNORED): (.*)", printed)
+    assert (first, second) == ("WORKING", "IGNORED") and "pnpm" in working and "mock the database" in ignored
+    assert "4 of 6 sessions before delivery, and 0 of 8 with it" in printed
+    assert [path for path in sorted(box.root.rglob("*")) if "demo" not in path.relative_to(box.root).parts] == before
+
+    assert "holds other files" in box.harvest("demo", "--folder", box.user_home, exit_code=1).stderr
+    box.home = Home(box.root / "demo/store")
+    assert "Ignored: “Never mock the database" in box.harvest("digest").stdout
+    assert box.sql("from skipped_records") == []
+
+
+class Typed(io.BytesIO):
+    def isatty(self):
+        return True
+
+
+def test_setup_does_only_what_was_said_yes_to_and_uninstall_undoes_it(box):
+    for session in (Session("a").says(RULE), Session("b").says("Hi."), Session("other", "/srv/client").says("Hush.")):
+        box.save(session)
+    assert "setup --yes" in box.harvest("setup", exit_code=1).stderr
+
+    answers = ["7", "1", "anthropic", "0.5", "n", "y", "y"]  # A wrong number, a project, a model, no timer, Claude.
+    printed = box.harvest("setup", input=Typed("\n".join([*answers, ""]).encode())).output
+
+    assert "7 is not the number" in printed and "with claude-haiku" in printed and "wait for a key" in printed
+    assert box.column("select distinct project from sessions") == [PROJECT]
+    assert (box.json("config", "get", "extractor"), box.json("config", "get", "budget.daily_usd")) == ("anthropic", 0.5)
+    assert "harvest" in json.loads((box.user_home / ".claude.json").read_text())["mcpServers"]
+    box.harvest("uninstall", "--yes")
+    assert {path.suffix for path in box.user_home.rglob("*") if path.is_file()} == {".jsonl"}
+
+
+def test_setup_with_yes_spends_and_installs_nothing(box):
+    box.save(Session("a").says(RULE))
+    box.harvest("setup", "--yes")
+    assert box.column("select text from learnings") == [RULE]
+    assert box.json("config", "get", "extractor") == "local"
+    assert [path.name for path in box.user_home.iterdir()] == [".claude"]
