@@ -65,7 +65,11 @@ def write_draft(home: Home, finding: Finding, form: Form | None = None) -> Draft
 def propose_lesson(home: Home, finding: Finding, draft: Draft) -> Added:
     """It waits for review, since its words come from tool output."""
     project = finding.projects[0] if len(finding.projects) == 1 else None
-    return add_lessons(home, [" ".join(draft.text.split())], project, proposed_by="digest")[0]
+    [added] = add_lessons(home, [" ".join(draft.text.split())], project, proposed_by="digest")
+    with open_ledger(home) as ledger:
+        sources = [(added.candidate_id, session_id) for session_id in finding.session_ids]
+        ledger.executemany("INSERT OR IGNORE INTO routed_lessons VALUES (?, ?)", sources)
+    return added
 
 
 def _lesson(finding: Finding) -> str:

@@ -12,3 +12,10 @@ CREATE TABLE digest_sources (
     session_id TEXT NOT NULL,
     PRIMARY KEY (file, session_id)
 ) WITHOUT ROWID;
+
+-- Likewise for the candidates that `harvest route` proposed, which belong to no transcript.
+CREATE TABLE routed_lessons (
+    candidate_id TEXT NOT NULL,
+    session_id TEXT NOT NULL,
+    PRIMARY KEY (candidate_id, session_id)
+) WITHOUT ROWID;

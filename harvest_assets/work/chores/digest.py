@@ -1,12 +1,16 @@
-"""Digests that are due, and purging them on `forget`."""
+"""Digests that are due, and purging them and what was routed from them on `forget`."""
 
+import json
 from collections.abc import Iterator
 
+from harvest_assets.curate.purging import purge_members
 from harvest_assets.deliver.digest import files
 from harvest_assets.deliver.digest.due import NOTIFY_PROBLEM, due_days
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state
 from harvest_assets.work.chores import Removal, Waiting
+
+_ROUTED = "SELECT DISTINCT candidate_id FROM routed_lessons WHERE session_id IN (SELECT value FROM json_each(?))"
 
 
 def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
@@ -18,6 +22,10 @@ def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
 
 
 def before_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
+    routed = [key for (key,) in ledger.execute(_ROUTED, (json.dumps(list(removal.session_ids)),))]
+    if routed:
+        purge_members(ledger, routed)
+        ledger.executemany("DELETE FROM routed_lessons WHERE candidate_id = ?", [(key,) for key in routed])
     if removal.project:
         files.drop_digests(home, ledger)  # They may list lessons that were added to it by hand, in no session.
 

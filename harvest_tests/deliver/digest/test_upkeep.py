@@ -123,7 +123,7 @@ def test_a_model_words_only_what_exists_and_forget_purges_what_quoted_a_session(
             "missing-command-jq": ("It is installed for login shells only.", "Mend the PATH.")
         }
         box.harvest("digest", "--date", day(50))
-        box.harvest("route", "missing-command-zanzibar", "--as", "issue")
+        box.harvest("route", "missing-command-zanzibar", "--yes")
         box.harvest("route", "missing-command-jq", "--as", "issue")
         assert "zanzibar" in written(box)[day(2)]
 
