@@ -1,6 +1,7 @@
 """The daily digest. It has a job of its own, since the days that are due are not the days that a run mines."""
 
 from datetime import date
+from typing import Any
 
 import dagster as dg
 
@@ -43,7 +44,7 @@ def daily_digest(context: dg.AssetExecutionContext, store: LockedStore, scope: S
     for day in sorted({*context.partition_keys, *scope.extra_days}):
         digest = deliver(store.home, date.fromisoformat(day), scope.paid, scope.unattended)
         path = page_path(store.home, digest.day)
-        metadata = {
+        metadata: dict[str, Any] = {
             "dagster/partition_row_count": len(digest.findings),
             "sessions": sum(digest.scanned.sessions.values()),
             "new_lessons": len(digest.new_lessons),

@@ -6,9 +6,10 @@ from harvest_assets.deliver.digest.days import Day
 from harvest_assets.deliver.digest.extras import extras
 from harvest_assets.deliver.digest.model import Digest, Lesson, Scanned
 from harvest_assets.deliver.digest.queries import query
-from harvest_assets.deliver.digest.trajectory import mine
+from harvest_assets.deliver.digest.trajectory import DAYS_LOOKED_BACK, mine
 from harvest_assets.extract.budget.standing import spent_on, why_calls_wait
 from harvest_assets.extract.models.choice import chosen_model
+from harvest_assets.sources.drift import silent_drift
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database
@@ -59,8 +60,16 @@ def _scanned(home: Home, ledger: Ledger, db: Database, day: Day) -> Scanned:
         extractor=f"{choice.extractor.name}, {choice.model}" if choice else LOCAL,
         spend_usd=spent_on(ledger, day.date).usd,
         skipped=list(_skipped(ledger, db, day)),
+        drift=_silent_drift(db, day),
         model_waits=wait.reason if wait else None,
     )
+
+
+def _silent_drift(db: Database, day: Day) -> list[str]:
+    """It describes the newest files, so it says nothing of a day long past."""
+    if day.date < Day.today(day.zone).plus(-DAYS_LOOKED_BACK).date:
+        return []
+    return [f"{drift.agent}: {drift.sign}" for drift in silent_drift(db)]
 
 
 def _skipped(ledger: Ledger, db: Database, day: Day) -> Iterator[str]:

@@ -72,6 +72,7 @@ class Scanned:
     extractor: str
     spend_usd: float  # Harvest's own model calls on that day.
     skipped: list[str]
+    drift: list[str]  # Signs that an agent has just changed its format, so that the day may only seem quiet.
     model_waits: str | None  # Why model calls wait, and what the user can do.
 
 

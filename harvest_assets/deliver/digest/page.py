@@ -27,11 +27,11 @@ def summary(digest: Digest) -> str:
     sessions = sum(digest.scanned.sessions.values())
     if digest.is_quiet:
         seen = f"{counted(sessions, 'session')}, nothing to report" if sessions else "no sessions"
-        return f"{digest.day} was quiet: {seen}.{_left_out(digest.scanned)}"
+        return f"{digest.day} was quiet: {seen}.{_caveats(digest.scanned)}"
     return (
         f"{digest.day}: {counted(len(digest.news), 'finding')} in {counted(sessions, 'session')}, "
         f"{counted(len(digest.new_lessons), 'new lesson')}, {digest.review_total:,} to review."
-        f"{_left_out(digest.scanned)}"
+        f"{_caveats(digest.scanned)}"
     )
 
 
@@ -48,7 +48,7 @@ def _opening(digest: Digest) -> Iterator[str]:
         f"24:00 UTC{scanned.start:%z}: {counted(scanned.prompts, 'prompt')} and "
         f"{counted(scanned.tool_calls, 'tool call')}, of which {scanned.failed_calls:,} failed{_ordinary(digest)}. "
         f"Models: {', '.join(scanned.models) or 'not recorded'}. "
-        f"Harvest spent {round(scanned.spend_usd, 4):g} USD (extractor: {scanned.extractor}).{_left_out(scanned)}"
+        f"Harvest spent {round(scanned.spend_usd, 4):g} USD (extractor: {scanned.extractor}).{_caveats(scanned)}"
     )
     if digest.new_lessons:
         yield "**New lessons**"
@@ -58,9 +58,11 @@ def _opening(digest: Digest) -> Iterator[str]:
         yield _bullets(map(_lesson, digest.to_review))
 
 
-def _left_out(scanned: Scanned) -> str:
+def _caveats(scanned: Scanned) -> str:
     skipped = f" Skipped: {'; '.join(scanned.skipped)}." if scanned.skipped else ""
-    return skipped + (f" Model work waits: {scanned.model_waits}" if scanned.model_waits else "")
+    drift = f" A format may have changed ({'; '.join(scanned.drift)}): see `harvest doctor --report`."
+    waits = f" Model work waits: {scanned.model_waits}"
+    return skipped + (drift if scanned.drift else "") + (waits if scanned.model_waits else "")
 
 
 def _sections(digest: Digest) -> Iterator[tuple[str, Iterable[str]]]:

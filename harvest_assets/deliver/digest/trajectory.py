@@ -106,7 +106,7 @@ def _finding(pattern: _Pattern) -> Finding:
         destination=kind.destination,
         next_step=f"Teach what worked: {pattern.fix}" if pattern.fix else kind.next_step.format(subject),
         needs_approval=kind.needs_approval and not pattern.fix,
-        evidence=[Evidence(**row | {"quote": shortened(row["quote"], _QUOTE_CHARS)}) for row in pattern.evidence],
+        evidence=[replace(Evidence(**row), quote=shortened(row["quote"], _QUOTE_CHARS)) for row in pattern.evidence],
         section=_section(kind) if pattern.is_news else "No-action observations",
         session_ids=pattern.session_ids,
         fix=pattern.fix,
@@ -125,7 +125,7 @@ def _slug(pattern: _Pattern) -> str:
     """Readable, and with a hash where the words alone might be another subject's too."""
     words = "-".join(re.findall("[a-z0-9]+", pattern.subject.lower())[:3])[:30].rstrip("-")
     exact = words.replace("-", " ") == pattern.subject
-    return "-".join(filter(None, [pattern.kind, words, not exact and stable_id(pattern.subject, length=4)]))
+    return "-".join(filter(None, [pattern.kind, words, "" if exact else stable_id(pattern.subject, length=4)]))
 
 
 def _confidence(kind: Kind, pattern: _Pattern) -> Level:

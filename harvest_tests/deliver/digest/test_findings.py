@@ -188,6 +188,8 @@ def test_format_drift_reaches_the_digest(box):
     drift = findings(box, DRIFT)["format-drift-claude"]
     assert (drift["section"], [each["line"] for each in drift["evidence"]]) == ("Observability gaps", [2, 3, 4])
     assert "Skipped: 3 records" in page(box, DRIFT)
+    assert "A format may have changed (claude: 3 records" in page(box, f"{datetime.now(UTC):%F}")
+    assert "A format may have changed" not in page(box, DRIFT)
 
 
 def test_a_routed_lesson_is_shown_first_then_waits_for_review(box):
