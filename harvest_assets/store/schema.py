@@ -47,7 +47,7 @@ class Table:
 
     def markdown(self) -> str:
         rows = "".join(f"| `{column.name}` | {column.sql_type} | {column.doc} |\n" for column in self.columns)
-        return f"### {self.name}\n\n{self.doc}\n\n| Column | Type | Holds |\n| --- | --- | --- |\n{rows}"
+        return f"## {self.name}\n\n{self.doc}\n\n| Column | Type | Holds |\n| --- | --- | --- |\n{rows}"
 
 
 @dataclass(frozen=True)
