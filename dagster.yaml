@@ -5,6 +5,7 @@ run_storage: { module: harvest_assets.defs.hosting.dev_storage, class: StoreRuns
 event_log_storage: { module: harvest_assets.defs.hosting.dev_storage, class: StoreEvents }
 
 telemetry: { enabled: false }
+nux: { enabled: false }
 concurrency:
   runs: { max_concurrent_runs: 1 }
 run_queue: { dequeue_interval_seconds: 2 }

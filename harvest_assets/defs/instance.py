@@ -17,6 +17,7 @@ DEFINITIONS_MODULE = "harvest_assets.definitions"
 # The checkout's dagster.yaml repeats these.
 SHARED_CONFIGURATION: dict[str, Any] = {
     "telemetry": {"enabled": False},
+    "nux": {"enabled": False},  # The UI would open with a form that asks for an email address.
     "concurrency": {"runs": {"max_concurrent_runs": 1}},
     "run_queue": {"dequeue_interval_seconds": 2},
     "run_launcher": {"module": "harvest_assets.defs.hosting.launcher", "class": "ProcessRunLauncher"},

@@ -108,8 +108,8 @@ def backfill_on_cluster(user_home, scratch, store):
         assert instance.get_run_by_id(killed.run_id).is_failure, "The killed worker's run was not given up."
         assert [process.poll() for process, _ in workers].count(None) == 1, "One worker should be left."
         assert not [path for own in stores.values() for path in own.root.glob("ledger*")], "A worker opened a ledger."
-        mined_here = [run for run in instance.get_runs() if run not in runs and "dagster/partition" in run.tags]
-        assert not mined_here, "Days were mined on the ledger's host."
+        parsed = instance.fetch_materializations(dg.AssetKey("turns"), limit=10_000).records
+        assert {record.run_id for record in parsed} <= {run.run_id for run in runs}, "The host mined days itself."
         days = instance.get_materialized_partitions(dg.AssetKey("candidates"))
         print(f"{len(days)} days in {len(runs)} runs on two workers, one of them killed in run {killed.run_id[:8]}.")
 

@@ -1,5 +1,6 @@
 """Celery over Redis, configured alike for the ledger's host and for the workers."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,9 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.settings.cluster import ClusterSettings
 
 DAYS_QUEUE = "days"
+
+# dagster-celery declares the same task anew for each launch.
+warnings.filterwarnings("ignore", "Task name 'execute_job' is already registered")
 
 
 @contextmanager

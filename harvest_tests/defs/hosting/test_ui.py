@@ -30,13 +30,13 @@ def ask(address, query, headers=None, **variables):
         return json.load(response)["data"]
 
 
-def test_the_ui_mines_only_what_is_asked_and_gives_way_to_the_daemon(box):
-    box.save(Session("old", start=days_ago(30)).says("Asked for."), days_old=30)
-    box.save(Session("new").says("Not asked for."))
+def test_the_ui_mines_only_what_is_asked_and_gives_way_to_the_daemon_and_its_digest(box):
+    box.save(Session("old", start=days_ago(3)).says("Asked for."))
+    box.save(Session("other", start=days_ago(30)).says("Not asked for."), days_old=30)
     box.harvest("track", "--all")
     with ended_afterwards(box.spawn("ui", "--port", 0)) as ui, open_instance(box.home) as instance:
         address = re.search(r"http://\S+", ui.stderr.readline())[0]
-        run_id = ask(address, LAUNCH, selector=JOB, day=f"{days_ago(30):%F}")["launchRun"]["run"]["id"]
+        run_id = ask(address, LAUNCH, selector=JOB, day=f"{days_ago(3):%F}")["launchRun"]["run"]["id"]
         eventually(lambda: instance.get_run_by_id(run_id).is_finished, "the run")
         assert [run.status for run in instance.get_runs()] == [dg.DagsterRunStatus.SUCCESS]
         assert box.column("select text from turns") == ["Asked for."]
@@ -52,6 +52,9 @@ def test_the_ui_mines_only_what_is_asked_and_gives_way_to_the_daemon(box):
         try:
             box.spawn("daemon", "start").communicate()
             eventually(one_set_of_daemons, "the daemon to take over")
+            # Its schedule makes up the tick that was missed while it was off.
+            eventually(lambda: "digest run" in box.harvest("daemon", "logs").stdout, "the digest")
+            assert instance.get_materialized_partitions(dg.AssetKey("daily_digest"))
         finally:
             stop_daemon(box.home)
         ui.terminate()
