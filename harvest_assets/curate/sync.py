@@ -58,7 +58,7 @@ def find_changes(db: Database, ledger: Ledger, mined: Collection[str]) -> Change
 def apply_changes(ledger: Ledger, changes: Changes) -> None:
     """Inside the caller's transaction."""
     touched = {_retire(ledger, old) for key in changes.gone if (old := _held(ledger, key))}
-    homeless, moved = [], set()
+    homeless, moved = list[Member](), set[str]()
     for member in changes.arrived:
         old = _held(ledger, member.candidate_id)
         if old and _is_same_finding(old, member):
@@ -76,7 +76,7 @@ def _member(row: Row) -> Member:
     context = row.pop("context")
     # "Don't do that" means something else after each thing that the agent did.
     key = match_key(row["text"], "" if row["standalone"] else context or row["candidate_id"])
-    as_json = {"files": json.dumps(row["files"] or []), "features": json.dumps(row["features"] or []).encode()}
+    as_json: Row = {"files": json.dumps(row["files"] or []), "features": json.dumps(row["features"] or []).encode()}
     return Member(**row | as_json, match_key=key)
 
 

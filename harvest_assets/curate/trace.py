@@ -52,7 +52,8 @@ def why(db: Database, lesson: str) -> Trace:
 
 def quoted_candidates(db: Database, ids: list[str]) -> list[Row]:
     """The candidates with these ids or of these learnings, each with its `quotes`."""
-    candidates = {row["candidate_id"]: row | {"quotes": []} for row in fetch(db, _CANDIDATES, {"ids": ids})}
+    found = fetch(db, _CANDIDATES, {"ids": ids})
+    candidates: dict[str, Row] = {row["candidate_id"]: row | {"quotes": []} for row in found}
     for quote in fetch(db, _QUOTES, {"candidates": list(candidates)}) if candidates else ():
         candidates[quote.pop("candidate_id")]["quotes"].append(quote)
     return list(candidates.values())

@@ -101,8 +101,10 @@ def test_without_the_models_exact_merges_publish_and_the_rest_waits(box, monkeyp
 def test_forgetting_takes_the_words_and_what_they_earned(box):
     private = saying("private", "Always use pnpm in this repository, never npm.", days=4)
     mocks = [saying(f"mocks {n}", MOCKS, "/home/ada/blog") for n in range(3)]
-    box.ingest(private, saying("other", PNPM_AGAIN), *mocks)
+    box.ingest(private, *mocks)
     lesson = lesson_with(box, "use pnpm")["learning_id"]
+    box.harvest("promote", lesson)
+    box.harvest("add", PNPM_AGAIN, "--project", PROJECT)
     assert "this repository" in lesson_with(box, "use pnpm")["text"]
     box.harvest("edit", lesson, "In this repository, use pnpm.")
     box.harvest("add", "Release notes name the zebra team.", "--project", PROJECT)

@@ -70,7 +70,8 @@ def _show_history(trace: "Trace") -> None:
     if trace.related:
         show("\nRelated")
     for other in trace.related:
-        relation = other["relation"] if other["outgoing"] else _INCOMING.get(other["relation"], other["relation"])
+        name: str = other["relation"]
+        relation = name if other["outgoing"] else _INCOMING.get(name, name)
         say(f"{relation.replace('_', ' ')} {other['learning_id']} ({other['status']}): {other['text']}", "  ")
     if trace.decisions:
         show("\nDecisions")
