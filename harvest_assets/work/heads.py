@@ -96,10 +96,10 @@ def note_file(ledger: Ledger, agent: str, path: Path, size: int, mtime_ns: int, 
 
 def _why_no_identity(source: Source, path: Path) -> Head:
     """An empty file, or one of bookkeeping that the reader knows, holds no session yet and has no problem."""
-    unreadable_line = None
+    problem = None
     for event in events_of(source.reader(Identity(path.stem)), head_records(path)):
         if isinstance(event, Skipped):
             if event.problem == "unknown":
                 return Head(problem=NOT_UNDERSTOOD, shape=event.shape)
-            unreadable_line = unreadable_line or event
-    return Head(problem=unreadable_line and f"line {unreadable_line.place.line}: {unreadable_line.reason}")
+            problem = problem or f"line {event.place.line}: {event.reason}"
+    return Head(problem=problem)
