@@ -10,7 +10,7 @@ from harvest_assets.store import lake
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database, connect
-from harvest_assets.store.publish import publish, require_whole
+from harvest_assets.store.publish import publication_mark, publish, require_whole
 from harvest_assets.store.schema import sql_text
 from harvest_assets.store.upkeep import drop_damaged
 
@@ -20,7 +20,7 @@ USER_QUERY_SECONDS = 60
 
 @contextmanager
 def read_lineage(home: Home) -> Iterator[Database]:
-    """A read-only connection. A file that is missing, damaged or from another folder is published again first."""
+    """A read-only connection. A file that is missing, damaged, moved or outdated is published again first."""
     with connect(temp_directory="") as db:
         if not _attach(db, home):
             publish(home)
@@ -69,7 +69,7 @@ def _attach(db: Database, home: Home) -> bool:
     # Attaching from a fresh connection sees a swapped file; connecting by path may give the old one.
     try:
         db.execute(f"ATTACH {sql_text(home.lineage)} AS harvest (READ_ONLY)")
-        if db.execute("SELECT root FROM harvest.lake.publication").fetchall() == [(str(home.root),)]:
+        if db.execute("SELECT mark FROM harvest.lake.publication").fetchall() == [(publication_mark(home),)]:
             db.execute("USE harvest")
             return True
     except duckdb.Error:

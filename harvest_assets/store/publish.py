@@ -6,6 +6,7 @@ from harvest_assets.store import lake
 from harvest_assets.store.atomic import replacing
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake import Listing
 from harvest_assets.store.lake_views import Database, copy_ledger_tables, create_settled_views, scratch_database
 from harvest_assets.store.ledger import open_ledger
@@ -24,7 +25,7 @@ def publish(home: Home, listing: Listing | None = None) -> None:
             # Small blocks: with the default size, every tiny table takes a quarter of a megabyte.
             db.execute(f"ATTACH {sql_text(draft)} AS harvest (BLOCK_SIZE 16384); USE harvest")
             create_settled_views(db, home, listing)
-            db.execute("CREATE TABLE lake.publication AS SELECT $root AS root", {"root": str(home.root)})
+            db.execute("CREATE TABLE lake.publication AS SELECT $mark AS mark", {"mark": publication_mark(home)})
             for published in published_tables():
                 kind = "VIEW" if published.view else "TABLE"
                 db.execute(f"CREATE {kind} main.{published.table.name} AS {published.table.typed(published.select)}")
@@ -32,6 +33,11 @@ def publish(home: Home, listing: Listing | None = None) -> None:
         if listing != earlier:
             lake.write_listing(home, lake.PREVIOUS, earlier)
             lake.write_listing(home, lake.PUBLISHED, listing)
+
+
+def publication_mark(home: Home) -> str:
+    """Differs once the store has moved, since views hold absolute paths, or an upgrade has changed the tables."""
+    return stable_id(home.root, *((published.table.name, published.table.names) for published in published_tables()))
 
 
 def require_whole(home: Home, listing: Listing) -> None:
