@@ -12,15 +12,17 @@ from harvest_assets.work.model_reading.estimate import Estimate, estimate
 from harvest_assets.work.pending import History
 
 
-def show_dry_run(home: Home, history: History | None, as_json: bool, with_requests: bool, batch: bool) -> None:
+def show_dry_run(
+    home: Home, history: History | None, as_json: bool, with_requests: bool, batch: bool, reread: bool
+) -> None:
     """Does the local work first: what is not mined cannot be listed."""
     do_pending_work(home, history, paid=False)
     if with_requests:
         requests: list[dict[str, object]] = []
-        estimate(home, on_request=lambda session_id, request: requests.append(_as_sent(session_id, request)))
+        estimate(home, batch, reread, lambda session_id, request: requests.append(_as_sent(session_id, request)))
         _show_requests(requests, as_json)
         return
-    result = estimate(home, batch)
+    result = estimate(home, batch, reread)
     if as_json:
         show_json(result)
         return

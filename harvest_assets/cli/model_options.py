@@ -44,6 +44,7 @@ def run_as_asked(
     allow: float | None,
     retry: bool,
     batch: bool = False,
+    reread: bool = False,
 ) -> None:
     from harvest_assets.cli.output import note
     from harvest_assets.cli.run_report import run_and_report
@@ -60,7 +61,7 @@ def run_as_asked(
         if dry_run or requests:
             from harvest_assets.cli.dry_run import show_dry_run
 
-            show_dry_run(home, history, as_json, requests, batch)
+            show_dry_run(home, history, as_json, requests, batch, reread)
         else:
-            with asking(home, allow, retry, batch):
+            with asking(home, allow, retry, batch, reread):
                 run_and_report(home, history, as_json)

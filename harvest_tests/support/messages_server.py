@@ -136,3 +136,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def finding(request, quote, text, **fields):
+    """A finding that cites the line of this extraction request which holds the quote, in a list; or no finding."""
+    labels = [line.split()[0] for line in user_text(request).split("\n") if quote in line]
+    said = {"kind": "rule", "category": "tooling", "text": text, "files": [], "confidence": "high"}
+    return [said | {"quotes": [{"turn_id": label, "quote": quote}]} | fields for label in labels[:1]]

@@ -15,10 +15,11 @@ _DATE = click.DateTime(["%Y-%m-%d"])
 @click.option("--from", "first", type=_DATE, metavar="DATE", help="The first UTC day, as YYYY-MM-DD.")
 @click.option("--to", "last", type=_DATE, metavar="DATE", help="The last UTC day.")
 @click.option("--batch", is_flag=True, help="Send model work as a batch: half the price, collected by a later run.")
+@click.option("--reread", is_flag=True, help="Have the model read all mined history again, as after a change of model.")
 @model_options
 @json_option
 @click.pass_obj
-def command(home: Home, first: datetime | None, last: datetime | None, **options: Any) -> None:
+def command(home: Home, /, first: datetime | None, last: datetime | None, **options: Any) -> None:
     """Mine older history: all of it, or a range of days."""
     from harvest_assets.work.calendar import FIRST_DAY
     from harvest_assets.work.pending import History

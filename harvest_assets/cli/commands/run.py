@@ -11,7 +11,7 @@ from harvest_assets.store.home import Home
 @model_options
 @json_option
 @click.pass_obj
-def command(home: Home, **options: Any) -> None:
+def command(home: Home, /, **options: Any) -> None:
     """Mine whatever is new or changed.
 
     It archives all tracked history, but at first mines only files modified in the last 7 days.

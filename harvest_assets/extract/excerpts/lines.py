@@ -44,12 +44,10 @@ class _Picker:
             yield from self._take_call(turn)
         elif turn.turn_id in self._errors:
             self._errors.remove(turn.turn_id)
-            self._wants_diagnosis = True
+            self._wants_retry = self._wants_diagnosis = True
             yield Line(turn, "error", _ERROR_CHARS)
         elif turn.speaker == "assistant" and turn.text.strip():
-            if self._message and self._wants_diagnosis:
-                yield Line(self._message, "agent", _DIAGNOSIS_CHARS)
-                self._wants_diagnosis = False
+            yield from self._diagnosis()
             self._message, self._call = turn, None
 
     def lead_up(self, with_call: bool) -> Iterator[Line]:
@@ -67,13 +65,17 @@ class _Picker:
         if not turn.command or not (failed or retried):
             self._call = turn
             return
-        if self._message and self._wants_diagnosis:
-            yield Line(self._message, "agent", _DIAGNOSIS_CHARS)
-            self._wants_diagnosis = False
+        yield from self._diagnosis()
         self._message = self._call = None
-        self._wants_retry = failed
+        self._wants_retry = False
         self._errors |= {turn.result_turn_id} if failed else set()
-        yield Line(turn, "agent ran, and it failed" if failed else "agent ran, and it worked", _CALL_CHARS)
+        yield Line(turn, "agent ran, and it failed" if failed else "agent ran next, without error", _CALL_CHARS)
+
+    def _diagnosis(self) -> Iterator[Line]:
+        """The agent's first words after an error."""
+        if self._message and self._wants_diagnosis:
+            self._wants_diagnosis = False
+            yield Line(self._message, "agent", _DIAGNOSIS_CHARS)
 
 
 def _from_person(turn: SeenTurn) -> Line:

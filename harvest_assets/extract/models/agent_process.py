@@ -52,7 +52,8 @@ def run_agent(home: Home, program: str, arguments: Sequence[str], prompt: str) -
 
 def agent_fault(program: str, complaint: str) -> Fault:
     """The agents report faults only in words. Those are not passed on, as they may quote the prompt."""
-    kind = next((kind for kind, words in _COMPLAINTS.items() if re.search(words, complaint, re.IGNORECASE)), "outage")
+    kinds = [kind for kind, words in _COMPLAINTS.items() if re.search(words, complaint, re.IGNORECASE)]
+    kind: ServiceFault = kinds[0] if kinds else "outage"
     if kind == "bad_setup":
         return Fault(kind, f"{program} does not know an option or the model. Update it, and check models.name")
     return Fault(kind, f"reported by {program}")

@@ -12,8 +12,8 @@ from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, transaction
 
-# A refusal seldom changes; an outage says little about the request. Other faults are not the request's at all.
-ATTEMPTS = {"refusal": 2, "rejected": 2, "truncation": 3, "malformed": 3, "outage": 10, "overload": 10}
+_MOST_BAD_ANSWERS = {"refusal": 2, "rejected": 2, "truncation": 3, "malformed": 3}  # A refusal seldom changes.
+_MOST_ATTEMPTS = 10  # With outages, which say little about the request. A bad key or a limit is not counted at all.
 FAULT_WORDS = {
     "refusal": "the model refused",
     "rejected": "the service rejected the request",
@@ -24,6 +24,9 @@ FAULT_WORDS = {
 }
 _FIRST_RETRY = timedelta(minutes=10)
 _MOST_OUTPUT_TOKENS = 16_000  # The SDK refuses much more without streaming.
+_FAILED = """
+UPDATE model_cache SET fault = ?, attempts = ?, bad_answers = ?, retry_at = ?, given_up = ? WHERE request_key = ?
+"""
 
 
 def request_key(extractor: str, project: str | None, request: Request) -> str:
@@ -54,7 +57,7 @@ def retry_wait(ledger: Ledger, key: str, unattended: bool) -> Wait | None:
 
 def with_room(ledger: Ledger, key: str, request: Request) -> Request:
     """An answer that was cut off gets twice the tokens each time."""
-    row = ledger.execute("SELECT attempts FROM model_cache WHERE request_key = ? AND fault = 'truncation'", (key,))
+    row = ledger.execute("SELECT bad_answers FROM model_cache WHERE request_key = ? AND fault = 'truncation'", (key,))
     (cut_off,) = row.fetchone() or (0,)
     return replace(request, max_tokens=min(request.max_tokens * 2**cut_off, _MOST_OUTPUT_TOKENS))
 
@@ -74,17 +77,16 @@ def record_reply(ledger: Ledger, key: str, schema: type[BaseModel], reply: Reply
 
 
 def record_fault(ledger: Ledger, key: str, fault: str) -> None:
-    row = ledger.execute("SELECT attempts FROM model_cache WHERE request_key = ?", (key,)).fetchone()
-    if row and fault in ATTEMPTS:
-        retry_at = stamp(now() + _FIRST_RETRY * 2 ** min(row[0], 6))
-        ledger.execute(
-            "UPDATE model_cache SET fault = ?, attempts = ?, retry_at = ?, given_up = ? WHERE request_key = ?",
-            (fault, row[0] + 1, retry_at, row[0] + 1 >= ATTEMPTS[fault], key),
-        )
+    row = ledger.execute("SELECT * FROM model_cache WHERE request_key = ?", (key,)).fetchone()
+    if row and fault in FAULT_WORDS:
+        attempts, bad_answers = row["attempts"] + 1, row["bad_answers"] + (fault in _MOST_BAD_ANSWERS)
+        given_up = attempts >= _MOST_ATTEMPTS or bad_answers >= _MOST_BAD_ANSWERS.get(fault, _MOST_ATTEMPTS)
+        retry_at = stamp(now() + _FIRST_RETRY * 2 ** min(row["attempts"], 6))
+        ledger.execute(_FAILED, (fault, attempts, bad_answers, retry_at, given_up, key))
 
 
 def retry_given_up(ledger: Ledger) -> None:
-    ledger.execute("UPDATE model_cache SET fault = NULL, attempts = 0, retry_at = NULL, given_up = 0 WHERE given_up")
+    ledger.execute("UPDATE model_cache SET fault = NULL, attempts = 0, bad_answers = 0, given_up = 0 WHERE given_up")
 
 
 def purge_sessions(ledger: Ledger, session_ids: Collection[str]) -> None:

@@ -22,6 +22,7 @@ CREATE TABLE model_cache (
     answer TEXT,
     fault TEXT,
     attempts INTEGER NOT NULL DEFAULT 0,
+    bad_answers INTEGER NOT NULL DEFAULT 0,
     retry_at TEXT,
     given_up INTEGER NOT NULL DEFAULT 0
 );
@@ -57,7 +58,7 @@ CREATE TABLE excerpts (
     excerpt_id INTEGER PRIMARY KEY AUTOINCREMENT,
     transcript_id TEXT NOT NULL REFERENCES transcripts (transcript_id) ON DELETE CASCADE,
     request_key TEXT NOT NULL,
-    mining_round TEXT NOT NULL,
+    reading_round TEXT NOT NULL,
     extractor TEXT NOT NULL,
     model TEXT NOT NULL,
     prompt_version TEXT NOT NULL,

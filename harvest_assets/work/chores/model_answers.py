@@ -86,7 +86,8 @@ def _excerpts(home: Home, ledger: Ledger, choice: Choice) -> Iterator[Waiting]:
     if queue.active:
         yield Waiting(f"{_sessions(queue.active)} for the model, once quiet", due=False)
     if queue.resting:
-        yield Waiting(f"{_failures(queue.resting)} for a later run to try again", due=False)
+        wait = None if queue.ready else why_calls_wait(home, ledger, choice)
+        yield Waiting(f"{_failures(queue.resting)}: {wait.reason if wait else 'a later run tries again'}", due=False)
     if queue.given_up:
         yield Waiting(f"{_failures(queue.given_up)} failed too often. To try again: harvest run --retry", due=False)
 

@@ -8,10 +8,11 @@ from harvest_assets.extract.budget.standing import why_calls_wait
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
 from harvest_assets.extract.models.cache import retry_given_up
 from harvest_assets.extract.models.choice import chosen_model
+from harvest_assets.store.clock import stamp
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state
-from harvest_assets.work.model_reading.queue import read_queue
+from harvest_assets.work.model_reading.queue import READING_ROUND, read_queue
 from harvest_assets.work.model_reading.shortlist import unjudged
 
 GO_NOW = "model_work_asked"  # Makes a run due although a timer would still wait.
@@ -19,14 +20,20 @@ _AS_BATCH = "model_batch_asked"
 
 
 @contextmanager
-def asking(home: Home, allow: float | None = None, retry: bool = False, batch: bool = False) -> Iterator[None]:
+def asking(
+    home: Home, allow: float | None = None, retry: bool = False, batch: bool = False, reread: bool = False
+) -> Iterator[None]:
     """Around one run, with the run lock held."""
     choice = chosen_model(home)
     if batch and not (choice and isinstance(choice.extractor, AnthropicExtractor)):
         raise HarvestError("--batch needs the API. Run: harvest config set extractor anthropic")
+    if reread and not choice:
+        raise HarvestError("--reread needs a model extractor. For the local one, run: harvest remine")
     with open_ledger(home) as ledger:
         if retry:
             retry_given_up(ledger)
+        if reread:
+            set_state(ledger, READING_ROUND, stamp())
         allow_once(ledger, allow)
         can_call = choice and not why_calls_wait(home, ledger, choice, unattended=False)
         has_work = can_call and (read_queue(home, ledger, unattended=False).ready or unjudged(home, ledger))

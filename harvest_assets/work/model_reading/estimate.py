@@ -49,7 +49,10 @@ class Estimate:
 
 
 def estimate(
-    home: Home, batched: bool = False, on_request: Callable[[str, Request], object] = lambda *_: None
+    home: Home,
+    batched: bool = False,
+    reread: bool = False,
+    on_request: Callable[[str, Request], object] = lambda *_: None,
 ) -> Estimate:
     """For all that is mined and unread, with the chosen model or else the default. `on_request` gets session ids."""
     choice = chosen_model(home) or Choice(AnthropicExtractor(), AnthropicExtractor.default_model)
@@ -59,7 +62,9 @@ def estimate(
         mined, withheld = mined_transcripts(db, ledger, settled), withheld_transcripts(home, ledger)
         result.left_out_sessions = len({mined[key].session_id for key in withheld & mined.keys()})
         ranks, signals = transcript_ranks(db), dict(db.execute(_SIGNALS).fetchall())
-        for key, excerpts in unread_excerpts(db, ledger, {key: mined[key] for key in mined.keys() - withheld}):
+        for key, excerpts in unread_excerpts(
+            db, ledger, {key: mined[key] for key in sorted(mined.keys() - withheld)}, reread
+        ):
             session_id, project, _ = mined[key]
             for excerpt in (e for e in excerpts if not cached_answer(ledger, key_of(choice, project, e))):
                 blank = SessionEstimate(session_id, project, signals.get(session_id, []))

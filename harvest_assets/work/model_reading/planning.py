@@ -1,6 +1,6 @@
 """Cuts excerpts from the turns that no model has read, and queues them.
 
-A turn is paid for once per mining round: a new model or prompt reads what is new, and `remine` the rest.
+A new model or prompt reads only what is new. `backfill --reread` starts a round in which all is unread again.
 """
 
 import json
@@ -14,10 +14,9 @@ from harvest_assets.extract.models.choice import Choice
 from harvest_assets.store import progress
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.lake_views import Database
-from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
-from harvest_assets.work.model_reading.queue import CUT_FOR, drop_answered_text, reading_mark
+from harvest_assets.store.ledger import Ledger, set_state, transaction
+from harvest_assets.work.model_reading.queue import CUT_FOR, drop_answered_text, reading_mark, reading_round
 from harvest_assets.work.model_reading.transcripts import Transcript, turns_by_transcript
-from harvest_assets.work.recipe import MINING_ROUND
 
 # The best local candidate ranks a transcript. A script's prompts and a subagent's failures come last.
 _RANKS = """
@@ -29,7 +28,7 @@ GROUP BY transcript_id
 _IS_PAID = "(text IS NULL OR request_key IN (SELECT request_key FROM model_batch_requests WHERE request_key NOT NULL))"
 _READ_TURNS = f"""
 SELECT value FROM excerpts, json_each(turn_ids)
-WHERE transcript_id = ? AND mining_round = ? AND key >= context_lines AND {_IS_PAID}
+WHERE transcript_id = ? AND reading_round = ? AND key >= context_lines AND {_IS_PAID}
 """
 _DROP_UNSENT = f"DELETE FROM excerpts WHERE transcript_id = ? AND NOT {_IS_PAID}"
 _DROP_SAME = "DELETE FROM excerpts WHERE transcript_id = :transcript_id AND request_key = :key AND turn_ids = :turn_ids"
@@ -46,7 +45,7 @@ def queue_new_excerpts(db: Database, ledger: Ledger, choice: Choice, transcripts
     ranks = transcript_ranks(db) if changed else {}
     reader = {"extractor": choice.extractor.name, "model": choice.model, "prompt_version": prompt_version()}
     for key, excerpts in progress.counted("Cutting excerpts", unread_excerpts(db, ledger, changed), len(changed)):
-        shared = {"transcript_id": key, "round": _round(ledger), "rank": ranks.get(key, 0), **reader}
+        shared = {"transcript_id": key, "round": reading_round(ledger), "rank": ranks.get(key, 0), **reader}
         with transaction(ledger):
             ledger.execute(_DROP_UNSENT, (key,))
             for excerpt in excerpts:
@@ -65,13 +64,13 @@ def queue_new_excerpts(db: Database, ledger: Ledger, choice: Choice, transcripts
 
 
 def unread_excerpts(
-    db: Database, ledger: Ledger, transcripts: Mapping[str, Transcript]
+    db: Database, ledger: Ledger, transcripts: Mapping[str, Transcript], reread: bool = False
 ) -> Iterator[tuple[str, list[Excerpt]]]:
     """Every one of these transcripts, also those with nothing to read."""
     left = set(transcripts)
     for key, turns in turns_by_transcript(db, transcripts) if transcripts else ():
         left.remove(key)
-        read = {turn_id for (turn_id,) in ledger.execute(_READ_TURNS, (key, _round(ledger)))}
+        read = {turn_id for (turn_id,) in ledger.execute(_READ_TURNS, (key, None if reread else reading_round(ledger)))}
         yield key, list(cut_excerpts(lines_of(turns), read))
     yield from ((key, []) for key in sorted(left))
 
@@ -82,10 +81,6 @@ def transcript_ranks(db: Database) -> dict[str, float]:
 
 def key_of(choice: Choice, project: str | None, excerpt: Excerpt) -> str:
     return request_key(choice.extractor.name, project, request_for(choice.model, excerpt.text))
-
-
-def _round(ledger: Ledger) -> str:
-    return get_state(ledger, MINING_ROUND) or ""
 
 
 def _columns(choice: Choice, project: str | None, excerpt: Excerpt) -> dict[str, object]:

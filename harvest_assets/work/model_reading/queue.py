@@ -13,9 +13,9 @@ from harvest_assets.store.lake import shelf_listing
 from harvest_assets.store.ledger import Ledger, get_state
 from harvest_assets.store.settings.models import ModelSettings
 from harvest_assets.store.tracking import Tracking
-from harvest_assets.work.recipe import MINING_ROUND
 
 SHELF = shelf_listing("model_answers")
+READING_ROUND = "model_reading_round"  # A turn is paid for once in each.
 CUT_FOR = "excerpts_cut_for"  # The `reading_mark` under which every mined transcript was last cut.
 _QUEUE = """
 SELECT excerpt_id, request_key, transcript_id, session_id, project, fault, retry_at, given_up,
@@ -59,7 +59,7 @@ def read_queue(home: Home, ledger: Ledger, unattended: bool) -> Queue:
             queue.given_up.append(item)
         elif quiet_since < (last_turn_at or "") <= moment:  # A wrong clock must not hold a session back for good.
             queue.active.append(item)
-        elif unattended and (retry_at or "") > moment:
+        elif unattended and item.fault and retry_at > moment:
             queue.resting.append(item)
         else:
             queue.ready.append(item)
@@ -81,8 +81,12 @@ def withheld_transcripts(home: Home, ledger: Ledger) -> set[str]:
     }
 
 
+def reading_round(ledger: Ledger) -> str:
+    return get_state(ledger, READING_ROUND) or ""
+
+
 def reading_mark(ledger: Ledger, choice: Choice) -> str:
-    return stable_id(choice.extractor.name, choice.model, prompt_version(), get_state(ledger, MINING_ROUND))
+    return stable_id(choice.extractor.name, choice.model, prompt_version(), reading_round(ledger))
 
 
 def drop_answered_text(ledger: Ledger) -> None:

@@ -22,7 +22,7 @@ def read_with_model(home: Home, paid: bool, unattended: bool) -> lake.Listing:
     plug_in = None if isinstance(extractor, ModelExtractor) else extractor
     with open_ledger(home) as ledger:
         as_batch = take_wishes(ledger)
-        set_state(ledger, CUT_FOR, plug_in and plug_in.name)
+        set_state(ledger, CUT_FOR, plug_in.name if plug_in else None)
         if not extractor and not ledger.execute("SELECT 1 FROM excerpts").fetchone():
             lake.delete_listing(home, SHELF)
             return lake.Listing()

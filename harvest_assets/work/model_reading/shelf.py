@@ -47,15 +47,17 @@ def update_shelf(
 ) -> lake.Listing:
     """`plug_in` is a chosen extractor that needs no model call. Its findings join the shelf."""
     earlier, wanted = lake.read_listing(home, SHELF), _fingerprints(ledger, transcripts, plug_in)
-    held = earlier.fingerprints if earlier.is_whole(home) else {}
-    if held == wanted and (held or not earlier.files):
+    is_whole = earlier.is_whole(home)
+    if is_whole and earlier.fingerprints == wanted:
         return earlier
+    held = earlier.fingerprints if is_whole else {}
     kept = {key for key in wanted if held.get(key) == wanted[key]}
     shelf, changed = _Shelf(home, ledger, transcripts), sorted(wanted.keys() - kept)
     for table in _TABLES if kept else ():
         shelf.out[table].carry_over(earlier.paths(home, table.name), kept)
-    shelf.add_answers(db, changed)
-    if plug_in:
+    if changed:
+        shelf.add_answers(db, changed)
+    if changed and plug_in:
         shelf.add_extracted(db, changed, plug_in)
     listing = shelf.out.close()
     listing.fingerprints = wanted
