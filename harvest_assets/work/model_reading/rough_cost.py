@@ -11,8 +11,8 @@ from harvest_assets.work.overview import archived
 # Given here, since loading the price list would slow down every run.
 DEFAULT_PRICE = Price(AnthropicExtractor.default_model, (0.10, 0.50))
 # Fitted to the exact estimate on public sessions.
-_PER_SESSION = Usage(1000, 300)
-_PER_PROMPT = Usage(500, 15)
+_PER_SESSION = Usage(1100, 300)
+_PER_PROMPT = Usage(300, 5)
 _COUNTS = "SELECT count(*) FILTER (human_turns > 0), coalesce(sum(human_turns), 0) FROM sessions"
 
 
