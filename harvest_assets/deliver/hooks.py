@@ -74,7 +74,7 @@ def _at_session_start(call: Call) -> dict[str, Any] | None:
 
 
 def _on_prompt(call: Call) -> dict[str, Any] | None:
-    best = _unsaid(relevant(call.ledger, call.event["prompt"], call.project), _started_in(call))
+    best = _unsaid(relevant(call.ledger, call.event["prompt"], call.project, unasked=True), _started_in(call))
     return _deliver(call, _not_yet_given(call, within_budget(best, PROMPT_TOKENS, PROMPT_LESSONS)))
 
 

@@ -111,6 +111,12 @@ def test_hooks_give_each_lesson_once_in_a_session(box, project):
     assert hook(box, "session-start", box.home.model_calls, "s4") == set()
 
 
+def test_a_passing_mention_is_recalled_but_not_pushed(box, project):
+    seed(box.home, project, rambling := "Exports stream rows in batches, since the terminal froze on large archives.")
+    assert recall(box, project, "terminal colour theme") == [rambling]
+    assert hook(box, "prompt", project, prompt="terminal colour theme") == set()
+
+
 def test_hooks_leave_out_what_the_instruction_files_hold(box, project):
     (project / "AGENTS.md").write_text("* **Always** install packages with `pnpm`,\n  not npm\n")
     box.put(".claude/CLAUDE.md", "@style.md")

@@ -55,7 +55,7 @@ def _list_lessons(ledger: Ledger, agent: str, project: str | None) -> None:
     place = f"in {project}" if project else "in folders that are not tracked, like this one"
     if not opening and not others:
         show(f"No lesson is promoted yet {place}. They are delivered as you promote them: harvest review")
-    later = "when a prompt fits" if agent == "claude" else "when the agent asks"
+    later = "when a prompt fits or the agent asks" if agent == "claude" else "when the agent asks"
     for lessons, when in ((opening, "at session start"), (others, later)):
         if lessons:
             show(f"Delivered {when}, {place}:")

@@ -10,8 +10,9 @@ from harvest_assets.deliver.editing.change import EditError, newline_of
 Keys = Sequence[str | int]
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
-_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)|(?:/\*|\").*", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"{_STRING}|[{{\[]\s*+,|(,)(?=\s*+[}}\]])|\".*", re.DOTALL)
+# Each first skips all that it can in one match, and last gives up on a string or comment that is never closed.
+_COMMENT = re.compile(rf'(?:{_STRING}|[^"/]++)++|(//[^\r\n]*|/\*.*?\*/)|(?:/\*|").*', re.DOTALL)
+_TRAILING_COMMA = re.compile(rf'(?:{_STRING}|[^",{{\[]++|[{{\[]\s*+,?|,(?!\s*+[}}\]]))++|(,)|".*', re.DOTALL)
 _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
 

@@ -22,7 +22,7 @@ class Query:
     @classmethod
     def read(cls, text: str, files: Sequence[str] = ()) -> "Query":
         ends = text if len(text) <= 2 * END_CHARS else f"{text[:END_CHARS]}\n{text[-END_CHARS:]}"
-        words = [word for word in dict.fromkeys(_WORD.findall(ends.lower())) if _tells(word)]
+        words = telling_words(ends)
         named = [*map(normalize, files), *mentioned_paths(ends)[:END_WORDS]]
         return cls(list(dict.fromkeys(words[:END_WORDS] + words[-END_WORDS:])), named)
 
@@ -41,6 +41,10 @@ class Query:
         """One path is the other, or the end of it."""
         pairs = ((f"/{asked.lstrip('/')}", f"/{normalize(file).lstrip('/')}") for asked in self.files for file in files)
         return any(asked.endswith(file) or file.endswith(asked) for asked, file in pairs)
+
+
+def telling_words(text: str) -> list[str]:
+    return [word for word in dict.fromkeys(_WORD.findall(text.lower())) if _tells(word)]
 
 
 def _tells(word: str) -> bool:

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from math import sqrt
 
 from harvest_assets.deliver.recall.lessons import COLUMNS, IN_SCOPE, STRENGTH, Lesson
-from harvest_assets.deliver.recall.query import Query
+from harvest_assets.deliver.recall.query import Query, telling_words
 from harvest_assets.store.ledger import Ledger
 
 MOST_RANKED = 100
 _FILE_BOOST = 2
 _SHARE_OF_BEST = 0.25  # Far below the best match, a lesson is only there by a stray word.
+_UNASKED_OVERLAP = 0.25  # The cosine of the two sets of words.
+_LONG_QUERY_WORDS = 16  # Counted up to here, or no short lesson could fit a long prompt.
 _MATCHED_WORD = re.compile("\x02([^\x03]*)\x03")
 _BEST = f"""
 SELECT number, {COLUMNS}, -bm25(recall_words, 1, 0.5) * {STRENGTH} AS score
@@ -23,7 +26,9 @@ FROM recall_words WHERE recall_words MATCH :expression AND +rowid IN (SELECT val
 """
 
 
-def relevant(ledger: Ledger, task: str, project: str | None, files: Sequence[str] = ()) -> list[Lesson]:
+def relevant(
+    ledger: Ledger, task: str, project: str | None, files: Sequence[str] = (), unasked: bool = False
+) -> list[Lesson]:
     """Promoted lessons of the project and of the user, best first. Common words alone are no match."""
     query = Query.read(task, files)
     if not query.expression:
@@ -36,10 +41,18 @@ def relevant(ledger: Ledger, task: str, project: str | None, files: Sequence[str
         lesson = Lesson.from_row(row)
         if query.concerns(lesson.files):
             fitting.append(replace(lesson, score=lesson.score * _FILE_BOOST))
-        elif query.words and _distinct_words(matched.get(row["number"], "")) >= query.words_needed:
+        elif _shares_enough(query, lesson, _distinct_words(matched.get(row["number"], "")), unasked):
             fitting.append(lesson)
     fitting.sort(key=lambda lesson: -lesson.score)
     return [lesson for lesson in fitting if lesson.score >= _SHARE_OF_BEST * fitting[0].score]
+
+
+def _shares_enough(query: Query, lesson: Lesson, shared: int, unasked: bool) -> bool:
+    """A lesson that nobody asked for must be largely about the shared words, not just mention them."""
+    if not query.words or shared < query.words_needed:
+        return False
+    sizes = min(len(query.words), _LONG_QUERY_WORDS) * len(telling_words(lesson.text))
+    return not unasked or shared >= _UNASKED_OVERLAP * sqrt(sizes)
 
 
 def _distinct_words(highlighted: str) -> int:

@@ -26,8 +26,8 @@ _RELATIONS = {
     "refines": ("Refines", "Refined by"),
     "supersedes": ("Supersedes", "Superseded by"),
     "conflicts_with": ("Conflicts with", "Conflicts with"),
-    "links_to": ("Links to", "Linked from"),
 }
+_OTHER_RELATION = ("Links to", "Linked from")
 _NOTES = "\n## Notes\n\n"
 _LABEL_CHARS = 110
 
@@ -106,7 +106,8 @@ class VaultPages:
         }
         for side, (edges, other) in enumerate(((self._outgoing[key], "dst_id"), (self._incoming[key], "src_id"))):
             for relation, related in grouped(edges, "relation").items():
-                links.setdefault(_RELATIONS[relation][side], []).extend(_places(self._learnings, related, other))
+                title = _RELATIONS.get(relation, _OTHER_RELATION)[side]
+                links.setdefault(title, []).extend(_places(self._learnings, related, other))
         return self._page(self._learnings[key], "learning", [_callout(row), _facts(facts | {"Id": key})], links)
 
     def _file(self, file: str) -> Page:
