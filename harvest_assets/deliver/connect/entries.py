@@ -90,7 +90,8 @@ def _our_handlers(text: str, name: str | None) -> Iterator[tuple[json_text.Keys,
         for number, group in enumerate(_items(groups)):
             for index, handler in enumerate(handlers := _items(_at(group, "hooks"))):
                 if (found := launcher.hook_name(handler)) and name in (None, found):
-                    yield ["hooks", event, number, *(["hooks", index] if len(handlers) > 1 else [])], handler
+                    keys = ("hooks", event, number, "hooks", index)
+                    yield keys if len(handlers) > 1 else keys[:3], handler
 
 
 def _without_handlers(text: str, name: str | None = None) -> str:

@@ -14,6 +14,7 @@ from harvest_assets.deliver.exports.model import NOTICE, Export, Page, Rendering
 from harvest_assets.deliver.exports.places import obstacle
 from harvest_assets.deliver.instructions import Instructions, claude_files, claude_folder, read_texts
 from harvest_assets.deliver.lesson_text import bullet, bullets
+from harvest_assets.deliver.markdown import inert_in_a_skill
 from harvest_assets.deliver.recall import Lesson, strongest
 from harvest_assets.extract.chunking import estimate_tokens
 from harvest_assets.store.errors import HarvestError
@@ -26,7 +27,6 @@ Paths = tuple[str, ...]
 
 CODEX_MAX_BYTES = 32 * 1024
 _HEADING = "## Lessons from earlier sessions"
-_SKILL_PLACEHOLDER = re.compile(r"\\*\$(?=\d|ARGUMENTS)")
 _SKILL_HEAD = """---
 name: {name}
 description: {whose} conventions, decisions and known fixes, learned in earlier sessions. Use it before changing code, \
@@ -105,14 +105,9 @@ def _page(export: Export, paths: Paths, lessons: list[Lesson]) -> Page:
             return Page(name, export.path / f"{name}.mdc", body, f"{head}---\n\n")
         case "skill":
             head = _SKILL_HEAD.format(name=export.path.name, whose="This project's" if export.project else "The user's")
-            return Page(name, export.path / "SKILL.md", _inert_in_a_skill(body), head)
+            return Page(name, export.path / "SKILL.md", inert_in_a_skill(body), head)
         case _:
             return Page(name, export.path, body)
-
-
-def _inert_in_a_skill(text: str) -> str:
-    """Loading a skill runs !`command`, and replaces $0 and $ARGUMENTS unless exactly one backslash precedes them."""
-    return _SKILL_PLACEHOLDER.sub(r"\\$", re.sub(r"(?<=!)`|(?<=```)!", r" \g<0>", text))
 
 
 def _codex_warnings(path: Path, pages: list[Page]) -> Iterator[str]:

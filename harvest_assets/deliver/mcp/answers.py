@@ -8,7 +8,7 @@ from harvest_assets.store.own_output import JSON_MARK
 
 
 class Answer(BaseModel):
-    source: str = Field(JSON_MARK, description="Keeps Harvest from mining its own answers.")
+    source: str = Field(default=JSON_MARK, description="Keeps Harvest from mining its own answers.")
 
 
 class Listing(Answer):
@@ -19,7 +19,7 @@ class Lesson(BaseModel):
     learning_id: str
     text: str
     kind: str
-    status: str = Field("promoted", description="Only a promoted lesson has the user's approval.")
+    status: str = Field(default="promoted", description="Only a promoted lesson has the user's approval.")
     project: str | None = Field(description="Null for a lesson that holds in all the user's projects.")
     sessions: int = Field(description="In how many sessions it came up.")
 

@@ -81,10 +81,9 @@ class Tools:
         own = self._project()
         if project and self._project(project) != own:
             raise HarvestError(f"This server keeps to {own or 'user-scope lessons'}, and cannot list {project}.")
-        if since and not isinstance(since, datetime):
-            since = datetime.combine(since, time())
+        start = since if since is None or isinstance(since, datetime) else datetime.combine(since, time())
         with read_lineage(self.home) as db:
-            found = list_sessions(db, own, since.astimezone() if since else None)
+            found = list_sessions(db, own, start.astimezone() if start else None)
         return answers.Sessions(sessions=_as(answers.Session, found[:limit]), left_out=len(found[limit:]))
 
     def find_session_findings(
