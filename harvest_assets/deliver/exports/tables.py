@@ -43,7 +43,9 @@ def as_json(home: Home, project: str | None) -> str:
 def as_csv(home: Home, project: str | None) -> str:
     with read_lineage(home) as db:
         learnings = fetch(db, _LEARNINGS, {"project": project})
-    csv.writer(out := io.StringIO()).writerows([COLUMNS, *(map(cell, row.values()) for row in learnings)])
+    writer = csv.writer(out := io.StringIO())
+    writer.writerow(COLUMNS)
+    writer.writerows(map(cell, row.values()) for row in learnings)
     return out.getvalue()
 
 
