@@ -8,7 +8,7 @@ from datetime import datetime
 
 from harvest_assets.deliver.exports.model import Export, Rendering
 from harvest_assets.store.home import Home
-from harvest_assets.store.lineage import fetch, read_lineage
+from harvest_assets.store.lineage import Row, fetch, read_lineage
 
 COLUMNS = (
     *("learning_id", "project", "text", "status", "kind", "category", "origin", "confidence", "score", "sessions"),
@@ -33,7 +33,8 @@ def render(home: Home, export: Export) -> Rendering:
 
 def as_json(home: Home, project: str | None) -> str:
     with read_lineage(home) as db:
-        learnings = {row["learning_id"]: row | {"evidence": []} for row in fetch(db, _LEARNINGS, {"project": project})}
+        rows = fetch(db, _LEARNINGS, {"project": project})
+        learnings: dict[str, Row] = {row["learning_id"]: row | {"evidence": []} for row in rows}
         for quote in fetch(db, _EVIDENCE):
             if learning := learnings.get(quote.pop("learning_id")):
                 learning["evidence"].append(quote)
