@@ -8,6 +8,7 @@ import click
 from harvest_assets.cli.lesson_text import day, facts, say, show_evidence, show_outcome
 from harvest_assets.cli.output import note, plain, show
 from harvest_assets.curate import decisions
+from harvest_assets.curate.impact.advice import backtest_in_words
 from harvest_assets.curate.members import UNRESOLVED
 from harvest_assets.curate.review import Card, current_card
 from harvest_assets.store.errors import HarvestError
@@ -24,6 +25,8 @@ def show_card(card: Card, heading: str) -> None:
     say(lesson["text"], _INDENT, bold=True)
     if card.candidate:
         show_evidence(card.candidate, _INDENT)
+    if card.backtest:
+        say(backtest_in_words(card.backtest), f"{_INDENT}history ", dim=True)
     for rival in card.rivals:
         say(f"{rival['text']} ({rival['status']}, last said {day(rival['last_seen'])})", f"{_INDENT}against ")
     if lesson["also_in"]:

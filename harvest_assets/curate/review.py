@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from harvest_assets.curate.impact.history import History
 from harvest_assets.curate.search import list_lessons
 from harvest_assets.curate.trace import quoted_candidates
 from harvest_assets.store.clock import stamp
@@ -23,6 +24,7 @@ class Card:
     learning: Row
     candidate: Row | None  # The one that gave the text, with its `context` and `quotes`.
     rivals: list[Row]  # The learnings that contradict it.
+    backtest: int  # Earlier sessions in which it would have applied.
 
 
 def waiting_lessons(
@@ -59,7 +61,11 @@ def current_card(home: Home, learning_id: str) -> Card | None:
 def cards_of(db: Database, lessons: Sequence[Row]) -> list[Card]:
     """`lessons` are rows of `learnings`."""
     sources = {row["candidate_id"]: row for row in quoted_candidates(db, [row["text_from"] for row in lessons])}
-    return [Card(row, sources.get(row["text_from"]), fetch(db, _RIVALS, {"ids": row["conflicts"]})) for row in lessons]
+    history = History(db)
+    return [
+        Card(row, sources.get(row["text_from"]), fetch(db, _RIVALS, {"ids": row["conflicts"]}), history.backtest(row))
+        for row in lessons
+    ]
 
 
 def _mark_shown(home: Home, learning_ids: Iterable[str]) -> None:

@@ -1,11 +1,10 @@
 """Runs the installed local extractor over mined history: first as a preview, then for good."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harvest_assets.extract.candidates import candidate_id
+from harvest_assets.extract.candidates import numbered_findings
 from harvest_assets.extract.local import LocalExtractor
 from harvest_assets.extract.passages import read_passages
 from harvest_assets.store import lake, progress
@@ -69,13 +68,8 @@ def start_next_round(home: Home) -> None:
 
 
 def _mine(db: Database, transcript_ids: list[str]) -> Iterator[tuple[str, Reading]]:
-    extractor, found_on = LocalExtractor(), Counter[tuple[str, str]]()
-    for span, passage in read_passages(db, transcript_ids):
-        for finding in extractor.extract(passage):
-            anchor = finding.quotes[0].turn_id
-            key = candidate_id(anchor, extractor.name, found_on[span.transcript_id, anchor])
-            found_on[span.transcript_id, anchor] += 1
-            yield key, Reading(finding.text, finding.confidence, round(finding.score, 4))
+    for key, finding, _, _ in numbered_findings(LocalExtractor(), read_passages(db, transcript_ids)):
+        yield key, Reading(finding.text, finding.confidence, round(finding.score, 4))
 
 
 def _change(key: str, old: Reading | None, new: Reading | None, decision: str | None) -> Change:

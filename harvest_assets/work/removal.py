@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, transaction
+from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
 from harvest_assets.store.settings.reading import ArchiveSettings
 from harvest_assets.store.upkeep import sweep
 from harvest_assets.work.chores import Removal, chores
 
+_PURGE_DUE = "purge_due"  # A forgotten project may have had lessons, and no transcript.
 _WITHOUT_FILES = """
 SELECT * FROM transcripts t
 WHERE NOT imported AND NOT EXISTS (SELECT 1 FROM files WHERE transcript_id = t.transcript_id)
@@ -29,6 +30,7 @@ def remove_transcripts(
     with transaction(ledger):
         for purge in chores("before_removal"):
             purge(home, ledger, _removal(transcripts, project))
+        set_state(ledger, _PURGE_DUE, "yes")
         for row in transcripts:
             key = (row["transcript_id"],)
             ledger.execute("INSERT OR REPLACE INTO removals VALUES (?, ?, ?)", (*key, row["session_id"], row["day"]))
@@ -46,7 +48,7 @@ def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None
         for row in ledger.execute("SELECT * FROM removals")
         if row["transcript_id"] not in published.fingerprints or row["transcript_id"] in returned
     ]
-    if not gone:
+    if not gone and not get_state(ledger, _PURGE_DUE):
         return
     for purge in chores("after_removal"):
         purge(home, ledger, _removal(gone))
@@ -54,6 +56,7 @@ def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None
     for copy in home.root.glob("ledger.before-upgrade-*"):
         copy.unlink()
     ledger.executemany("DELETE FROM removals WHERE transcript_id = ?", [(row["transcript_id"],) for row in gone])
+    set_state(ledger, _PURGE_DUE, None)
     ledger.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log holds earlier versions of the purged pages.
 
 

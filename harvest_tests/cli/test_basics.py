@@ -89,3 +89,11 @@ def test_config_keeps_comments_and_takes_a_file_saved_on_windows(box):
     assert "chunks.typo, which is not a setting" in listed.stderr
     box.home.config.write_text("[chunks\n")
     assert "line 1" in box.harvest("run", exit_code=1).stderr
+
+
+def test_the_local_models_leave_no_telemetry_in_the_home_folder(box):
+    lessons = box.put("lessons.txt", "Tabs are for Makefiles only.\nIndent Makefiles with tabs.\n")
+    with box.spawn("add", "--file", lessons) as add:
+        assert add.wait() == 0
+    assert box.column("select count(*) from candidates") == [2]
+    assert list(box.user_home.rglob("*")) == [lessons]

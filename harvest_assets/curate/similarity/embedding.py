@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
@@ -48,6 +49,8 @@ def _tokenizer() -> Tokenizer:
 
 @cache
 def _onnx_encoder() -> Encoder:
+    # Its telemetry is on by default and starts with the import, before any call could turn it off.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import numpy as np
     import onnxruntime
 

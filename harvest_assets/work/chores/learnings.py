@@ -40,6 +40,3 @@ def advice(home: Home, ledger: Ledger) -> Iterator[str]:
 
 def before_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
     purge_sessions(ledger, removal.transcript_ids, removal.project)
-    if not removal.transcript_ids:
-        # No `after_removal` follows, and recall's index keeps a deleted lesson's words until it is built again.
-        ledger.execute("INSERT INTO recall_words (recall_words) VALUES ('rebuild')")
