@@ -10,7 +10,7 @@ from harvest_assets.extract.budget.prices import Price
 from harvest_assets.extract.models.protocol import Usage
 from harvest_assets.work.model_reading.rough_cost import DEFAULT_PRICE
 from harvest_tests.support.messages_server import MessagesServer, error, finding, message, user_text
-from harvest_tests.support.sessions import PROJECT, Session
+from harvest_tests.support.sessions import PROJECT, Session, days_ago
 
 BUCKET = "Staging shares its bucket with production, so deleting there deletes live files."
 LINTER = "Run the linter before every commit."
@@ -223,6 +223,25 @@ def test_the_stronger_model_decides_but_promotes_only_what_the_person_said(box, 
     box.harvest("run")
     assert len(server.requests) == asked
     assert box.column(f"select status from learnings where text = '{BUCKET}'") == ["pending"]
+
+
+def test_the_stronger_model_settles_a_conflict(box, server):
+    old, new = "Use npm, never pnpm.", "Use pnpm, never npm."
+
+    def judge(request):
+        if request["model"] == "claude-haiku-5-5":
+            return {"findings": finding(request, "old ways", old) + finding(request, "new ways", new)}
+        case = json.loads(user_text(request))
+        return {"verdict": "lasting" if case["lesson"] == new and case["contradicting"] else "unsure"}
+
+    server.choose(box)
+    server.answer = judge
+    box.harvest("config", "set", "models.judge", "claude-sonnet-5-5")
+    box.ingest(Session("old", start=days_ago(3)).says("The old ways?"), Session("new").says("The new ways?"))
+    assert box.column("select (text, status) from learnings where text like 'Use %' order by text") == [
+        [old, "superseded"],
+        [new, "promoted"],
+    ]
 
 
 def test_the_price_behind_the_cost_line_is_the_listed_one():
