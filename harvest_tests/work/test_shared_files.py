@@ -97,3 +97,10 @@ def test_the_inbox_needs_no_tracking_but_honours_a_project_left_out(box):
     box.put(inbox.path, inbox.plus(inbox.records[0] | {"session_id": "inbox-3"}).encode())
     take_all_in(box.home)
     assert len(entries(box.home)) == 2
+
+
+def test_a_history_prompt_does_not_double_one_that_a_fork_holds(box):
+    parent = Session("deleted", start=START).says("Before the fork")
+    box.put(HISTORY, lines(history_line(text, parent.id) for text in ("Before the fork", "Only in the parent")))
+    box.ingest(parent.fork("surviving"))
+    assert prompts(box) == [("Before the fork", None), ("Only in the parent", 2)]
