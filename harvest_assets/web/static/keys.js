@@ -42,8 +42,8 @@ document.addEventListener("keydown", (event) => {
 for (const card of cards) card.addEventListener("focusin", () => select(card));
 
 // A decision reloads the page. The place is kept, so that skipped cards stay skipped.
-const place = cards[Number(sessionStorage.getItem("card"))];
+const place = cards[Math.min(Number(sessionStorage.getItem("card")), cards.length - 1)];
 sessionStorage.removeItem("card");
 document.addEventListener("submit", () => sessionStorage.setItem("card", Math.max(cards.indexOf(current), 0)));
-select(place ?? cards.at(-1) ?? null);
-if (current !== cards[0]) current?.focus();
+select(place ?? null);
+if (place !== cards[0]) place.focus();

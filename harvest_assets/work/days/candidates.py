@@ -1,6 +1,5 @@
 """Runs the local extractor over a day's chunks."""
 
-
 from harvest_assets.extract.candidates import TABLES, numbered_findings, write_candidate
 from harvest_assets.extract.local import LocalExtractor
 from harvest_assets.extract.passages import read_passages
