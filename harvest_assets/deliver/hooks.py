@@ -104,7 +104,16 @@ def _deliver(call: Call, lessons: list[Lesson]) -> dict[str, Any] | None:
     return {"additionalContext": marked(f"{_HEADING}\n{bullets(lesson.text for lesson in lessons)}")}
 
 
+def _before_command(call: Call) -> dict[str, Any] | None:
+    from harvest_assets.deliver.guards import objection  # The other hooks parse no commands.
+
+    reason = objection(call.ledger, call.project, call.event["tool_input"]["command"])
+    return {"permissionDecision": "deny", "permissionDecisionReason": reason} if reason else None
+
+
+GUARD = Hook("guard", "PreToolUse", _before_command, matcher="Bash", opt_in=True)
 HOOKS = (
+    GUARD,
     Hook("session-start", "SessionStart", _at_session_start),
     Hook("prompt", "UserPromptSubmit", _on_prompt),
 )
