@@ -1,5 +1,6 @@
 """Signs that an agent has just changed its format, which the share of unknown records in all history would not show."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -48,7 +49,7 @@ def silent_drift(db: Database) -> list[Drift]:
     """From the published tables."""
     unattended = [name for name, source in installed_sources().items() if source.unattended]
     latest = {"latest": _LATEST_SESSIONS}
-    signs = (
+    signs: tuple[tuple[str, str, Mapping[str, object]], ...] = (
         ("{} of its newest files gave no session", _NO_SESSION, {}),
         (
             "its latest {} sessions have no human turn",

@@ -44,7 +44,7 @@ def bug_report(home: Home) -> BugReport:
     with read_lineage(home) as db:
         for row in fetch(db, _IN_TRANSCRIPTS):
             versions = [text for text in row["agent_versions"] if text and _VERSION.fullmatch(text)]
-            shapes.append(Shape(**row | {"agent_versions": versions}))
+            shapes.append(Shape(row["agent"], row["reason"], row["shape"], row["count"], versions))
     readers = {name: source.version for name, source in installed_sources().items()}
     return BugReport(
         version("harvest"), readers, sorted(shapes, key=lambda found: (found.agent, -found.count, found.shape))
