@@ -14,7 +14,8 @@ from harvest_assets.store.ledger import Ledger
 
 MAX_DEPTH = 3
 _ENTITY = re.compile(
-    r"""`(?P<code>[A-Za-z][\w./-]{2,59})(?:\(\))?`
+    r"""`(?![^`]{0,60}(?=[a-f]*\d)[0-9a-f]{7})  # A name with a hash in it is one instance of something.
+        (?P<code>[A-Za-z][\w./-]{1,58}\w)(?:\(\))?`
       | (?<=[a-z,]\ )(?P<name>[A-Z][a-z]+(?:[A-Z][a-z]+)+ | [A-Z][a-z]{2,}(?:\ [A-Z][a-z]{2,}){1,2})\b""",
     re.VERBOSE,
 )

@@ -8,9 +8,11 @@ from typing import Any, Literal, NamedTuple
 from harvest_assets.research.targets import CATEGORY_DAYS, Target, new_target_id, term_key
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.settings.research import ResearchSettings
 
+_REST = timedelta(minutes=45)  # Under an hour, so that an hourly tick is never too early.
 _INSERT = """
 INSERT INTO research_targets (
     target_id, term, term_key, project, domain, category, destination, priority, status, depth, parent_target_id,
@@ -135,3 +137,9 @@ def put_back(ledger: Ledger, target: Target, problem: str) -> None:
 def next_interval(target: Target, found_something: bool, settings: ResearchSettings) -> float:
     days = (target.interval_days or CATEGORY_DAYS[target.category]) * (0.5 if found_something else 1.5)
     return max(settings.floor_days, min(days, settings.ceiling_days))
+
+
+def scheduled_work_is_due(home: Home, ledger: Ledger) -> bool:
+    """For the daemon's schedule and the timer. Both rest between passes, so that no chain of entities runs away."""
+    (last_start,) = ledger.execute("SELECT coalesce(max(started_at), '') FROM research_targets").fetchone()
+    return ResearchSettings.load(home).schedule and last_start < stamp(now() - _REST) and bool(due_targets(ledger, 1))

@@ -61,3 +61,8 @@ def checked_destination(text: str) -> str:
             "plain names, none starting with a dot or a slash."
         )
     return "/".join(folders)
+
+
+def cache_label(target_id: str) -> str:
+    """Stands for a session in the cache of model answers, so that a target's answers can be purged with it."""
+    return f"research:{target_id}"

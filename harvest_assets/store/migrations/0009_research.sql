@@ -20,7 +20,8 @@ CREATE TABLE research_targets (
     interval_days REAL,
     passes INTEGER NOT NULL DEFAULT 0,
     tokens_spent INTEGER NOT NULL DEFAULT 0,
-    problem TEXT
+    problem TEXT,
+    tally TEXT  -- What its last pass did and left out: a JSON object of counts.
 );
 CREATE INDEX research_targets_by_term ON research_targets (term_key);
 CREATE INDEX research_targets_by_parent ON research_targets (parent_target_id);

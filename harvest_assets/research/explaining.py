@@ -1,0 +1,85 @@
+"""How well a sentence explains a term to a newcomer, judged by its grammar. The cues are English."""
+
+import re
+
+from harvest_assets.curate.similarity.wording import read_wording
+from harvest_assets.extract.ranker.sentences import INLINE_CODE
+
+_LONGEST_NAME = 4  # In words. A longer term is a question or a description, which no answer repeats whole.
+_SHARE_OF_WORDS = 0.6
+_SENTENCE_BYTES = range(40, 451)  # In bytes, since a sentence in Chinese has few characters.
+_PLAIN_MENTION = 0.35
+
+_CHATTER = re.compile(
+    r"""(?-i:\bI\b) | \b(?:let\ me|let's|we'll|you're\ right|want\ me|please|can\ you|could\ you|can\ we)\b
+      | [?？]\W*$ | \blines?\ \d | \.\w{1,4}:\d | \b(?=[a-f]*\d)[0-9a-f]{7,40}\b(?![`)]) | \[Harvest's""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_DEBRIS = re.compile(r"[{}|\\→←✅❌]|:=|==|->|=>|\":|\w\(.{0,80}\);")
+_CUES = [
+    (re.compile(pattern, re.IGNORECASE), weight)
+    for pattern, weight in (
+        # What a thing is for, and what becomes of it.
+        (r"\b(?:stores?|holds?|contains?|keeps?|tracks?|records?|provides?|represents?|consists?|allows?)\b", 0.12),
+        (r"\b(?:used (?:to|for|by|as)|so that|in order to|because|responsible for)\b", 0.08),
+        (r"\b(?:is|are) (?:\w+ly )?\w{3,}ed\b", 0.08),
+        (r"\b(?:when|whenever|after|once|each|every|per|automatically)\b", 0.06),
+        # It leans on the sentence before.
+        (r"^(?:this|that|these|those|it|they|so|but|and|also|however|then|now|yes|no|both|instead|here)\b", -0.2),
+        # It tells of one task, or of what may be.
+        (r"\b(?:we|our|us|my|now|currently|already|still|just|actually)\b", -0.15),
+        (r"\b(?:was|were|did|didn't|had|wasn't|weren't)\b|^\w{3,}ed\b", -0.15),
+        (r"\b(?:would|could|might|maybe|probably|likely|perhaps|seems?|if)\b|n't\b", -0.12),
+        (r"\b(?:tests?|fix|fixes|bugs?|issues?|problems?|PR|todo|proposed)\b", -0.12),
+        # A fragment, or the lead-in to a list.
+        (r"(?<![.!。])$", -0.08),
+        (r":$", -0.2),
+    )
+]
+
+
+class Subject:
+    """A term, as it may be written in a sentence."""
+
+    def __init__(self, term: str) -> None:
+        words = re.split(r"[\s_-]+", term.strip("`_- "))
+        is_name = len(words) <= _LONGEST_NAME and not term.endswith("?")
+        self._stems = set() if is_name else set(read_wording(term).terms)
+        self.needles = sorted(self._stems) or [max((*words[:-1], _singular(words[-1])), key=len).lower()]
+        """A text that mentions it holds one of these, in lower case."""
+        phrase = r"[\s_-]?".join(map(re.escape, (*words[:-1], _singular(words[-1]))))
+        name = rf"`?(?<![a-z0-9_]){phrase}(?:y|ies|e|es|s)?(?![a-z0-9_])(?:\(\))?`?"
+        aside = r"(?:\ \([^()]{1,60}\))?"
+        self._name = re.compile(name, re.IGNORECASE)
+        self._as_subject = re.compile(rf"^(?:(?:a|an|the|each|every) )?{name}{aside} \w", re.IGNORECASE)
+        self._defined = re.compile(
+            rf"""^(?:(?:a|an|the)\ )?{name}{aside}(?:\ (?:is|are)\ (?:an?|the|how|what|where)\b
+                   |\ (?:means|refers?\ to|stands\ for)\b | (?::|\ [-–—])\ (?:an?|the)\b)
+              | {name}\ ?[-–—:,]\ (?:these|they|this|it|which)\ (?:is|are)\b
+              | \b(?:called|known\ as)\ (?:an?\ |the\ )?{name}""",
+            re.VERBOSE | re.IGNORECASE,
+        )
+
+    def is_in(self, sentence: str) -> bool:
+        if self._stems:
+            return len(self._stems.intersection(read_wording(sentence).terms)) >= _SHARE_OF_WORDS * len(self._stems)
+        return bool(self._name.search(sentence))
+
+    def explained_by(self, sentence: str) -> float:
+        """From 0, for chatter and code, to 1, for a definition."""
+        if len(sentence.encode()) not in _SENTENCE_BYTES or _CHATTER.search(sentence) or _is_debris(sentence):
+            return 0
+        rest = self._name.sub("X", sentence)  # The term itself may be a cue, as "test runner" is.
+        weight = _PLAIN_MENTION + sum(weight for cue, weight in _CUES if cue.search(rest))
+        weight += 0.45 if self._defined.search(sentence) else 0.22 if self._as_subject.match(sentence) else 0
+        return round(max(0, min(weight, 1)), 2)
+
+
+def _singular(word: str) -> str:
+    """Without any ending that the plural changes."""
+    return re.sub(r"(?<=[a-z]{3})(?:ies|es|y|(?<!s)s)$", "", word, flags=re.IGNORECASE)
+
+
+def _is_debris(sentence: str) -> bool:
+    words = INLINE_CODE.sub("", sentence)
+    return 2 * len(words) < len(sentence) or "`" in words or bool(_DEBRIS.search(words))

@@ -1,0 +1,1 @@
+"""The built-in research providers. They register like any plug-in."""

@@ -1,0 +1,61 @@
+"""Takes out of research whatever was forgotten, or should now be redacted."""
+
+import json
+from collections.abc import Collection
+
+from harvest_assets.extract.models.cache import purge_sessions
+from harvest_assets.research.targets import cache_label, term_key
+from harvest_assets.store.file_paths import is_within
+from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
+from harvest_assets.store.redaction import REDACTION_VERSION, Redactor
+from harvest_assets.store.settings.reading import RedactionSettings
+
+_RULES_KEY = "research_redacted_with"
+_HOLDINGS = """
+SELECT target_id, count(brief_id) FROM research_targets LEFT JOIN briefs USING (target_id) GROUP BY target_id
+"""
+_REDACTIONS = (
+    "UPDATE brief_statements SET text = redact(text), citation = redact(citation)",
+    """UPDATE briefs SET executive_summary = redact(executive_summary), title = redact(title), source = redact(source),
+        author = redact(author), new_events = redact_each(new_events), entities = redact_each(entities),
+        potential_consequences = redact_each(potential_consequences)""",
+    """UPDATE research_targets SET term = redact(term), term_key = term_key(redact(term)), domain = redact(domain),
+        problem = redact(problem)""",
+)
+
+
+def purge(ledger: Ledger, session_ids: Collection[str], project: str | None) -> bool:
+    """Inside the caller's transaction. The targets that a purged brief had queued go too. Says whether any went."""
+    before = set(map(tuple, ledger.execute(_HOLDINGS)))
+    ledger.execute(
+        "DELETE FROM briefs WHERE source_kind = 'session' AND source IN (SELECT value FROM json_each(?))",
+        (json.dumps(list(session_ids)),),
+    )
+    if project:
+        ledger.create_function("in_project", 1, lambda path: bool(path) and is_within(path, project))
+        ledger.execute("DELETE FROM briefs WHERE in_project(source_project)")
+        ledger.execute("DELETE FROM research_targets WHERE in_project(project)")
+    after = set(map(tuple, ledger.execute(_HOLDINGS)))
+    touched = [target_id for target_id, _ in before - after]
+    # What had lost out to a purged statement gets another chance.
+    ledger.executemany("DELETE FROM research_marks WHERE target_id = ?", [(key,) for key in touched])
+    purge_sessions(ledger, list(map(cache_label, touched)))
+    return len(after) < len(before)
+
+
+def redact_again(home: Home, ledger: Ledger) -> None:
+    """It does nothing while the rules and the user's patterns stay the same."""
+    patterns = RedactionSettings.load(home).patterns
+    if get_state(ledger, _RULES_KEY) == (rules := stable_id(REDACTION_VERSION, patterns)):
+        return
+    redact = Redactor(patterns).redact
+    ledger.create_function("redact", 1, lambda text: text and redact(text))
+    ledger.create_function("redact_each", 1, lambda texts: json.dumps(list(map(redact, json.loads(texts)))))
+    ledger.create_function("term_key", 1, term_key)
+    with transaction(ledger):
+        for statement in _REDACTIONS:
+            ledger.execute(statement)
+        purge_sessions(ledger, [cache_label(target_id) for target_id, _ in ledger.execute(_HOLDINGS)])
+        set_state(ledger, _RULES_KEY, rules)
