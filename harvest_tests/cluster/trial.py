@@ -18,10 +18,10 @@ from harvest_assets.defs.instance import postgres_storage
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
 from harvest_assets.store.lineage import read_lineage
+from harvest_assets.work.demo.sample import Sample
 from harvest_tests.cluster import servers
 from harvest_tests.support.processes import eventually
 
-SAMPLE = Path(__file__).parents[2] / "data/sample"
 HARVEST = [sys.executable, "-m", "harvest_assets"]
 PRIVATE = ("ANTHROPIC", "CLAUDE", "CODEX", "GEMINI", "OPENAI", "XDG_", "DAGSTER", "HARVEST")
 DAY_RUNS = dg.RunsFilter(job_name="days")
@@ -130,13 +130,21 @@ def tables(store, started):
     return found
 
 
+def sample_home(folder):
+    sample = Sample(folder)
+    sample.write_first_week()
+    sample.write_second_week()
+    return folder
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("home", nargs="?", type=Path, default=SAMPLE, help="A home folder; it is only read.")
-    user_home, started = parser.parse_args().home.resolve(strict=True), now()
+    parser.add_argument("home", nargs="?", type=Path, help="A home folder, which is only read. Default: the sample.")
+    chosen, started = parser.parse_args().home, now()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a cancelled trial cleans up too.
     with tempfile.TemporaryDirectory(prefix="harvest-cluster-") as folder:
         scratch = Path(folder).resolve()
+        user_home = chosen.resolve(strict=True) if chosen else sample_home(scratch / "home")
         alone, clustered = Home(scratch / "alone"), Home(scratch / "clustered")
         harvest(environment(user_home, alone), "track", "--all")
         harvest(environment(user_home, alone), "backfill")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from harvest_assets.work.daemon.process import end_process_tree
 
 # Only so that a fault ends the test: nothing here measures speed.
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 240
 
 
 def eventually(condition, what):

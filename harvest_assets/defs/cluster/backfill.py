@@ -18,7 +18,7 @@ def backfill_on_workers(
     """Takes the arguments of a run of the whole job, and returns the names of the asset checks that failed."""
     scope = scope_of(arguments)
     graph = job.asset_layer.asset_graph
-    rest = [key for key in job.asset_layer.executable_asset_keys - {intake.key} if not graph.get(key).is_partitioned]
+    rest = [key for key in {*job.asset_layer.executable_asset_keys} - {intake.key} if not graph.get(key).is_partitioned]
     execute_here(instance, job, {"asset_selection": [intake.key]})
     with open_launcher(settings) as launcher:
         launcher.register_instance(instance)

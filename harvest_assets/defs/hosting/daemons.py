@@ -1,5 +1,6 @@
 """Dagster's daemons, as threads of this process, with the code location loaded beside them."""
 
+import logging
 import sys
 import time
 from collections.abc import Container, Iterator
@@ -25,6 +26,11 @@ from harvest_assets.work.daemon.process import running_daemon
 _AUTOMATION = (SensorDaemon.daemon_type(), SchedulerDaemon.daemon_type())
 _POLL_SECONDS = 1
 _CATCH_UP_SECONDS = 24 * 3600
+
+# It says so whenever it makes up only the last of several missed ticks, which is all that is wanted.
+logging.getLogger("dagster.daemon.SchedulerDaemon").addFilter(
+    lambda record: "not trying to catch up" not in record.getMessage()
+)
 
 
 @contextmanager

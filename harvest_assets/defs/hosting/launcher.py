@@ -24,7 +24,7 @@ _PID_TAG = "harvest/pid"
 
 class ProcessRunLauncher(RunLauncher[dg.DagsterInstance], ConfigurableClass):
     def __init__(self, inst_data: ConfigurableClassData) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._inst_data = inst_data
         self._watchers: dict[str, Thread] = {}
 

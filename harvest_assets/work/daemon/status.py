@@ -13,7 +13,7 @@ from harvest_assets.work.daemon.activity import Activity, read_activity
 from harvest_assets.work.daemon.process import running_daemon
 from harvest_assets.work.daemon.service import Installed, installed_service
 from harvest_assets.work.pending import pending_work
-from harvest_assets.work.survey import agent_roots
+from harvest_assets.work.survey import present_roots
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,17 @@ def daemon_status(home: Home) -> DaemonStatus:
     running, mined = running_daemon(home), overview.mined(home)
     with open_ledger(home) as ledger:
         tracking, archived, activity = Tracking(ledger), overview.archived(ledger), read_activity(ledger)
-    sources = [source for source in installed_sources().values() if tracking.covers_agent(source.name)]
+    sources = [
+        source
+        for source in installed_sources().values()
+        if tracking.covers_agent(source.name) or not source.needs_tracking
+    ]
     return DaemonStatus(
         running is not None,
         running.pid if running else None,
         int((now() - running.started_at).total_seconds()) if running else None,
         installed_service(home),
-        [str(root) for source in sources for root in agent_roots(source) if root.is_dir()],
+        [str(root) for source in sources for root in present_roots(source, tracking)],
         archived.transcripts,
         mined.candidates,
         mined.promoted,

@@ -53,7 +53,7 @@ def test_the_daemon_mines_a_new_file_and_stops_without_a_trace(daemon_box):
 
         status = box.json("daemon", "status")
         assert (status["pid"], status["files_processed"], status["candidates_found"]) == (daemon.pid, 1, 1)
-        assert status["watched_paths"] == [str(box.user_home / ".claude/projects")]
+        assert status["watched_paths"] == [str(box.user_home / ".claude")]
         assert status["activity"]["last_run_at"] and not status["activity"]["last_error"]
         if sys.platform == "linux":
             libraries = " ".join(mapping.path for mapping in daemon.memory_maps())
@@ -69,7 +69,7 @@ def test_the_daemon_mines_a_new_file_and_stops_without_a_trace(daemon_box):
     assert "Traceback" not in box.harvest("daemon", "logs").stdout
 
 
-def test_a_killed_run_is_reported_and_backs_off(daemon_box):
+def test_a_killed_run_is_failed_and_shows_in_the_status(daemon_box):
     box = daemon_box
     box.save(Session("one").says(LESSON))
     box.harvest("track", "--all")
