@@ -22,7 +22,10 @@ SHARED_CONFIGURATION: dict[str, Any] = {
     "run_queue": {"dequeue_interval_seconds": 2},
     "run_launcher": {"module": "harvest_assets.defs.hosting.launcher", "class": "ProcessRunLauncher"},
     # Fails a run whose process was killed, which would keep its place in the queue.
-    "run_monitoring": {"enabled": True, "poll_interval_seconds": 5, "start_timeout_seconds": 120},
+    "run_monitoring": {"enabled": True, "poll_interval_seconds": 15, "start_timeout_seconds": 120},
+    # No asset uses these, and their daemons would poll for nothing.
+    "auto_materialize": {"enabled": False, "use_sensors": False},
+    "freshness": {"enabled": False},
     "retention": {
         "sensor": {"purge_after_days": {"skipped": 1, "failure": 1, "success": 7}},
         "schedule": {"purge_after_days": 30},
