@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from harvest_assets.cli.lesson_text import say
 from harvest_assets.cli.output import show
 from harvest_assets.curate.briefs import source_label
 from harvest_assets.research.report import PassReport
@@ -13,16 +14,17 @@ _LISTS = {"new_events": "New", "potential_consequences": "May follow", "entities
 
 def show_brief(brief: dict[str, Any]) -> None:
     criteria = ", ".join(f"{column.name.replace('_', ' ')} {brief[column.name]:g}" for column in CRITERIA)
-    show(f"\n{brief['brief_id']}  {brief['status']}  from {source_label(brief)}")
+    say(f"{brief['brief_id']}  {brief['term']}, {brief['status']}, from {source_label(brief)}", "\n", bold=True)
     if brief["executive_summary"] != brief["statements"][0]["text"]:
-        show(f"  {brief['executive_summary']}")
+        say(brief["executive_summary"], "  ")
     for statement in brief["statements"]:
         change = "" if statement["change"] == "new" else f" ({statement['change']})"
-        show(f"  - {statement['text']}{change}\n      [{statement['citation']}]")
+        say(statement["text"] + change, "  - ")
+        say(f"[{statement['citation']}]", "    ", dim=True)
     for name, label in _LISTS.items():
         if brief.get(name):
-            show(f"  {label}: {'; '.join(brief[name])}")
-    show(f"  Score {brief['score']:g}: {criteria}")
+            say("; ".join(brief[name]), f"  {label}: ")
+    say(criteria, f"  Score {brief['score']:g}: ", dim=True)
 
 
 def show_target(target: Mapping[str, Any], briefs: Sequence[dict[str, Any]]) -> None:
@@ -31,7 +33,7 @@ def show_target(target: Mapping[str, Any], briefs: Sequence[dict[str, Any]]) -> 
     show(f"{target['term']} ({target['target_id']}): {', '.join(filter(None, facts))}")
     if target["problem"]:
         show(f"Waiting for {target['problem']}")
-    show(f"\n{target['summary'] or 'No brief of it is ingested.'}")
+    say(target["summary"] or "No brief of it is ingested.", "\n")
     for brief in briefs:
         show_brief(brief)
 

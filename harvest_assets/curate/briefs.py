@@ -16,7 +16,7 @@ WITH said AS (
 )
 SELECT briefs.*, statements FROM briefs JOIN said USING (brief_id)
 WHERE list_contains($statuses, status) AND target_id = coalesce($target_id, target_id)
-    AND ($project IS NULL OR project IS NULL OR project = $project)
+    AND ($project IS NULL OR project = $project OR (project IS NULL AND source_kind != 'session'))
 ORDER BY term, target_id, list_position($statuses, status), best DESC, score DESC, brief_id
 """
 

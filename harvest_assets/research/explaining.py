@@ -8,7 +8,7 @@ from harvest_assets.extract.ranker.sentences import INLINE_CODE
 _LONGEST_NAME = 4  # In words. A longer term is a question or a description, which no answer repeats whole.
 _SHARE_OF_WORDS = 0.6
 _SENTENCE_BYTES = range(40, 451)  # In bytes, since a sentence in Chinese has few characters.
-_PLAIN_MENTION = 0.35
+PLAIN_MENTION = 0.35
 
 _CHATTER = re.compile(
     r"""(?-i:\bI\b) | \b(?:let\ me|let's|we'll|you're\ right|want\ me|please|can\ you|could\ you|can\ we)\b
@@ -27,7 +27,11 @@ _CUES = [
         # It leans on the sentence before.
         (r"^(?:this|that|these|those|it|they|so|but|and|also|however|then|now|yes|no|both|instead|here)\b", -0.2),
         # It tells of one task, or of what may be.
-        (r"\b(?:we|our|us|my|now|currently|already|still|just|actually)\b", -0.15),
+        (r"\b(?:we|our|us|my|currently|already|just|actually)\b", -0.15),
+        (r"\b(?:now|still|again|no longer|so far|the new)\b", -0.25),
+        (r"\b(?:is|are) (?:clean|done|green|ready|fine|gone)\b|\b(?:added|updated|confirmed|verified)\b", -0.2),
+        (r"(?:^| - )(?:add|verify|check|update|assert|implement|remove|ensure|make|try)s? ", -0.2),
+        (r"\w\.(?:go|py|tsx?|jsx?|rs|java|rb|swift|cpp)\b", -0.1),
         (r"\b(?:was|were|did|didn't|had|wasn't|weren't)\b|^\w{3,}ed\b", -0.15),
         (r"\b(?:would|could|might|maybe|probably|likely|perhaps|seems?|if)\b|n't\b", -0.12),
         (r"\b(?:tests?|fix|fixes|bugs?|issues?|problems?|PR|todo|proposed)\b", -0.12),
@@ -51,7 +55,12 @@ class Subject:
         name = rf"`?(?<![a-z0-9_]){phrase}(?:y|ies|e|es|s)?(?![a-z0-9_])(?:\(\))?`?"
         aside = r"(?:\ \([^()]{1,60}\))?"
         self._name = re.compile(name, re.IGNORECASE)
-        self._as_subject = re.compile(rf"^(?:(?:a|an|the|each|every) )?{name}{aside} \w", re.IGNORECASE)
+        # "The worktree is dirty" tells of one instance, and in "the worktree scope" the term is no subject.
+        self._as_subject = re.compile(
+            rf"""^(?:(?:a|an|each|every)\ )?{name}{aside}\ (?:is|are|can)\b
+              | ^(?:(?:a|an|the|each|every)\ )?{name}{aside}(?:\ (?!is\b)\w+s\b | (?<=s)\ (?!are\b)\w)""",
+            re.VERBOSE | re.IGNORECASE,
+        )
         self._defined = re.compile(
             rf"""^(?:(?:a|an|the)\ )?{name}{aside}(?:\ (?:is|are)\ (?:an?|the|how|what|where)\b
                    |\ (?:means|refers?\ to|stands\ for)\b | (?::|\ [-–—])\ (?:an?|the)\b)
@@ -70,7 +79,7 @@ class Subject:
         if len(sentence.encode()) not in _SENTENCE_BYTES or _CHATTER.search(sentence) or _is_debris(sentence):
             return 0
         rest = self._name.sub("X", sentence)  # The term itself may be a cue, as "test runner" is.
-        weight = _PLAIN_MENTION + sum(weight for cue, weight in _CUES if cue.search(rest))
+        weight = PLAIN_MENTION + sum(weight for cue, weight in _CUES if cue.search(rest))
         weight += 0.45 if self._defined.search(sentence) else 0.22 if self._as_subject.match(sentence) else 0
         return round(max(0, min(weight, 1)), 2)
 

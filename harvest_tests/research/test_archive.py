@@ -5,6 +5,7 @@ from datetime import date
 
 import pytest
 
+from harvest_assets.deliver.mcp.tools import Tools
 from harvest_assets.research.purging import redact_again
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.publish import publish
@@ -130,6 +131,26 @@ def test_ingested_briefs_are_in_the_digest_and_are_no_lessons(story):
     assert "frost" not in json.dumps(story.json("recall", "frost gate", "--project", story.project))
 
 
+def test_ingested_briefs_are_searchable_within_their_project(story):
+    def over_mcp(folder, query):
+        return [brief.executive_summary for brief in Tools(story.home, str(folder)).search(query).briefs]
+
+    assert [(row["kind"], row["text"]) for row in story.json("search", "FROST", "agree")] == [("brief", DEFINITION)]
+    assert f"from session {story.explained.id[:8]}" in story.harvest("search", "frost", "agree").stdout
+    assert over_mcp(story.project, "frost agree") == [DEFINITION]
+    assert over_mcp(story.user_home / "other", "frost") == over_mcp(story.project, "canteen") == []
+
+
+def test_the_vault_has_the_term_in_its_folder_and_is_no_source_itself(story):
+    vault = story.project / "vault"
+    story.harvest("export", "vault", vault)
+    (page,) = (vault / "Notes/Release").glob("frost-gate-*.md")
+    assert all(text in page.read_text() for text in (DEFINITION, "Reference material", "gates.md:3"))
+    assert "canteen" not in page.read_text()
+    assert page.name in (vault / "_harvest.md").read_text()
+    assert again(story)["counts"] == {"documents over 1 MB": 1}
+
+
 def test_a_new_redaction_pattern_reaches_stored_briefs(story):
     story.harvest("config", "set", "redaction.patterns", r"verdicts\.db")
     with open_ledger(story.home) as ledger:
@@ -143,6 +164,8 @@ def test_forgetting_purges_briefs_and_the_terms_that_they_queued(story):
     story.harvest("forget", "--session", story.explained.id, "--yes")
     assert story.files_holding("orchard-probe") == []
     assert VERSION in statements(story)
+    (page,) = (story.project / "vault/Notes/Release").iterdir()
+    assert "orchard-probe" not in page.read_text()
 
     story.harvest("research", "add", "thaw window", "--project", story.project)
     story.harvest("forget", "--project", story.project, "--yes")

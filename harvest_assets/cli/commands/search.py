@@ -2,7 +2,7 @@ import click
 
 from harvest_assets.cli.lesson_text import limit_option, show_lessons
 from harvest_assets.cli.options import chosen_project, project_option
-from harvest_assets.cli.output import json_option
+from harvest_assets.cli.output import json_option, note, show
 from harvest_assets.store.home import Home
 
 
@@ -13,13 +13,29 @@ from harvest_assets.store.home import Home
 @json_option
 @click.pass_obj
 def command(home: Home, words: tuple[str, ...], project: str | None, limit: int, as_json: bool) -> None:
-    """Find lessons of any status by their words.
+    """Find lessons of any status, and ingested research briefs, by their words.
 
     Every word must occur in the lesson, in another wording of it, or in the name of a file that it concerns.
+    With --json, briefs follow the lessons in the same array, with the kind `brief` and no `learning_id`.
     """
+    from harvest_assets.cli.brief_text import show_brief
+    from harvest_assets.curate.briefs import search_briefs
     from harvest_assets.curate.search import search
     from harvest_assets.store.lineage import read_lineage
 
+    query, project = " ".join(words), chosen_project(home, project)
     with read_lineage(home) as db:
-        lessons = search(db, " ".join(words), chosen_project(home, project))
+        lessons, briefs = search(db, query, project), search_briefs(db, query, project)
+    if as_json:
+        like_lessons = [
+            row | {"learning_id": None, "kind": "brief", "text": row["executive_summary"]} for row in briefs
+        ]
+        show_lessons(lessons + like_lessons, limit, as_json, "")
+        return
     show_lessons(lessons, limit, as_json, "No lesson has all of those words.")
+    if briefs:
+        show("\nResearch: reference material, not rules")
+    for brief in briefs[: limit or None]:
+        show_brief(brief)
+    if 0 < limit < len(briefs):
+        note(f"Showing {limit} of {len(briefs):,} briefs. For all: --limit 0")

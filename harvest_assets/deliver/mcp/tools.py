@@ -8,6 +8,7 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from harvest_assets.curate import search, trace
+from harvest_assets.curate.briefs import search_briefs
 from harvest_assets.deliver import deliveries, recall
 from harvest_assets.deliver.findings import find_findings
 from harvest_assets.deliver.mcp import answers
@@ -64,12 +65,17 @@ class Tools:
             related=_as(answers.Related, [row for row in found.related if row["project"] in (project, None)]),
         )
 
-    def search(self, query: Short, limit: Limit = 10) -> answers.Lessons:
-        """Lessons that hold every word of the query, promoted ones first, then those that wait for review."""
+    def search(self, query: Short, limit: Limit = 10) -> answers.Found:
+        """Lessons that hold every word of the query, promoted ones first, and research briefs that do."""
+        project = self._project()
         with read_lineage(self.home) as db:
-            found = search.search(db, query, self._project())
+            found, briefs = search.search(db, query, project), search_briefs(db, query, project)
         current = [row for row in found if row["status"] in ("promoted", "pending")]
-        return answers.Lessons(lessons=_as(answers.Lesson, current[:limit]), left_out=len(current[limit:]))
+        return answers.Found(
+            lessons=_as(answers.Lesson, current[:limit]),
+            briefs=_as(answers.Brief, briefs[:limit]),
+            left_out=len(current[limit:]) + len(briefs[limit:]),
+        )
 
     def list_sessions(
         self,

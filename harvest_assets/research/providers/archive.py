@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from harvest_assets.curate.similarity import embed
-from harvest_assets.research.explaining import Subject
+from harvest_assets.research.explaining import PLAIN_MENTION, Subject
 from harvest_assets.research.prose import prose_sentences
 from harvest_assets.research.protocol import Findings, Inquiry, Source, Statement
 from harvest_assets.research.providers.documents import project_documents
@@ -22,7 +22,6 @@ from harvest_assets.store.settings.research import ResearchSettings
 from harvest_assets.store.tracking import Tracking
 
 CREDIBILITY = {"document": 9, "human": 8, "assistant": 6}
-_LEAST_WEIGHT = 0.33
 _SHORTLIST = 200
 _TYPICALITY = 0.4
 _REPETITION = 1.0
@@ -48,8 +47,11 @@ class ArchiveProvider:
         for statement in mentions:
             if (mark := stable_id(statement.text)) not in inquiry.marks:
                 unread.setdefault(mark, statement)
-        fit = [statement for statement in unread.values() if statement.weight >= _LEAST_WEIGHT]
-        chosen = _choose(fit, inquiry.domain, ResearchSettings.load(home).statements)
+        limit = ResearchSettings.load(home).statements
+        fit = [statement for statement in unread.values() if statement.weight > PLAIN_MENTION]
+        if len(fit) < limit / 2:  # With so little that explains it, a plain mention is worth having.
+            fit += [statement for statement in unread.values() if statement.weight == PLAIN_MENTION]
+        chosen = _choose(fit, inquiry.domain, limit)
         left_out["mentions that explain nothing"] = len(unread) - len(fit)
         left_out["sentences past research.statements"] = len(fit) - len(chosen)
         return Findings(chosen, frozenset(unread), left_out)

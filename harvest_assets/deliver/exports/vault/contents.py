@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from harvest_assets.curate.briefs import list_briefs
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import Row, fetch
 
@@ -48,6 +49,7 @@ class Contents:
     references: list[Row]  # From a finding to a file.
     discussions: list[Row]  # From a project's file to a session that touched or named it.
     relations: list[Row]  # Between learnings.
+    briefs: list[Row]
 
 
 def read_contents(db: Database, project: str | None) -> Contents:
@@ -57,7 +59,8 @@ def read_contents(db: Database, project: str | None) -> Contents:
     finding_ids, session_ids = {row["candidate_id"] for row in findings}, {row["session_id"] for row in sessions}
     references = [row for row in fetch(db, _REFERENCES) if row["candidate_id"] in finding_ids]
     discussions = [row for row in fetch(db, _DISCUSSIONS) if row["session_id"] in session_ids]
-    return Contents(sessions, findings, learnings, quotes, references, discussions, fetch(db, _RELATIONS))
+    relations, briefs = fetch(db, _RELATIONS), list_briefs(db, "ingested", project=project)
+    return Contents(sessions, findings, learnings, quotes, references, discussions, relations, briefs)
 
 
 def grouped(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:

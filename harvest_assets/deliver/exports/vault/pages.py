@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from harvest_assets.deliver.exports.model import NOTICE, Page, slug
+from harvest_assets.deliver.exports.vault.briefs import term_sections
 from harvest_assets.deliver.exports.vault.contents import Contents, grouped
 from harvest_assets.deliver.markdown import inline
 from harvest_assets.store.ids import stable_id
@@ -45,6 +46,7 @@ class VaultPages:
         self._findings = {row["candidate_id"]: self._finding_place(row) for row in contents.findings}
         self._learnings = {row["learning_id"]: _learning_place(row) for row in contents.learnings}
         self._files = {row["file"]: _file_place(row["file"]) for row in (*contents.references, *contents.discussions)}
+        self._terms = {row["target_id"]: _term_place(row) for row in contents.briefs}
         self._learning_of = {row["candidate_id"]: row["learning_id"] for row in contents.findings}
         self._quotes = grouped(contents.quotes, "candidate_id")
         self._findings_in = grouped(contents.findings, "session_id")
@@ -61,6 +63,8 @@ class VaultPages:
         yield from map(self._finding, self._contents.findings)
         yield from map(self._learning, self._contents.learnings)
         yield from map(self._file, self._files)
+        for key, briefs in grouped(self._contents.briefs, "target_id").items():
+            yield self._page(self._terms[key], "research", term_sections(briefs), {})
 
     def _index(self) -> Page:
         links = {"Promoted": [], "Pending": [], "Sessions": list(reversed(self._sessions.values()))}
@@ -68,6 +72,7 @@ class VaultPages:
             doubtful = (row["status"], row["confidence"]) == ("pending", "low")
             title = "Low confidence" if doubtful else row["status"].capitalize()
             links.setdefault(title, []).append(self._learnings[row["learning_id"]])
+        links["Research"] = list(self._terms.values())
         return self._page(Place("index", "_harvest.md", ""), "index", ["# Harvest"], links)
 
     def _session(self, row: Row) -> Page:
@@ -144,6 +149,11 @@ def _learning_place(row: Row) -> Place:
 def _file_place(file: str) -> Place:
     key, label = stable_id(file, length=12), "/".join(file.split("/")[-3:])
     return Place(f"file-{key}", f"files/{slug(posixpath.basename(file))}-{key[:8]}.md", label)
+
+
+def _term_place(brief: Row) -> Place:
+    key = brief["target_id"]
+    return Place(f"research-{key}", f"{brief['destination']}/{slug(brief['term'])}-{key[:6]}.md", brief["term"])
 
 
 def _places(places: dict[str, Place], rows: Iterable[Row], column: str) -> list[Place]:
