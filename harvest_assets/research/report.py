@@ -8,7 +8,10 @@ from typing import Any
 from harvest_assets.store.ledger import Ledger
 
 _PASSED = "SELECT * FROM research_targets WHERE started_at >= ? ORDER BY started_at"
-_STORED = "SELECT * FROM briefs WHERE target_id = ? AND created_at >= ? ORDER BY rowid"
+_STORED = """
+SELECT b.*, term FROM briefs b JOIN research_targets USING (target_id)
+WHERE target_id = ? AND b.created_at >= ? ORDER BY b.rowid
+"""
 _STATEMENTS = "SELECT text, change, citation, turn_id FROM brief_statements WHERE brief_id = ? ORDER BY position"
 
 
