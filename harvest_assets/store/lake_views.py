@@ -18,7 +18,13 @@ from harvest_assets.store.tables import lake_tables
 Database = duckdb.DuckDBPyConnection
 _LEDGER_TYPES = {"TEXT": "VARCHAR", "INTEGER": "BIGINT", "REAL": "DOUBLE"}
 # The column by which each table's rows are recognized as a fork's copies.
-_COPY_COLUMNS = {"turns": "turn_id", "tool_calls": "turn_id", "candidates": "turn_id", "token_usage": "usage_id"}
+_COPY_COLUMNS = {
+    "turns": "turn_id",
+    "tool_calls": "turn_id",
+    "file_mentions": "turn_id",
+    "candidates": "turn_id",
+    "token_usage": "usage_id",
+}
 
 
 def connect(**config: str) -> Database:

@@ -78,9 +78,17 @@ class TableWriter:
     def _write_part(self) -> None:
         if not self._frames:
             return
-        frame, buffer = pl.concat(self._frames), io.BytesIO()
-        self._frames, self._held_bytes = [], 0
-        frame.write_parquet(buffer, compression="zstd", statistics=False)
+        frame, self._frames, self._held_bytes = pl.concat(self._frames), [], 0
+        if self._table.filed_apart:
+            column, value = self._table.filed_apart
+            self._write_file(frame.filter(pl.col(column) == value))
+            frame = frame.filter(pl.col(column).ne_missing(value))
+        self._write_file(frame)
+
+    def _write_file(self, frame: pl.DataFrame) -> None:
+        if not frame.height:
+            return
+        frame.write_parquet(buffer := io.BytesIO(), compression="zstd")
         content = buffer.getvalue()
         name = f"{self._table.name}/{self._shelf}-{content_mark(content)}.parquet"
         write_if_changed(self._home.lake / name, content)

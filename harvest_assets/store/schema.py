@@ -31,6 +31,8 @@ class Table:
     name: str
     doc: str
     columns: Sequence[Column]
+    # A column and a rare value. Those rows get lake files of their own, so a query for them skips all the rest.
+    filed_apart: tuple[str, str] | None = None
 
     @property
     def names(self) -> list[str]:

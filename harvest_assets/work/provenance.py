@@ -1,78 +1,94 @@
 """The edges that follow from the lake alone. Those that involve learnings are added at every publication."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+
+import polars as pl
 
 from harvest_assets.store import lake
-from harvest_assets.store.file_paths import FileIndex, absolute, is_within, mentioned_paths
+from harvest_assets.store.file_paths import FileIndex, absolute, is_within
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database, open_lake
-from harvest_assets.store.lake_writer import ShelfWriter
+from harvest_assets.store.lake_writer import ShelfWriter, polars_schema
 from harvest_assets.store.settle import settle
 from harvest_assets.store.tables.findings import EDGES
 
-Edge = tuple[str, str, str, str, str]
-
 _DERIVED = """
-SELECT 'candidate', candidate_id, 'derived_from', 'session', session_id FROM lake.candidates
+SELECT 'candidate' AS src_type, candidate_id AS src_id, 'derived_from' AS relation, 'session' AS dst_type,
+    session_id AS dst_id FROM lake.candidates
 UNION SELECT 'candidate', candidate_id, 'derived_from', 'turn', turn_id FROM lake.evidence
 """
-_TOUCHED = "SELECT DISTINCT session_id, unnest(reads || writes) FROM lake.tool_calls"
-_PROMPTS = r"SELECT session_id, text FROM lake.turns WHERE speaker = 'human' AND regexp_matches(text, '\w[./\\]\w')"
-_CONCERNED = "SELECT session_id, unnest(files), candidate_id FROM lake.candidates"
+# Files are known per project. A session without one has only its own.
+_PLACE = "coalesce(project, session_id) AS scope, project, checkout"
+_TOUCHED = f"""
+SELECT {_PLACE}, path, list(session_id)
+FROM (SELECT DISTINCT session_id, unnest(reads || writes) AS path FROM lake.tool_calls)
+JOIN lake.sessions USING (session_id)
+WHERE regexp_matches(path, '^([A-Z]:)?/') GROUP BY ALL
+"""
+_MENTIONED = f"""
+SELECT {_PLACE}, path, mention, list(session_id)
+FROM lake.file_mentions JOIN lake.sessions USING (session_id) GROUP BY ALL
+"""
+_CONCERNED = f"""
+SELECT {_PLACE}, cwd, unnest(files), candidate_id FROM lake.candidates JOIN lake.sessions USING (session_id)
+"""
 
 
 def write_edges(home: Home) -> int:
     settle(home)
+    files = _ProjectFiles()
     with open_lake(home) as db:
-        edges = {*db.execute(_DERIVED).fetchall(), *_file_edges(db)}
+        discussed = _discussed_in(db, files)
+        references = pl.DataFrame(list(_references(db, files)), polars_schema(EDGES), orient="row")
+        edges = pl.concat([pl.DataFrame(db.sql(_DERIVED)), discussed, references]).unique().sort(EDGES.names)
     out = ShelfWriter(home, EDGES.name, [EDGES])
-    for edge in sorted(edges):
-        out[EDGES].add(edge)
+    out[EDGES].add_frame(edges)
     lake.write_listing(home, lake.shelf_listing(EDGES.name), out.close())
-    return len(edges)
-
-
-def _file_edges(db: Database) -> Iterator[Edge]:
-    files = _ProjectFiles(db.execute("SELECT session_id, project, checkout, cwd FROM lake.sessions").fetchall())
-    for session_id, path in db.execute(_TOUCHED).fetchall():
-        if file := files.add(session_id, path):
-            yield "file", file, "discussed_in", "session", session_id
-    for session_id, text in db.execute(_PROMPTS).fetchall():
-        for mention in mentioned_paths(text):
-            if file := files.find(session_id, mention):
-                yield "file", file, "discussed_in", "session", session_id
-    for session_id, mention, candidate_id in db.execute(_CONCERNED).fetchall():
-        if file := files.find(session_id, mention):
-            yield "candidate", candidate_id, "references", "file", file
+    return edges.height
 
 
 class _ProjectFiles:
     """The files that tools touched, per project, each under its path in the main checkout."""
 
-    def __init__(self, sessions: Iterable[tuple[str, str | None, str | None, str | None]]) -> None:
-        self._sessions = {session_id: place for session_id, *place in sessions}
+    def __init__(self) -> None:
         self._known: dict[str, set[str]] = defaultdict(set)
         self._indexes: dict[str, FileIndex] = {}
 
-    def add(self, session_id: str, path: str) -> str | None:
-        if file := self._canonical(session_id, path):
-            self._known[self._scope(session_id)].add(file)
+    def add(self, scope: str, project: str | None, checkout: str | None, path: str) -> str:
+        self._known[scope].add(file := _in_main_checkout(project, checkout, path))
         return file
 
-    def find(self, session_id: str, mention: str) -> str | None:
-        scope = self._scope(session_id)
+    def find(self, scope: str, project: str | None, checkout: str | None, path: str | None, mention: str) -> str | None:
+        """`path` is what the mention means from the working folder. A bare name could be in any folder."""
         is_bare_name = "/" not in mention and "\\" not in mention
-        if not is_bare_name and (file := self._canonical(session_id, mention)) in self._known[scope]:
+        if path and not is_bare_name and (file := _in_main_checkout(project, checkout, path)) in self._known[scope]:
             return file
         if scope not in self._indexes:
             self._indexes[scope] = FileIndex(self._known[scope])
         return self._indexes[scope].resolve(mention)
 
-    def _scope(self, session_id: str) -> str:
-        return self._sessions.get(session_id, [None])[0] or session_id
 
-    def _canonical(self, session_id: str, path: str) -> str | None:
-        project, checkout, cwd = self._sessions.get(session_id, (None, None, None))
-        file = absolute(path, cwd)
-        return project + file[len(checkout) :] if file and project and checkout and is_within(file, checkout) else file
+def _discussed_in(db: Database, files: _ProjectFiles) -> pl.DataFrame:
+    touched, mentioned = (pl.DataFrame(db.sql(query)) for query in (_TOUCHED, _MENTIONED))
+    named = [files.add(*row) for row in touched[:, :-1].rows()] + [files.find(*row) for row in mentioned[:, :-1].rows()]
+    sessions = pl.concat([touched[:, -1], mentioned[:, -1]])
+    return (
+        pl.DataFrame({"src_id": pl.Series(named, dtype=pl.String), "dst_id": sessions})
+        .drop_nulls()
+        .explode("dst_id")
+        .with_columns(src_type=pl.lit("file"), relation=pl.lit("discussed_in"), dst_type=pl.lit("session"))
+        .select(EDGES.names)
+    )
+
+
+def _references(db: Database, files: _ProjectFiles) -> Iterator[tuple[str, ...]]:
+    for scope, project, checkout, cwd, mention, candidate_id in db.execute(_CONCERNED).fetchall():
+        if file := files.find(scope, project, checkout, absolute(mention, cwd), mention):
+            yield "candidate", candidate_id, "references", "file", file
+
+
+def _in_main_checkout(project: str | None, checkout: str | None, path: str) -> str:
+    if project and checkout and project != checkout and is_within(path, checkout):
+        return project + path[len(checkout) :]
+    return path

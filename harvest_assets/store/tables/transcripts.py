@@ -57,6 +57,7 @@ TURNS = Table(
         Column("text", str, "The text. A long one keeps its head and tail."),
         Column("chars", int, "Length of the text before it was trimmed."),
     ],
+    filed_apart=("speaker", "human"),
 )
 TOOL_CALLS = Table(
     "tool_calls",
@@ -76,6 +77,17 @@ TOOL_CALLS = Table(
         Column("output_chars", int, "Length of the whole result."),
         Column("reads", list[str], "Files that it read, as absolute paths where the folder is known."),
         Column("writes", list[str], "Files that it changed."),
+    ],
+)
+FILE_MENTIONS = Table(
+    "file_mentions",
+    "The words of human turns that look like files.",
+    [
+        Column("turn_id", str, "The turn."),
+        TRANSCRIPT_ID,
+        SESSION_ID,
+        Column("mention", str, "As it was typed."),
+        Column("path", str, "What it means from the session's working folder."),
     ],
 )
 TOKEN_USAGE = Table(
@@ -133,7 +145,7 @@ SESSIONS = Table(
 )
 
 _VIEWED = (RAW_TRANSCRIPTS, TURNS, TOOL_CALLS, TOKEN_USAGE, SKIPPED_RECORDS)
-LAKE = (*_VIEWED, TRANSCRIPT_FACTS, COPIES, SESSIONS)
+LAKE = (*_VIEWED, TRANSCRIPT_FACTS, FILE_MENTIONS, COPIES, SESSIONS)
 PUBLISHED = (
     Published(SESSIONS, "FROM lake.sessions ORDER BY started_at, session_id"),
     *(Published(table, f"FROM lake.{table.name}", view=True) for table in _VIEWED),

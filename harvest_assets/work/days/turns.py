@@ -12,7 +12,7 @@ from harvest_assets.sources.events import Event, Place, SessionFacts, Skipped, T
 from harvest_assets.sources.reading import SHAPE_ERRORS, read_events
 from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store.archive import Generation, UnreadableError, open_archived
-from harvest_assets.store.file_paths import absolute
+from harvest_assets.store.file_paths import absolute, mentioned_paths
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_writer import ShelfWriter
@@ -21,6 +21,7 @@ from harvest_assets.store.redaction import Redactor
 from harvest_assets.store.schema import Table
 from harvest_assets.store.tables.transcripts import (
     FACTS,
+    FILE_MENTIONS,
     RAW_TRANSCRIPTS,
     SKIPPED_RECORDS,
     TOKEN_USAGE,
@@ -70,7 +71,7 @@ def parse_transcripts(batch: Batch) -> None:
 STAGE = Stage(
     TURNS.name,
     RAW_TRANSCRIPTS.name,
-    (TURNS, TOOL_CALLS, TOKEN_USAGE, SKIPPED_RECORDS, TRANSCRIPT_FACTS),
+    (TURNS, TOOL_CALLS, FILE_MENTIONS, TOKEN_USAGE, SKIPPED_RECORDS, TRANSCRIPT_FACTS),
     parse_transcripts,
 )
 
@@ -137,6 +138,10 @@ class _TranscriptRows:
         time: datetime = turn.ts or self._time
         self._add(TURNS, key, *self._owner, *where, time, turn.speaker, turn.kind, text, len(turn.text))
         self._time = time
+        for mention in mentioned_paths(text) if turn.speaker == "human" else ():
+            self._add(
+                FILE_MENTIONS, key, *self._owner, mention, self._label(absolute(mention, self._entry.identity.cwd))
+            )
 
     def _add_call(self, call: ToolCall) -> None:
         if not (key := self._claim(call.turn_key, self._calls)):
