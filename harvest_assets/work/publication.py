@@ -1,5 +1,6 @@
 """The last step of a run: publishes the lineage, then tidies what it no longer needs."""
 
+from harvest_assets.research.purging import redact_again
 from harvest_assets.store import lake, progress
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger, set_state, transaction
@@ -22,6 +23,7 @@ def publish_run(home: Home) -> lake.Listing:
                 "UPDATE transcripts SET mined = 1 WHERE transcript_id = ?",
                 [(key,) for key in waiting & listing.fingerprints.keys()],
             )
+        redact_again(home, ledger)
         publish(home, listing)
         finish_removals(home, ledger, listing)
         sweep(home)
