@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from harvest_assets.curate.impact.commands import runs_wrong
+from harvest_assets.deliver.recall.lessons import IN_SCOPE
 from harvest_assets.extract.fixes import Commands
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.own_output import marked
@@ -12,7 +13,7 @@ _GUARDS = """
 SELECT l.learning_id, l.project, wrong_command, right_command FROM guards g
 LEFT JOIN aliases a ON a.alias_id = g.learning_id
 JOIN learnings l ON l.learning_id = coalesce(a.learning_id, g.learning_id)
-WHERE l.status = 'promoted' ORDER BY l.learning_id
+WHERE l.status = 'promoted'
 """
 _REMOVE = (
     "DELETE FROM guards WHERE learning_id = ?1 OR learning_id IN (SELECT alias_id FROM aliases WHERE learning_id = ?1)"
@@ -31,7 +32,7 @@ class Guard:
 
 
 def active_guards(ledger: Ledger) -> list[Guard]:
-    return [Guard(*row) for row in ledger.execute(_GUARDS)]
+    return [Guard(*row) for row in ledger.execute(f"{_GUARDS} ORDER BY l.learning_id")]
 
 
 def set_guard(ledger: Ledger, learning_id: str, commands: Commands) -> None:
@@ -49,7 +50,7 @@ def remove_orphaned_guards(ledger: Ledger) -> None:
 
 def objection(ledger: Ledger, project: str | None, command_line: str) -> str | None:
     """What the agent is told in place of running this line."""
-    for guard in active_guards(ledger):
-        if guard.project in (None, project) and runs_wrong(command_line, Commands(guard.wrong, guard.right)):
-            return marked(f"Run `{guard.right}` here, not `{guard.wrong}`. The user set this rule.")
+    for *_, wrong, right in ledger.execute(f"{_GUARDS} AND {IN_SCOPE} ORDER BY l.learning_id", {"project": project}):
+        if runs_wrong(command_line, Commands(wrong, right)):
+            return marked(f"Run `{right}` here, not `{wrong}`. The user set this rule.")
     return None

@@ -12,6 +12,7 @@ from harvest_assets.curate.impact.rates import Rate, change, verdict
 from harvest_assets.extract.fixes import Commands
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.ledger import open_ledger
+from harvest_tests.support.promoted import seed
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
 
 RULE = "Always use pnpm in this repo, never npm."
@@ -78,9 +79,10 @@ def test_only_sessions_that_were_given_the_lesson_count_as_after(box):
     given_it = [Session(f"after {n}", start=soon).says(text) for n, text in enumerate((RULE, RULE, "Add a header."))]
     for session in given_it:
         assert "pnpm" in hook(box, "session-start", session_id=session.id)["additionalContext"]
-    box.ingest(
-        *given_it, Session("not given it", start=soon).says(RULE), Session("other", "/srv/blog", soon).says("Hi.")
-    )
+    too_late = Session("given it for saying it", start=datetime.now(UTC)).says(RULE)
+    assert hook(box, "prompt", session_id=too_late.id, prompt=RULE)
+    others = [too_late, Session("not given it", start=soon).says(RULE), Session("other", "/srv/blog", soon).says("Hi.")]
+    box.ingest(*given_it, *others)
 
     [impact] = box.json("impact")
     assert [(impact[side]["repeats"], impact[side]["sessions"]) for side in ("before", "after")] == [(1, 3), (2, 3)]
@@ -103,8 +105,14 @@ def test_a_guard_stops_the_wrong_command_in_its_project_while_the_lesson_is_prom
     assert hook(box, "guard", tool_input={"command": "pnpm add left-pad"}) is None
     assert hook(box, "guard", cwd="/srv/blog", **wrong) is None
 
+    [exception] = seed(box.home, PROJECT, "This one stays on npm.")
+    with open_ledger(box.home) as ledger:
+        ledger.execute("UPDATE learnings SET project = NULL WHERE learning_id = ?", (lesson,))
+        ledger.execute("INSERT INTO relations VALUES (?, 'supersedes', ?)", (exception, lesson))
+    assert hook(box, "guard", **wrong) is None and hook(box, "guard", cwd="/srv/blog", **wrong)
+
     box.harvest("reject", lesson, "--reason", "we moved back")
-    assert hook(box, "guard", **wrong) is None
+    assert hook(box, "guard", cwd="/srv/blog", **wrong) is None
     box.harvest("disconnect", "claude", "--yes")
     assert not settings.exists()
 

@@ -114,7 +114,10 @@ def test_hooks_give_each_lesson_once_in_a_session(box, project):
 def test_a_passing_mention_is_recalled_but_not_pushed(box, project):
     seed(box.home, project, rambling := "Exports stream rows in batches, since the terminal froze on large archives.")
     assert recall(box, project, "terminal colour theme") == [rambling]
-    assert hook(box, "prompt", project, prompt="terminal colour theme") == set()
+    seed(box.home, project, "Fill `source_commit` in.", "Optional flags go last in this repo.")
+    for prompt in ("terminal colour theme", "open a terminal", "commit this", "is the repo public?"):
+        assert hook(box, "prompt", project, prompt=prompt) == set(), prompt
+    assert hook(box, "prompt", project, prompt="add a migration for the orders table") == {MIGRATIONS}
 
 
 def test_hooks_leave_out_what_the_instruction_files_hold(box, project):

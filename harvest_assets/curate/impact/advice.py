@@ -32,7 +32,9 @@ def counts_in_words(impact: Impact) -> str:
     what = "Failed again" if impact.kind == "fix" else "Said again"
     before = f"{what} in {impact.before.repeats} of {counted(impact.before.sessions, 'session')}"
     if impact.delivered_at is None:
-        return f"{before}; not delivered yet."
+        return f"{before}; not delivered yet." if impact.before.sessions else "Not delivered yet."
+    if not (impact.before.sessions or impact.after.sessions):
+        return "Delivered, but no session has put it to the test yet."
     counts = f"{before} before delivery, and {impact.after.repeats} of {impact.after.sessions} with it"
     if impact.change is None:
         return f"{counts}."

@@ -49,7 +49,8 @@ class History:
         """For a fix, the sessions that ran its command. For any other lesson, those in which a person spoke."""
         repeats = self._said.get(lesson["learning_id"], {})
         if lesson["kind"] == "fix" and (commands := commands_in(lesson["text"])):
-            repeats = self._failures(commands) | {key: times for key, times in repeats.items() if times}
+            failures = self._failures(commands)
+            repeats = {key: [*failures.get(key, ()), *repeats.get(key, ())] for key in {*failures, *repeats}}
             sessions = [row for row in self._in_scope(lesson) if row["session_id"] in repeats]
         else:
             sessions = [row for row in self._in_scope(lesson) if row["attended"]]

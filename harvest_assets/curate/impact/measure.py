@@ -78,8 +78,10 @@ def _timeline(chances: list[Chance], deliveries: list[Row]) -> list[Point]:
     for chance in chances:
         where = (chance.session_id, chance.started_at)
         direct = by_session.get(chance.session_id)
-        if since := min(filter(None, (_reached(chance, d) for d in (*general, direct) if d)), default=None):
-            points.append(Point(*where, "after", any(moment >= since for moment in chance.repeats)))
+        since = min(filter(None, (_reached(chance, d) for d in (*general, direct) if d)), default=None)
+        # Saying a lesson again makes the prompt hook deliver it. That session was not spared, so it is no success.
+        if since and (not chance.repeats or chance.repeats[-1] >= since):
+            points.append(Point(*where, "after", bool(chance.repeats)))
         elif deliveries and chance.started_at >= deliveries[0]["delivered_at"]:
             points.append(Point(*where, "undelivered", bool(chance.repeats)))
         elif points or chance.repeats:

@@ -11,6 +11,7 @@ from harvest_assets.store.file_paths import mentioned_paths, normalize
 END_CHARS = 2000
 END_WORDS = 24
 _COMMON = frozenset((Path(__file__).parent / "common_words.txt").read_text("utf-8").split())
+_GLOB = re.compile(r"\*\.\w+")  # `*.go` names no file.
 _WORD = re.compile(r"[^\W_]{2,}")
 
 
@@ -22,8 +23,8 @@ class Query:
     @classmethod
     def read(cls, text: str, files: Sequence[str] = ()) -> "Query":
         ends = text if len(text) <= 2 * END_CHARS else f"{text[:END_CHARS]}\n{text[-END_CHARS:]}"
-        words = telling_words(ends)
-        named = [*map(normalize, files), *mentioned_paths(ends)[:END_WORDS]]
+        words = list(dict.fromkeys(telling_words(ends)))
+        named = [*map(normalize, files), *mentioned_paths(_GLOB.sub("", ends))[:END_WORDS]]
         return cls(list(dict.fromkeys(words[:END_WORDS] + words[-END_WORDS:])), named)
 
     @property
@@ -44,7 +45,7 @@ class Query:
 
 
 def telling_words(text: str) -> list[str]:
-    return [word for word in dict.fromkeys(_WORD.findall(text.lower())) if _tells(word)]
+    return [word for word in _WORD.findall(text.lower()) if _tells(word)]
 
 
 def _tells(word: str) -> bool:
