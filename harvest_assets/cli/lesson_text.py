@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harvest_assets.cli.output import counted, note, plain, show, show_json
+from harvest_assets.curate.scope import scope_name
 
 if TYPE_CHECKING:
     from harvest_assets.curate.decisions import Outcome
@@ -43,12 +44,6 @@ def say(text: object, first: str = "", *, bold: bool = False, dim: bool = False)
 
 def day(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d}"
-
-
-def scope_name(project: str | None) -> str:
-    from harvest_assets.curate.members import UNRESOLVED
-
-    return "all projects" if project is None else "unknown project" if project.startswith(UNRESOLVED) else project
 
 
 def facts(lesson: Row) -> str:

@@ -17,7 +17,7 @@ _MARKUP = re.compile(
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 _SKILL_COMMAND = re.compile("(?<=!)`|(?<=```)!")
 _SKILL_PLACEHOLDER = re.compile(r"\\*\$(?=\d|ARGUMENTS)")
-_CODE_SPAN = re.compile("(?<!`)`([^`]+)`(?!`)")
+CODE_SPAN = re.compile("(?<!`)`([^`\n]+)`(?!`)")
 
 
 def inline(text: str) -> str:
@@ -27,7 +27,7 @@ def inline(text: str) -> str:
 
 def prose(text: str) -> str:
     """Like `inline`, but what stands between backticks stays a code span."""
-    pieces = _CODE_SPAN.split(_one_line(text))
+    pieces = CODE_SPAN.split(_one_line(text))
     escaped = (f"`{piece}`" if number % 2 else _escape(piece) for number, piece in enumerate(pieces))
     return "".join(escaped)
 

@@ -44,7 +44,7 @@ def provenance_graph(trace: Trace, learning: Row) -> Graph:
     boxes, arrows, y = [Box(1, 1, "lesson", learning["learning_id"])], [], 1 + _ROW
     for candidate in trace.candidates[-MOST_CANDIDATES:]:
         first, second, third = _COLUMNS
-        box = Box(first, y, f"{candidate['origin']} {candidate['kind']}", candidate["candidate_id"][:12])
+        box = Box(first, y, f"{candidate['origin']} {candidate['kind']}", f"{candidate['ts'].astimezone():%Y-%m-%d}")
         boxes.append(box)
         arrows.append(_branch(box))
         if session_id := candidate["session_id"]:
@@ -77,8 +77,8 @@ def relation_in_words(related: Row) -> str:
 
 
 def timeline(impact: Impact) -> Timeline | None:
-    if not impact.timeline:
-        return None
+    if not impact.timeline or (len(impact.timeline) == 1 and not impact.delivered_at):
+        return None  # One moment makes no line.
     moments = [point.started_at for point in impact.timeline] + ([impact.delivered_at] if impact.delivered_at else [])
     start, end = min(moments), max(moments)
 

@@ -11,7 +11,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from harvest_assets.curate.members import UNRESOLVED
+from harvest_assets.curate.impact import advice
+from harvest_assets.curate.scope import UNKNOWN_PROJECT, scope_name
+from harvest_assets.deliver.markdown import CODE_SPAN
 from harvest_assets.extract.budget.prices import dollars
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
@@ -85,10 +87,6 @@ def posted(action: Callable[[Request, Form], Notice]) -> Callable[[Request], Awa
     return endpoint
 
 
-def _scope(project: str | None) -> str:
-    return "all projects" if project is None else "unknown project" if project.startswith(UNRESOLVED) else project
-
-
 def _local(moment: datetime, pattern: str = "%Y-%m-%d") -> str:
     return moment.astimezone().strftime(pattern)
 
@@ -96,4 +94,6 @@ def _local(moment: datetime, pattern: str = "%Y-%m-%d") -> str:
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
-_TEMPLATES.filters |= {"counted": counted, "shortened": shortened, "dollars": dollars, "scope": _scope, "local": _local}
+_TEMPLATES.filters |= {"counted": counted, "shortened": shortened, "dollars": dollars, "local": _local}
+_TEMPLATES.filters |= {"scope": scope_name, "split_at_code": CODE_SPAN.split}
+_TEMPLATES.globals |= {"advice": advice, "UNKNOWN_PROJECT": UNKNOWN_PROJECT}

@@ -66,6 +66,14 @@ def test_a_block_touches_no_byte_outside_it_and_omits_what_the_file_says(box, pr
     assert agents.read_bytes() == original + b"Mine too\r\n" and (project / "CLAUDE.md").is_symlink()
 
 
+def test_a_projects_lessons_go_to_no_file_that_other_projects_read(box, project):
+    (project / "AGENTS.md").symlink_to(profile := box.put(".profile", "umask 077"))
+    assert "A link leads out" in export(box, project, "rules", "--to", "AGENTS.md", exit_code=1).stderr
+    seed(box.home, box.user_home, PNPM)
+    assert "in every project" in export(box, box.user_home, "rules", exit_code=1).stderr
+    assert profile.read_text() == "umask 077" and not (box.user_home / ".claude/rules").exists()
+
+
 def test_the_cap_keeps_the_strongest(box, project):
     seed(box.home, project, *(f"Service {name} logs in logfmt." for name in range(40)))
     seed(box.home, project, "Tag every release.", sessions=5)

@@ -1,5 +1,6 @@
 """The real server, in headless Chromium and over plain HTTP."""
 
+import json
 import re
 import shutil
 from urllib.parse import urlsplit
@@ -9,6 +10,8 @@ import pytest
 from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import expect, sync_playwright
 
+from harvest_assets.research.worker import work
+from harvest_assets.store.publish import publish
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
 
 MARKUP = "<img src=x onerror=\"document.title='owned'\"> ![x](http://127.0.0.1:9/x.png)"
@@ -19,6 +22,10 @@ WAITING = [
     f"We never put {MARKUP} in our templates.",
     "We always squash branches before merging in this repo.",
 ]
+HEARSAY = [
+    "Somebody in the canteen mentioned frost gates over a rather long lunch.",
+    "A visitor once wondered aloud whether the frost gate deserves a nicer name.",
+]
 QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -28,7 +35,13 @@ def link(shared_box):
     # Nobody attended these, so nothing in them promotes itself.
     sessions = [Session(text, entrypoint="sdk-cli").replies("Done.").says(text) for text in (*WAITING, RIVAL)]
     failing = [Session(f"failing {n}").says("Build.").runs("make", f"Error: {MARKUP}", exit_code=2) for n in range(3)]
-    shared_box.ingest(*sessions, *failing)
+    old = [Session(text, start=days_ago(900)).says("Is the frost gate up?").replies(text) for text in HEARSAY]
+    shared_box.ingest(*sessions, *failing, *old, Session("taught").says("Hi.").replies("Hello.").says(PROMOTED))
+    shared_box.harvest("research", "add", "frost gate")
+    shared_box.harvest("research", "add", f"the {MARKUP[:10]}", "--priority", -1)
+    work(shared_box.home, limit=1, paid=False, unattended=False)
+    shared_box.harvest("hook", "session-start", input=json.dumps({"session_id": "new", "cwd": PROJECT}))
+    publish(shared_box.home)
     with shared_box.spawn("web", "--port", "0") as server:
         yield server.stdout.readline().strip()
         server.terminate()
@@ -76,7 +89,10 @@ def test_every_page_fits_a_phone_asks_no_other_host_and_shows_markup_as_text(sha
     [marked] = shared_box.sql("select learning_id, session_id from candidates where text like '%onerror%'")
     with_markup = [
         "/",
+        "/?all=1",
         "/lessons?q=onerror",
+        "/research",
+        "/sessions",
         f"/lessons/{marked['learning_id']}",
         f"/session?id={marked['session_id']}",
         f"/digests/{days_ago(1).astimezone():%F}",
@@ -84,7 +100,7 @@ def test_every_page_fits_a_phone_asks_no_other_host_and_shows_markup_as_text(sha
     hosts, errors = set(), []
     page.on("request", lambda request: hosts.add(urlsplit(request.url).netloc))
     page.on("console", lambda message: errors.append(message.text))
-    for path in (*with_markup, "/sessions", "/digests", "/research", "/spend"):
+    for path in (*with_markup, "/impact", "/digests", "/spend"):
         assert page.goto(path).status == 200, path
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
         assert page.locator("img").count() == 0 and "owned" not in page.title().replace("'owned'", ""), path
@@ -95,9 +111,16 @@ def test_every_page_fits_a_phone_asks_no_other_host_and_shows_markup_as_text(sha
 def test_a_lesson_is_drawn_down_to_the_turn_that_said_it(page):
     page.goto("/lessons?kind=rule&status=pending&q=wiki")
     page.locator(".rows a").click()
-    expect(page.locator(".timeline .repeated")).to_have_count(0)  # A script's prompt is not the person repeating.
+    expect(page.locator(".evidence dt").last).to_have_text("Script")
     page.locator(".graph a", has_text="human turn").click()
     expect(page.locator(".turn.marked")).to_contain_text(WAITING[0])
+
+
+def test_a_delivered_lesson_has_its_verdict_and_timeline(page):
+    page.goto("/impact")
+    expect(page.locator(".card .tag")).to_have_text("too early to tell")
+    page.get_by_role("link", name=PROMOTED).click()
+    expect(page.locator(".timeline")).to_contain_text("delivered")
 
 
 def test_review_by_keyboard(shared_box, page):
@@ -122,6 +145,17 @@ def test_a_conflict_shows_both_sides_and_the_choice_supersedes(shared_box, page)
     assert left["y"] == right["y"] and PROMOTED in page.inner_text(".card.current")
     press(page, "p", "Promoted")
     assert (status_of(shared_box, RIVAL), status_of(shared_box, PROMOTED)) == ("promoted", "superseded")
+
+
+def test_a_quarantined_brief_is_approved_or_discarded(shared_box, page):
+    page.goto("/research")
+    verdicts = {}
+    for key, notice, status in (("a", "Ingested", "ingested"), ("d", "Discarded", "discarded")):
+        [shown] = (text for text in HEARSAY if text in page.inner_text(".card.current"))
+        press(page, key, notice)
+        verdicts[shown] = status
+    stored = shared_box.sql("select text, status from briefs join brief_statements using (brief_id)")
+    assert {row["text"]: row["status"] for row in stored} == verdicts and page.locator(".card").count() == 0
 
 
 def test_another_site_or_user_can_neither_read_nor_post(shared_box, link):

@@ -34,10 +34,21 @@ def obstacle(export: Export) -> str | None:
     """Why rules cannot go there."""
     if export.project and not Path(export.project).is_dir():
         return f"{export.project} is not a folder on this machine, so it cannot hold rules."
+    if export.project and not export.path.is_relative_to(Path(export.project).resolve()):
+        return (
+            f"A link leads out of {export.project}, to {export.path}. A project's lessons are written only inside it."
+        )
+    if export.project and any(export.path.is_relative_to(own.resolve()) for own in _loaded_everywhere()):
+        return f"Agents read {export.path} in every project, so it cannot hold the lessons of {export.project}."
     if export.kind == "block" and not export.path.exists():
         hides = " A new CLAUDE.md would hide AGENTS.md from Claude Code." if export.path.name == "CLAUDE.md" else ""
         return f"There is no {export.path}, and Harvest only adds to one that exists.{hides}"
     return None
+
+
+def _loaded_everywhere() -> list[Path]:
+    """A project's files are these when it is the home folder, or holds the dotfiles that they link to."""
+    return [*(claude_folder() / name for name in ("rules", "skills", "CLAUDE.md")), codex_folder() / "AGENTS.md"]
 
 
 def _claude_folder(project: str | None) -> Path:

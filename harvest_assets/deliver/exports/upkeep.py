@@ -15,7 +15,7 @@ from harvest_assets.store.ledger import Ledger, transaction
 
 _REGISTER = """
 INSERT INTO exports (path, kind, project, max_tokens, set_up_for) VALUES (?, ?, ?, ?, ?)
-ON CONFLICT DO UPDATE SET project = excluded.project, max_tokens = excluded.max_tokens
+ON CONFLICT DO UPDATE SET project = excluded.project, max_tokens = excluded.max_tokens, set_up_for = excluded.set_up_for
 """
 
 
@@ -27,8 +27,9 @@ def exports_in(ledger: Ledger, set_up_for: str | None = None) -> list[Export]:
 
 def plan_export(home: Home, ledger: Ledger, export: Export) -> Plan:
     for other in exports_in(ledger):
-        if other.path == export.path and other.kind != export.kind:
-            raise HarvestError(f"{export.path} holds a {other.kind} export. First: harvest export remove {export.path}")
+        is_taken = other.kind != export.kind or (export.kind in FOR_AGENTS and other.project != export.project)
+        if other.path == export.path and is_taken:
+            raise HarvestError(f"{export.path} holds another export. First: harvest export remove {export.path}")
     if export.kind in FOR_AGENTS:
         rendering = rules.render(ledger, export)
     else:

@@ -5,7 +5,6 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from harvest_assets.curate.impact import advice
 from harvest_assets.curate.impact.history import History
 from harvest_assets.curate.impact.measure import impact_of
 from harvest_assets.curate.search import CONFIDENCES, list_lessons, search
@@ -41,7 +40,7 @@ def one_lesson(request: Request) -> Response:
             raise HTTPException(404, "That is a finding to look up, not a lesson.")
         impact = impact_of(trace.learning, History(db), fetch(db, _DELIVERIES, {"id": trace.learning["learning_id"]}))
     pictures = {"graph": drawing.provenance_graph(trace, trace.learning), "timeline": drawing.timeline(impact)}
-    return render(request, "lesson.html", 200, trace=trace, impact=impact, advice=advice, drawing=drawing, **pictures)
+    return render(request, "lesson.html", 200, trace=trace, impact=impact, drawing=drawing, **pictures)
 
 
 def _is_shown_unasked(lesson: Row) -> bool:

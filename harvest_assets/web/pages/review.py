@@ -30,14 +30,15 @@ _DECISIONS: dict[str, tuple[str, Callable[[Home, str, Form], Outcome]]] = {
 
 def queue(request: Request) -> Response:
     home, skipped = site_of(request).home, request.query_params.get("skip", "").split()
-    confidence = "low" if request.query_params.get("confidence") == "low" else "medium"
-    cards = next_to_review(home, confidence=confidence, skipped=skipped)
+    widened = "all" in request.query_params
+    confidence = "low" if widened else "medium"
+    cards = next_to_review(home, confidence=confidence, stale=widened, skipped=skipped)
     with read_lineage(home) as db:
-        waiting = len(waiting_lessons(db, confidence=confidence))
+        waiting = len(waiting_lessons(db, confidence=confidence, stale=widened))
+        held_back = len(waiting_lessons(db, confidence="low", stale=True)) - waiting
         rivals = {card.learning["learning_id"]: cards_of(db, card.rivals) for card in cards if card.rivals}
-    return render(
-        request, "review.html", cards=cards, rivals=rivals, waiting=waiting, skipped=skipped, confidence=confidence
-    )
+    counts = {"waiting": waiting, "held_back": held_back}
+    return render(request, "review.html", 200, cards=cards, rivals=rivals, skipped=skipped, **counts)
 
 
 def decide(request: Request, form: Form) -> Notice:

@@ -20,16 +20,21 @@ SELECT t.*, c.tool, c.failed FROM turns t JOIN ({_NUMBERED}) USING (turn_id)
 LEFT JOIN (FROM tool_calls WHERE session_id = $id) c USING (turn_id)
 WHERE t.session_id = $id AND position // {_PAGE_TURNS} = $page - 1 ORDER BY position
 """
+_OPENINGS = """
+SELECT session_id, arg_min(left(text, 200), (ts, seq)) FROM turns
+WHERE speaker = 'human' AND list_contains($ids, session_id) GROUP BY session_id
+"""
 _FINDINGS = "FROM candidates WHERE session_id = $id AND confidence != 'low' ORDER BY ts, candidate_id"
 
 
 def all_sessions(request: Request) -> Response:
+    project = request.query_params.get("project")
     with read_lineage(site_of(request).home) as db:
         sessions = list_sessions(db)
-    project = request.query_params.get("project")
-    shown = [session for session in sessions if not project or session["project"] == project]
+        page = paged(request, [session for session in sessions if not project or session["project"] == project])
+        openings = dict(db.execute(_OPENINGS, {"ids": [row["session_id"] for row in page.rows]}).fetchall())
     projects = sorted({session["project"] for session in sessions} - {None})
-    return render(request, "sessions.html", page=paged(request, shown), projects=projects, project=project)
+    return render(request, "sessions.html", page=page, openings=openings, projects=projects, project=project)
 
 
 def one_session(request: Request) -> Response:

@@ -1,0 +1,9 @@
+"""Where a lesson holds, in words."""
+
+UNKNOWN_PROJECT = "unknown project"
+
+
+def scope_name(project: str | None) -> str:
+    from harvest_assets.curate.members import UNRESOLVED  # `--help` loads this module, and must stay quick.
+
+    return "all projects" if project is None else UNKNOWN_PROJECT if project.startswith(UNRESOLVED) else project
