@@ -15,6 +15,8 @@ def explain(error: Exception, home: Home) -> str | None:
     """One sentence, or None for what must be a bug and deserves its traceback."""
     if isinstance(error, HarvestError):
         return str(error)
+    if isinstance(error, UnicodeEncodeError) and error.reason == "surrogates not allowed":
+        return "A path or argument has bytes that are not UTF-8, which Harvest cannot store. Rename or retype it."
     causes = _chain(error)
     if any(words in str(cause).lower() for cause in causes for words in _FULL_WORDS) or _is_full(home):
         return f"The disk that holds {home.root} is full. Nothing is lost: free some space and run this again."

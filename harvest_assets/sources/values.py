@@ -9,6 +9,7 @@ import msgspec
 
 # As seconds this is the year 5138, and as milliseconds 1973.
 _LARGEST_EPOCH_SECONDS = 1e11
+_YEARS = range(1971, 2262)  # Others stand for no time, as Go's year 1 does, and overflow what is computed from them.
 _LONGEST_TIME = 64
 _LARGEST_COUNT = 2**53
 _ARGUMENT_CHARS = 300
@@ -27,7 +28,8 @@ def parse_time(value: object) -> datetime | None:
             moment = _from_epoch(value)
         else:
             return None
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return moment if moment.year in _YEARS else None
     except (ValueError, ArithmeticError, OSError):
         return None
 

@@ -44,6 +44,11 @@ class Generation:
     def path(self, home: Home) -> Path:
         return _folder(home, self.transcript_id) / f"{self.number}.zst"
 
+    def is_lost(self, home: Home) -> bool:
+        """Whether its file is missing or cut short."""
+        path = self.path(home)
+        return (path.stat().st_size if path.is_file() else 0) < self.stored_bytes
+
 
 def open_transcript(path: Path) -> IO[bytes]:
     """An agent's file, decompressed if it is `.zst`."""
@@ -96,10 +101,12 @@ def archive_file(home: Home, original: Original, cursor: Generation, next_number
         while unread and (block := read(min(unread, _BLOCK_BYTES))):
             digest.update(block)
             unread -= len(block)
-        if digest.hexdigest() == cursor.sha256:
+        continues = digest.hexdigest() == cursor.sha256
+        if continues and not cursor.is_lost(home):
             new_lines = _whole_lines(read, original.is_complete)
             return _append(home, replace(cursor, source_path=original.path), digest, new_lines)
-    return archive_file(home, original, Generation(cursor.transcript_id, next_number, ""), next_number)
+    number = cursor.number if continues else next_number  # A lost copy is made again while the original lasts.
+    return archive_file(home, original, Generation(cursor.transcript_id, number, ""), next_number)
 
 
 def delete_archived(home: Home, transcript_id: str) -> None:

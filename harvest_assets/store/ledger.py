@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home, hold
+from harvest_assets.store.restoring import finish_swap
 
 Ledger = sqlite3.Connection
 MIGRATIONS = {int(path.name[:4]): path for path in sorted((Path(__file__).parent / "migrations").glob("*.sql"))}
@@ -17,6 +18,7 @@ _BUSY_SECONDS = 120
 def open_ledger(home: Home) -> Iterator[Ledger]:
     """A connection in autocommit mode whose rows are `sqlite3.Row`. Group writes with `transaction`."""
     home.create()
+    finish_swap(home)
     with closing(sqlite3.connect(home.ledger, timeout=_BUSY_SECONDS, isolation_level=None)) as ledger:
         ledger.row_factory = sqlite3.Row
         if _version(home, ledger) < max(MIGRATIONS):

@@ -1,5 +1,6 @@
 """Which folders the user has opted in."""
 
+import os
 import re
 from dataclasses import dataclass
 from datetime import datetime
@@ -48,7 +49,7 @@ def typed_path(text: str | Path) -> str:
     """A folder as the user typed it. It may be of another machine, and need not exist here."""
     if re.match(r"[A-Za-z]:[\\/]|\\\\", str(text)):
         return normalize(str(text))
-    return normalize(str(Path(text).expanduser().resolve()))
+    return normalize(os.path.realpath(os.path.expanduser(text)))  # noqa: PTH111 (pathlib raises for `~typo`)
 
 
 def track(ledger: Ledger, path: str, agent: str = ANY_AGENT) -> None:
@@ -72,8 +73,18 @@ def untrack(ledger: Ledger, path: str, agent: str = ANY_AGENT) -> bool:
             and (path == EVERYTHING or (rule.path and is_within(rule.path, path)))
         ]
         ledger.executemany("DELETE FROM tracked WHERE path = ? AND agent = ?", [(r.path, r.agent) for r in dropped])
-        still_covered = Tracking(ledger).rule_for(agent or None, path) is not None
+        still_covered = Tracking(ledger).rule_for(agent or None, path) is not None or _is_handed_in(ledger, path)
         # Kept even when no wider rule exists, so that a later `track --all` does not undo this choice.
         if (dropped or still_covered) and (path != EVERYTHING or agent):
-            ledger.execute("INSERT OR REPLACE INTO tracked VALUES (?, ?, 0, NULL)", (path, agent))
+            leave_out(ledger, path, agent)
     return bool(dropped) or still_covered
+
+
+def leave_out(ledger: Ledger, path: str, agent: str = ANY_AGENT) -> None:
+    ledger.execute("INSERT OR REPLACE INTO tracked VALUES (?, ?, 0, NULL)", (path, agent))
+
+
+def _is_handed_in(ledger: Ledger, path: str) -> bool:
+    """The inbox and imports bring sessions of folders that no rule covers."""
+    folders = ledger.execute("SELECT DISTINCT cwd FROM transcripts WHERE cwd NOT NULL")
+    return path != EVERYTHING and any(is_within(folder, path) for (folder,) in folders)

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from harvest_assets.store import lake
@@ -39,13 +40,17 @@ def drop_damaged(home: Home, only_modified: bool = False) -> bool:
     """
     marker = home.lake / "verified"
     since = marker.stat().st_mtime_ns if only_modified and marker.exists() else 0
-    suspects = [path for path in _lake_files(home) if path.suffix == ".parquet" and path.stat().st_mtime_ns >= since]
-    damaged = [path for path in suspects if not path.stem.endswith(lake.content_mark(path.read_bytes()))]
-    for path in damaged:
-        path.unlink()
-    if suspects:
+    looked = damaged = False
+    for path in _lake_files(home):
+        with suppress(FileNotFoundError):  # `status` and the sensor look while a run sweeps.
+            if path.suffix == ".parquet" and path.stat().st_mtime_ns >= since:
+                looked = True
+                if not path.stem.endswith(lake.content_mark(path.read_bytes())):
+                    damaged = True
+                    path.unlink()
+    if looked:
         marker.touch()
-    return bool(damaged)
+    return damaged
 
 
 def _lake_files(home: Home) -> list[Path]:

@@ -3,11 +3,11 @@
 A backup is a plain tar file. Both directions hold the run lock, so the daemon may keep running.
 """
 
-import shutil
 import sqlite3
 import tarfile
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from harvest_assets.store import progress
@@ -15,45 +15,71 @@ from harvest_assets.store.atomic import replacing
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger, set_state
+from harvest_assets.store.restoring import swap_in
 from harvest_assets.store.tracking import INTAKE_DUE
 from harvest_assets.work.forget import forget
 from harvest_assets.work.manifest import generations_of
 
 _HOLDS_DATA = "SELECT EXISTS (SELECT 1 FROM transcripts) OR EXISTS (SELECT 1 FROM learnings)"
+# They get new ids, since the backup may be of another store.
+_NEW_CALLS = """
+INSERT INTO main.model_calls
+SELECT NULL, started_at, day, purpose, project, extractor, model, billing, usd, settled,
+       input_tokens, output_tokens, web_searches
+FROM live.model_calls WHERE started_at NOT IN (SELECT started_at FROM main.model_calls) ORDER BY call_id
+"""
+_STILL_HOLDS = (
+    "INSERT OR IGNORE INTO main.forgotten_sessions SELECT * FROM live.forgotten_sessions",
+    "INSERT OR REPLACE INTO main.forgotten_turns SELECT * FROM live.forgotten_turns",
+    "INSERT OR REPLACE INTO main.tracked SELECT * FROM live.tracked WHERE NOT included",
+    _NEW_CALLS,
+    # A store in use knows what was removed since. A new one does not.
+    "DELETE FROM main.connected_files WHERE EXISTS (SELECT 1 FROM live.tracked)",
+    "DELETE FROM main.exports WHERE EXISTS (SELECT 1 FROM live.tracked)",
+    "INSERT OR REPLACE INTO main.connected_files SELECT * FROM live.connected_files",
+    "INSERT OR REPLACE INTO main.exports SELECT * FROM live.exports",
+    "INSERT OR REPLACE INTO main.exported_files SELECT * FROM live.exported_files",
+    "UPDATE main.exports SET due = 1",
+)
 
 
-def back_up(home: Home, target: Path) -> int:
-    """Returns how many transcripts it holds."""
+def back_up(home: Home, target: Path) -> tuple[int, list[Path]]:
+    """Returns how many transcripts it holds, and the archive files that the store had already lost."""
     if target.exists():
         raise HarvestError(f"{target} exists already. Choose another name.")
     with home.run_lock(), _staging(home) as folder, open_ledger(home) as ledger, replacing(target) as draft:
         with closing(sqlite3.connect(Home(Path(folder)).ledger)) as snapshot:
             ledger.backup(snapshot)
-        generations = generations_of(ledger)
+        generations, lost = generations_of(ledger), []
         files = [generation.path(home) for held in generations.values() for generation in held]
         draft.touch(mode=0o600)  # The archive is not redacted.
         with tarfile.open(draft, "w", dereference=True) as tar:
             tar.add(Home(Path(folder)).ledger, home.ledger.name)
-            for path in progress.counted("Copying", [home.config, *files], len(files) + 1):
+            if home.config.exists():
+                tar.add(home.config, home.config.name)
+            for path in progress.counted("Copying", files, len(files)):
+                name = path.relative_to(home.root).as_posix()
                 if path.exists():
-                    tar.add(path, path.relative_to(home.root).as_posix())
-    return len(generations)
+                    tar.add(path, name)
+                else:  # An empty one stands for it, or `restore` would take the backup for cut short.
+                    tar.addfile(tarfile.TarInfo(name))
+                    lost.append(path)
+    return len(generations), lost
 
 
 def restore(home: Home, source: Path, replace: bool) -> int:
     """Returns how many transcripts it holds. The caller runs the graph next, which rebuilds the rest."""
     with home.run_lock(), _staging(home) as folder:
-        staged = Home(Path(folder))
-        _unpack(source, staged)
-        holds_data, forgotten = _current_state(home)
-        if holds_data and not replace:
+        if _holds_data(home) and not replace:
             raise HarvestError(f"{home.root} is in use, and restoring would discard what it holds. Add --replace.")
-        with open_ledger(staged) as restored, home.publish_lock():
+        _unpack(source, staged := Home(Path(folder, "backup")))
+        _keep_what_still_holds(home, staged)
+        with open_ledger(staged) as restored:
+            _forget_again(staged, restored)
             set_state(restored, INTAKE_DUE, "a restored store is not yet rebuilt")
-            _swap_in(staged, restored, home)
-        with open_ledger(home) as ledger:
-            _forget_again(home, ledger, forgotten)
-            return len(generations_of(ledger))
+            transcripts = len(generations_of(restored))
+        swap_in(home, staged)
+    return transcripts
 
 
 def _staging(home: Home) -> tempfile.TemporaryDirectory[str]:
@@ -76,43 +102,33 @@ def _unpack(source: Path, staged: Home) -> None:
         raise HarvestError(f"{source} is not a whole Harvest backup ({error}). Nothing was changed.") from error
 
 
-def _current_state(home: Home) -> tuple[bool, list[tuple[str, str]]]:
-    """Whether the store holds anything, and its tombstones."""
+def _holds_data(home: Home) -> bool:
     try:
         with open_ledger(home) as ledger:
-            forgotten = list(map(tuple, ledger.execute("SELECT * FROM forgotten_sessions")))
-            return bool(ledger.execute(_HOLDS_DATA).fetchone()[0]), forgotten
+            return bool(ledger.execute(_HOLDS_DATA).fetchone()[0])
     except sqlite3.DatabaseError:
-        return True, []  # A damaged ledger is what backups are for.
+        return True  # A damaged ledger is what backups are for.
 
 
-def _swap_in(staged: Home, restored: Ledger, home: Home) -> None:
-    for derived in (home.lake, home.root / "digests", home.archive):
-        if derived.exists():
-            derived.rename(staged.root / f"replaced-{derived.name}")
-    home.lineage.unlink(missing_ok=True)
-    if staged.archive.exists():
-        staged.archive.rename(home.archive)
-    if staged.config.exists():
-        with replacing(home.config) as draft:
-            shutil.copyfile(staged.config, draft)
+def _keep_what_still_holds(home: Home, staged: Home) -> None:
+    """A backup cannot undo a `forget`, money spent, or what Harvest has written outside the store."""
+    with open_ledger(staged) as restored, _unless_damaged():
+        restored.execute("ATTACH ? AS live", (str(home.ledger),))
+        for statement in _STILL_HOLDS:
+            restored.execute(statement)
+
+
+@contextmanager
+def _unless_damaged() -> Iterator[None]:
+    """A damaged ledger gives what it can. A locked one, or a full disk, must stop the restore."""
     try:
-        _copy_ledger(restored, home)
-    except sqlite3.DatabaseError:
-        for damaged in home.root.glob(f"{home.ledger.name}*"):
-            damaged.unlink()
-        _copy_ledger(restored, home)
+        yield
+    except sqlite3.DatabaseError as error:
+        if isinstance(error, sqlite3.OperationalError):
+            raise
 
 
-def _copy_ledger(restored: Ledger, home: Home) -> None:
-    # Through SQLite, not as a file: the daemon may have the ledger open.
-    with closing(sqlite3.connect(home.ledger, timeout=60)) as live:
-        restored.backup(live)
-        live.execute("PRAGMA journal_mode = WAL")
-
-
-def _forget_again(home: Home, ledger: Ledger, forgotten: list[tuple[str, str]]) -> None:
-    """Forgetting is for good, so an older backup does not bring a session back."""
-    ledger.executemany("INSERT OR IGNORE INTO forgotten_sessions VALUES (?, ?)", forgotten)
-    if revived := ledger.execute("SELECT t.* FROM transcripts t JOIN forgotten_sessions USING (session_id)").fetchall():
-        forget(home, ledger, revived)
+def _forget_again(staged: Home, restored: Ledger) -> None:
+    revived = restored.execute("SELECT t.* FROM transcripts t JOIN forgotten_sessions USING (session_id)").fetchall()
+    if revived:
+        forget(staged, restored, revived)

@@ -13,7 +13,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import create_views, scratch_database, stream_rows
 from harvest_assets.store.ledger import Ledger, set_state, transaction
 from harvest_assets.store.tables.transcripts import TURNS
-from harvest_assets.store.tracking import INTAKE_DUE, untrack
+from harvest_assets.store.tracking import INTAKE_DUE, leave_out, untrack
 from harvest_assets.work.days.turns import archived_events, turn_id
 from harvest_assets.work.manifest import entries_by_day
 from harvest_assets.work.removal import remove_transcripts
@@ -46,6 +46,18 @@ def transcripts_of_project(ledger: Ledger, project: str) -> list[sqlite3.Row]:
     return _with_subagents(ledger, {key for key, *folders in rows if any(f and is_within(f, project) for f in folders)})
 
 
+def holds_lessons(ledger: Ledger, project: str) -> bool:
+    folders = ledger.execute("SELECT DISTINCT project FROM learnings WHERE project NOT NULL")
+    return any(is_within(folder, project) for (folder,) in folders)
+
+
+def unpurged_exports(ledger: Ledger) -> list[str]:
+    """The problem of each export that could not be written anew."""
+    return [
+        problem for (problem,) in ledger.execute("SELECT problem FROM exports WHERE problem NOT NULL ORDER BY path")
+    ]
+
+
 def forget(home: Home, ledger: Ledger, transcripts: Sequence[sqlite3.Row], project: str | None = None) -> Forgotten:
     """Records it in the ledger. The caller holds the run lock, and runs the graph next to purge the files."""
     claims = _claims_on_turns(home, ledger, {row["transcript_id"] for row in transcripts})
@@ -61,6 +73,7 @@ def forget(home: Home, ledger: Ledger, transcripts: Sequence[sqlite3.Row], proje
                 owners |= {row["session_id"]} if row["claim"] < claim else set()
         if project:
             untrack(ledger, project)
+            leave_out(ledger, project)  # The inbox and imports need no tracking.
         set_state(ledger, INTAKE_DUE, "forgotten sessions are not yet purged")
     return Forgotten(len(sessions), len(transcripts), sorted(owners))
 

@@ -1,5 +1,6 @@
 """Reads the head of a file for its identity, and notes it in the ledger. A file that gives none says why."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from harvest_assets.store.projects import note_folder, recorded_folder
 
 NOT_UNDERSTOOD = "its records are not understood, so it gave no session"
 _HEAD_LINES = 5000
+_LARGEST_INTEGER = 2**63 - 1
 
 _NOTE_FILE = """
 INSERT INTO files
@@ -55,6 +57,16 @@ def storable(identity: Identity) -> Identity:
     return msgspec.json.decode(msgspec.json.encode(identity), type=Identity)
 
 
+def stored_name(path: Path) -> str:
+    """SQLite and Parquet take only UTF-8, and a file's name may be any bytes."""
+    return os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
+def modified_ns(status: os.stat_result) -> int:
+    """A wrong clock can date a file past the year 2262, which SQLite's integers cannot hold."""
+    return max(0, min(status.st_mtime_ns, _LARGEST_INTEGER))
+
+
 def head_records(path: Path, lines: int = _HEAD_LINES) -> Iterator[Record | Skipped]:
     with open_transcript(path) as stream:
         for place, line in islice(read_lines(stream), lines):
@@ -63,6 +75,8 @@ def head_records(path: Path, lines: int = _HEAD_LINES) -> Iterator[Record | Skip
 
 
 def read_head(source: Source, path: Path) -> Head:
+    if stored_name(path) != str(path):
+        return Head(problem="its path is not UTF-8; rename it")
     try:
         identity = source.identify(path, (record for record in head_records(path) if isinstance(record, Record)))
         return Head(storable(identity)) if identity else _why_no_identity(source, path)
@@ -89,7 +103,7 @@ def note_file(ledger: Ledger, agent: str, path: Path, size: int, mtime_ns: int, 
         encoded, transcript_id = msgspec.json.encode(identity).decode(), transcript_id_of(agent, identity)
         if cwd := recorded_folder(identity.cwd):
             note_folder(ledger, cwd, identity.in_repository, identity.repository_url)
-    file = (str(path), transcript_id if head.spans else "", agent, size, mtime_ns)
+    file = (stored_name(path), transcript_id if head.spans else "", agent, size, mtime_ns)
     read = (head.problem, head.retry, head.shape, head.scan, head.spans)
     ledger.execute(_NOTE_FILE, (*file, encoded, cwd, transcript_id, *read))
 

@@ -16,7 +16,7 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.tracking import Tracking
-from harvest_assets.work.heads import failed_head, head_records
+from harvest_assets.work.heads import failed_head, head_records, stored_name
 from harvest_assets.work.survey import changed_files, present_roots, survey_files
 
 _PROBED_LINES = 200
@@ -41,7 +41,7 @@ def importing(home: Home, ledger: Ledger, path: Path, sources: Sequence[Source])
         for source, files in _files_by_source(ledger, path, sources, imported).items():
             with transaction(ledger):
                 survey_files(ledger, source, [(file, file.stat()) for file in files])
-                ledger.executemany("UPDATE files SET imported = 1 WHERE path = ?", [(str(file),) for file in files])
+                ledger.executemany("UPDATE files SET imported = 1 WHERE path = ?", [(stored_name(f),) for f in files])
         found = {session_id for (session_id,) in ledger.execute(_FOUND)}
         taken = {file.identity.session_id for file in changed_files(home, ledger) if file.imported}
         held = {session_id for (session_id,) in ledger.execute("SELECT session_id FROM transcripts")}

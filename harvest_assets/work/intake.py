@@ -44,7 +44,7 @@ WHERE cwd IS NULL OR cwd = excluded.cwd OR imported
 """
 # Another process may have surveyed the file meanwhile. The older size, or spans that differ, keep it pending.
 _MARK_ARCHIVED = """
-UPDATE files SET archived = spans IS ?, size = ?, mtime_ns = ?, generation = ?, problem = ?
+UPDATE files SET archived = spans IS ?, size = ?, mtime_ns = ?, generation = ?, problem = ?, retry = ?
 WHERE path = ? AND excerpt = ?
 """
 _PLACED = """
@@ -65,6 +65,7 @@ class _Archived:
     generation: Generation | None = None
     new_bytes: int = 0
     problem: str | None = None
+    retry: bool = False  # The problem may pass with no change to the file.
     rewritten: bool = False
 
 
@@ -120,7 +121,7 @@ def _archive(home: Home, files: list[ChangedFile], known: list[Generation]) -> l
         try:
             after = archive_file(home, _original(file), cursor, newest + 1)
         except UnreadableError as error:
-            results.append(_Archived(file, problem=str(error)))
+            results.append(_Archived(file, problem=str(error), retry=isinstance(error.__cause__, OSError)))
             continue
         generations[after.number] = after
         rewritten = after.number != cursor.number
@@ -138,7 +139,7 @@ def _record(ledger: Ledger, archived: _Archived) -> None:
     file, generation = archived.file, archived.generation
     with transaction(ledger):
         number = generation.number if generation else file.generation
-        state = (file.spans, file.size, file.mtime_ns, number, archived.problem)
+        state = (file.spans, file.size, file.mtime_ns, number, archived.problem, archived.retry)
         ledger.execute(_MARK_ARCHIVED, (*state, file.path, file.excerpt))
         if not generation:
             return

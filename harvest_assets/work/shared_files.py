@@ -20,7 +20,7 @@ from harvest_assets.sources.protocol import Identity, Source
 from harvest_assets.sources.reading import SHAPE_ERRORS, shape_of
 from harvest_assets.store.archive import UnreadableError, open_blocks
 from harvest_assets.store.ledger import Ledger, transaction
-from harvest_assets.work.heads import Head, failed_head, note_file, storable, transcript_id_of
+from harvest_assets.work.heads import Head, failed_head, modified_ns, note_file, storable, transcript_id_of
 
 _BLOCK_BYTES = 2**20
 _STRAY_SHARE_LIMIT = 0.02  # Fewer are only counted: one torn line must not be a complaint at every run.
@@ -69,7 +69,7 @@ def survey_shared_file(ledger: Ledger, source: Source, path: Path, status: os.st
             sorter = _Sorter(ledger, source, path, _resumed(stream, before, source.version))
             sorter.sort(stream)
     except OSError as error:
-        note_file(ledger, source.name, path, status.st_size, status.st_mtime_ns, failed_head(error))
+        note_file(ledger, source.name, path, status.st_size, modified_ns(status), failed_head(error))
         return
     with transaction(ledger):
         if _stored_scan(ledger, path) == before:  # Otherwise another process got there first.
@@ -140,14 +140,14 @@ class _Sorter:
         if scan.strays > scan.lines * _STRAY_SHARE_LIMIT:
             more = f", and {scan.strays - 1} more" if scan.strays > 1 else ""
             head = replace(head, problem=f"{scan.first_stray}{more}", shape=scan.stray_shape)
-        note_file(ledger, *file, status.st_size, status.st_mtime_ns, head)
+        note_file(ledger, *file, status.st_size, modified_ns(status), head)
 
     def _modified(self, excerpt: _Excerpt, status: os.stat_result) -> int:
         """The file's own time says nothing of a session that ended months ago."""
         started_at = excerpt.identity.started_at
         if self._appending or not started_at or excerpt.spans[-1].end == self._scan.end:
-            return status.st_mtime_ns
-        return max(0, min(int(started_at.timestamp()) * 10**9, status.st_mtime_ns))
+            return modified_ns(status)
+        return max(0, min(int(started_at.timestamp()) * 10**9, modified_ns(status)))
 
     def _owner(self, records: list[Record | Skipped]) -> Identity | None:
         if not records:

@@ -22,6 +22,18 @@ SELECT transcript_id FROM described
 WHERE stand_in = 'session' AND (agent, session_id) IN (SELECT agent, session_id FROM real WHERE NOT side_file)
 UNION SELECT transcript_id FROM described d JOIN oldest o USING (agent, cwd) WHERE stand_in = 'day' AND d.day >= o.day
 """
+# One stays while a decision rests on it alone. The next mining finds that lesson in the transcript, and frees it.
+_REPLACEABLE = """
+SELECT * FROM transcripts JOIN superseded_stand_ins USING (transcript_id)
+WHERE transcript_id NOT IN (
+    SELECT transcript_id FROM superseded_stand_ins
+    JOIN members m USING (transcript_id) JOIN learnings USING (learning_id)
+    WHERE decided AND NOT EXISTS (
+        SELECT 1 FROM members WHERE learning_id = m.learning_id AND match_key = m.match_key
+            AND transcript_id NOT IN (SELECT transcript_id FROM superseded_stand_ins)
+    )
+)
+"""
 
 
 def superseded_stand_ins(ledger: Ledger) -> set[str]:
@@ -35,5 +47,4 @@ def retire_stand_ins(home: Home, ledger: Ledger) -> None:
     with transaction(ledger):
         superseded = ledger.execute(_SUPERSEDED, {"on_disk": False}).fetchall()
         ledger.executemany("INSERT OR IGNORE INTO superseded_stand_ins VALUES (?)", superseded)
-        held = ledger.execute("SELECT * FROM transcripts JOIN superseded_stand_ins USING (transcript_id)")
-        remove_transcripts(home, ledger, held.fetchall())
+        remove_transcripts(home, ledger, ledger.execute(_REPLACEABLE).fetchall())

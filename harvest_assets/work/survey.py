@@ -4,6 +4,7 @@ import os
 import sqlite3
 import stat
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -20,7 +21,7 @@ from harvest_assets.store.projects import Projects
 from harvest_assets.store.tracking import ANY_AGENT, INTAKE_DUE, Tracking
 from harvest_assets.work.calendar import partition_of
 from harvest_assets.work.consent import Consent, is_handed_in
-from harvest_assets.work.heads import note_file, read_head
+from harvest_assets.work.heads import failed_head, modified_ns, note_file, read_head, stored_name
 from harvest_assets.work.shared_files import survey_shared_file
 from harvest_assets.work.stand_ins import superseded_stand_ins
 
@@ -30,6 +31,7 @@ _KNOWN = """
 SELECT path, size, mtime_ns, retry FROM files
 WHERE agent = ?1 AND excerpt = '' AND substr(path, 1, length(?2)) = ?2 AND NOT imported
 """
+_UNREAD = "SELECT path, excerpt FROM files WHERE agent = ? AND problem NOT NULL AND generation IS NULL AND NOT imported"
 _NOT_UNDERSTOOD = "SELECT count(*) FROM files WHERE agent = ? AND shape NOT NULL"
 # An import never touches a transcript that this machine's own agent wrote.
 _UNARCHIVED = """
@@ -37,6 +39,10 @@ SELECT f.*, t.day, t.mined, f.identity ->> 'session_id' AS session_id, f.identit
 FROM files f LEFT JOIN transcripts t USING (transcript_id)
 WHERE NOT f.archived AND f.identity IS NOT NULL AND NOT (f.imported AND t.imported IS 0)
   AND f.identity ->> 'session_id' NOT IN (SELECT session_id FROM forgotten_sessions)
+  AND NOT (
+      f.identity ->> 'subagent'
+      AND coalesce(f.identity ->> 'parent_session_id', '') IN (SELECT session_id FROM forgotten_sessions)
+  )
   AND f.transcript_id NOT IN (SELECT transcript_id FROM superseded_stand_ins)
 """
 
@@ -83,8 +89,9 @@ def survey(ledger: Ledger, untracked_agents: bool = False) -> None:
         is_read = tracking.covers_agent(source.name) or not source.needs_tracking
         if is_read or untracked_agents:
             (before,) = ledger.execute(_NOT_UNDERSTOOD, (source.name,)).fetchone()
-            for root in present_roots(source, tracking):
+            for root in (roots := present_roots(source, tracking)):
                 survey_root(ledger, source, root)
+            _drop_stale_problems(ledger, source, roots)
             # No other change would start the run whose check reports them.
             if is_read and ledger.execute(_NOT_UNDERSTOOD, (source.name,)).fetchone()[0] > before:
                 set_state(ledger, INTAKE_DUE, f"new files of {source.name} are not understood")
@@ -97,30 +104,32 @@ def survey_root(ledger: Ledger, source: Source, root: Path) -> None:
     outdated = get_state(ledger, basis_key) != basis
     changed = []
     for path, status in _present_files(source, root):
-        row = known.pop(str(path), None)
+        row = known.pop(stored_name(path), None)
         if (
             outdated
             or not row
             or row["retry"]
-            or (row["size"], row["mtime_ns"]) != (status.st_size, status.st_mtime_ns)
+            or (row["size"], row["mtime_ns"]) != (status.st_size, modified_ns(status))
         ):
             changed.append((path, status))
     if known:
         with transaction(ledger):
-            ledger.executemany("DELETE FROM files WHERE path = ?", [(path,) for path in known])
+            for row in known.values():
+                _note_absence(ledger, source, row)
     survey_files(ledger, source, changed)
     if outdated:
         set_state(ledger, basis_key, basis)
 
 
 def survey_files(ledger: Ledger, source: Source, files: Sequence[tuple[Path, os.stat_result]]) -> None:
-    heads = [(path, status, read_head(source, path)) for path, status in files if not source.is_shared(path)]
+    shared = {path for path, _ in files if source.is_shared(path) and stored_name(path) == str(path)}
+    heads = [(path, status, read_head(source, path)) for path, status in files if path not in shared]
     if heads:
         with transaction(ledger):
             for path, status, head in heads:
-                note_file(ledger, source.name, path, status.st_size, status.st_mtime_ns, head)
+                note_file(ledger, source.name, path, status.st_size, modified_ns(status), head)
     for path, status in files:
-        if source.is_shared(path):
+        if path in shared:
             survey_shared_file(ledger, source, path, status)
 
 
@@ -150,6 +159,25 @@ def _changed_file(row: sqlite3.Row, recent_since: datetime) -> ChangedFile:
         wanted=bool(row["mined"]) or modified >= recent_since or is_handed_in(row["agent"], bool(row["imported"])),
         imported=bool(row["imported"]),
     )
+
+
+def _note_absence(ledger: Ledger, source: Source, row: sqlite3.Row) -> None:
+    """A file in a folder that cannot be listed is not deleted, and the archive must not mirror that."""
+    path = Path(row["path"])
+    try:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.scandir(path.parent).close()
+    except OSError as error:
+        note_file(ledger, source.name, path, row["size"], row["mtime_ns"], failed_head(error))
+    else:
+        ledger.execute("DELETE FROM files WHERE path = ?", (row["path"],))
+
+
+def _drop_stale_problems(ledger: Ledger, source: Source, roots: list[Path]) -> None:
+    """A root that is gone is not surveyed, so its unread files would be complained of for ever."""
+    for path, excerpt in ledger.execute(_UNREAD, (source.name,)).fetchall():
+        if not any(map(Path(path).is_relative_to, roots)) and not os.path.lexists(path):
+            ledger.execute("DELETE FROM files WHERE path = ? AND excerpt = ?", (path, excerpt))
 
 
 def _present_files(source: Source, root: Path) -> Iterator[tuple[Path, os.stat_result]]:

@@ -12,6 +12,10 @@ SPELLINGS = [
     "2026-03-02T09:30:00.000Z", "2026-03-02T15:00:00+05:30", "2026-03-02 09:30:00", "2026-03-02T09:30:00.000000000Z",
     "Mon, 02 Mar 2026 09:30:00 GMT", EPOCH, float(EPOCH), EPOCH * 1000, EPOCH * 10**6, str(EPOCH), str(EPOCH * 1000),
 ]  # fmt: skip
+NO_TIMES = [
+    None, True, "", "soon", "12", "March", 0, -5, 10**400, float("nan"), {}, "9" * 99, "0001-01-01T00:00:00Z",
+    "9999-12-31T23:59:59Z",
+]  # fmt: skip
 
 
 @pytest.mark.parametrize("value", SPELLINGS)
@@ -19,7 +23,7 @@ def test_every_spelling_gives_the_same_utc_time(value):
     assert parse_time(value).isoformat() == "2026-03-02T09:30:00+00:00"
 
 
-@pytest.mark.parametrize("value", [None, True, "", "soon", "12", "March", 0, -5, 10**400, float("nan"), {}, "9" * 99])
+@pytest.mark.parametrize("value", NO_TIMES)
 def test_what_is_no_time_gives_none(value):
     assert parse_time(value) is None
 

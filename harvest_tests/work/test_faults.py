@@ -1,5 +1,6 @@
 """Whatever goes wrong, nothing is lost and the message is clear."""
 
+import errno
 import os
 import resource
 import shutil
@@ -9,12 +10,17 @@ import subprocess
 import sys
 import tarfile
 from contextlib import closing
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
-from harvest_assets.store import lake
+from harvest_assets.store import lake, restoring
 from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import open_ledger
 from harvest_assets.work import intake, publication
+from harvest_assets.work.backup import restore
+from harvest_tests.sources.archived import entries, take_all_in, turns_by_file
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
 
 RULE = "From now on, always run the formatter before you commit."
@@ -139,10 +145,10 @@ def test_a_file_that_vanishes_or_grows_while_it_is_read(box, monkeypatch):
     vanishing, growing = Session("vanishing").says("Gone."), Session("growing").says("One.")
     archive_file = intake.archive_file
 
-    def interfering(home, path, *arguments):
-        if vanishing.id in path.name:
-            path.unlink()
-        archived = archive_file(home, path, *arguments)
+    def interfering(home, original, *arguments):
+        if vanishing.id in original.path:
+            Path(original.path).unlink()
+        archived = archive_file(home, original, *arguments)
         box.save(growing.says("Two."))
         return archived
 
@@ -205,3 +211,82 @@ def test_a_restore_refuses_half_a_backup_and_revives_nothing_forgotten(box, deci
     box.harvest("forget", "--session", history()[-1].id, "--yes")
     box.harvest("restore", backup, "--replace")
     assert RULE in box.column("select text from turns") and not box.files_holding("rhyme")
+
+
+def archived_prompts(box):
+    return sorted(turn.text for turns in turns_by_file(box.home).values() for turn in turns)
+
+
+def test_a_restore_that_is_cut_off_is_finished_later_and_keeps_what_still_holds(box, monkeypatch):
+    def spend(ledger, moment):
+        columns = "started_at, day, purpose, extractor, model, billing, usd"
+        ledger.execute(f"INSERT INTO model_calls ({columns}) VALUES (?, '', '', '', '', 'usd', 1)", (moment,))
+
+    box.save(Session("backed up").says("Before."))
+    take_all_in(box.home)
+    with open_ledger(box.home) as ledger:
+        spend(ledger, "before")
+        box.harvest("backup", backup := box.root / "backup.tar")
+        spend(ledger, "after")
+    box.save(Session("discarded").says("After."))
+    take_all_in(box.home)
+    box.harvest("untrack", "/home/ada/diary")
+    box.put(".claude/settings.json", "{}")
+    box.harvest("connect", "claude", "--yes")
+
+    with monkeypatch.context() as patch, pytest.raises(SystemError):
+        patch.setattr(restoring, "_replace_ledger", Mock(side_effect=SystemError))
+        box.harvest("restore", backup, "--replace")
+    assert archived_prompts(box) == ["Before."]
+    with open_ledger(box.home) as ledger:
+        assert ledger.execute("SELECT sum(usd) FROM model_calls").fetchone()[0] == 2
+    assert "/home/ada/diary" in box.harvest("track", "--all").stdout
+    assert "harvest" in (box.user_home / ".claude/settings.json").read_text()
+    box.harvest("disconnect", "claude", "--yes")
+    assert "harvest" not in (box.user_home / ".claude/settings.json").read_text()
+
+
+def test_a_lost_archive_file_spoils_no_backup_and_is_made_again_from_a_growing_original(box):
+    box.save(session := Session("growing").says("One."))
+    take_all_in(box.home)
+    next(box.home.archive.rglob("*.zst")).unlink()
+    assert "lacks 1 archive file" in box.harvest("backup", box.root / "backup.tar").stdout
+    assert restore(box.home, box.root / "backup.tar", replace=True) == 1
+    box.save(session.says("Two."))
+    take_all_in(box.home)
+    assert archived_prompts(box) == ["One.", "Two."]
+
+
+def test_a_file_that_could_not_be_archived_is_tried_again_unchanged(box, monkeypatch):
+    box.save(Session("flaky").says("One."))
+    with monkeypatch.context() as patch:
+        patch.setattr(intake, "open_transcript", Mock(side_effect=OSError(errno.EIO, "Input/output error")))
+        assert list(take_all_in(box.home).values()) == ["Input/output error"]
+    assert take_all_in(box.home) == {} and archived_prompts(box) == ["One."]
+
+
+def test_a_folder_that_cannot_be_listed_is_reported_and_not_mirrored_as_deleted(box):
+    box.harvest("config", "set", "archive.mirror_deletions", "true")
+    folder = box.save(Session("kept").says("One.")).parent
+    take_all_in(box.home)
+    aside = folder.rename(box.root / "aside")
+    folder.symlink_to(folder)  # Unlike a permission, a loop stops the superuser too.
+    assert len(take_all_in(box.home)) == 1 and len(entries(box.home)) == 1
+    folder.unlink()
+    aside.rename(folder)
+    assert take_all_in(box.home) == {} and archived_prompts(box) == ["One."]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")
+def test_odd_names_and_times_cost_nothing_else(box):
+    latin = os.fsdecode(b"caf\xe9.jsonl")
+    box.put(f".claude/projects/p/{latin}", Session("latin").says("Unread.").encode())
+    box.put(f".harvest/inbox/{latin}", "{}")
+    for name, modified in (("far ahead", 2**33 + 2**32), ("far back", -(2**31))):
+        os.utime(box.save(Session(name).says(name)), (modified, modified))
+    assert list(take_all_in(box.home).values()) == ["its path is not UTF-8; rename it"] * 2
+    assert archived_prompts(box) == ["far ahead", "far back"] and intake.take_in(box.home).files == 0
+    shutil.rmtree(box.user_home / ".claude")
+    assert len(take_all_in(box.home)) == 1
+    assert "not UTF-8" in box.harvest("track", f"/srv/{latin}", exit_code=1).stderr
+    box.harvest("track", "~nobody-of-this-name/code")

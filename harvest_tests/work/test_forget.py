@@ -19,9 +19,11 @@ def test_a_session_is_purged_with_its_subagent_and_the_copies_in_its_fork(box):
     box.ingest(parent, fork, other)
     assert box.files_holding("Zanzibar") and archived(box) == 4
 
+    box.save(parent.says("Zanzibar, since the last run."))
+    box.save(parent.fork("unread fork"))
     assert "Add --yes" in box.harvest("forget", "--session", parent.id, exit_code=1).stderr
     box.harvest("forget", "--session", parent.id[:8], "--yes")
-    assert not box.files_holding("Zanzibar") and archived(box) == 2
+    assert not box.files_holding("Zanzibar") and archived(box) == 3
 
     shutil.rmtree(box.home.lake)
     box.ingest(parent.says("More on Zanzibar."), parent.fork("later fork"))
@@ -30,11 +32,14 @@ def test_a_session_is_purged_with_its_subagent_and_the_copies_in_its_fork(box):
     assert parent.id not in box.column("select session_id from sessions")
 
 
-def test_forgetting_a_fork_leaves_its_parent_whole_and_says_so(box):
+def test_forgetting_a_fork_leaves_its_parent_whole_and_says_what_remains(box):
     parent = Session("parent").says(PRIVATE)
     fork = parent.fork("fork").says("Now the Kilimanjaro part.")
     box.ingest(parent, fork)
-    assert parent.id in box.harvest("forget", "--session", fork.id, "--yes").stdout
+    box.harvest("export", "vault", vault := box.root / "vault")
+    vault.rename(box.root / "unmounted")
+    result = box.harvest("forget", "--session", fork.id, "--yes", exit_code=1)
+    assert parent.id in result.stdout and f"may remain in 1 export. {vault} is gone" in result.stderr
     assert box.column("select text from turns") == [PRIVATE]
 
 

@@ -92,15 +92,25 @@ def test_the_inbox_needs_no_tracking_but_honours_a_project_left_out(box):
         ("inbox-1", True),
         ("inbox-2", True),
     ]
-    box.harvest("track", PROJECT)
     box.harvest("untrack", PROJECT)
     box.put(inbox.path, inbox.plus(inbox.records[0] | {"session_id": "inbox-3"}).encode())
     take_all_in(box.home)
     assert len(entries(box.home)) == 2
 
 
-def test_a_history_prompt_does_not_double_one_that_a_fork_holds(box):
+def test_a_history_prompt_is_not_doubled_by_a_fork_and_its_decision_outlives_it(box):
+    rule = "From now on, always answer in rhyme."
     parent = Session("deleted", start=START).says("Before the fork")
-    box.put(HISTORY, lines(history_line(text, parent.id) for text in ("Before the fork", "Only in the parent")))
+    box.put(HISTORY, lines(history_line(text, parent.id) for text in ("Before the fork", rule)))
     box.ingest(parent.fork("surviving"))
-    assert prompts(box) == [("Before the fork", None), ("Only in the parent", 2)]
+    assert prompts(box) == [("Before the fork", None), (rule, 2)]
+
+    [lesson] = box.column("select learning_id from learnings where text like '%rhyme%'")
+    box.harvest("reject", lesson, "--reason", "a joke")
+    assert "failed" not in box.ingest(parent.says(rule)).stdout
+    assert prompts(box) == [("Before the fork", None), (rule, None)]
+    take_in(box.home)
+    assert not any(entry.identity.stand_in for entry in entries(box.home))
+    with open_ledger(box.home) as ledger:
+        rows = ledger.execute("SELECT learning_id, status FROM learnings WHERE text LIKE '%rhyme%'")
+        assert list(map(tuple, rows)) == [(lesson, "rejected")]

@@ -20,6 +20,8 @@ def command(home: Home, file: Path | None) -> None:
     if file is None or file.is_dir():
         file = (file or Path()) / f"harvest-{now():%Y%m%d-%H%M%S}.tar"
     with progress_bar():
-        transcripts = back_up(home, file)
+        transcripts, lost = back_up(home, file)
     show(f"Saved {counted(transcripts, 'transcript')} with the ledger and settings to {file}.")
     show(f"It takes {megabytes(file.stat().st_size)} and is not redacted: keep it private.")
+    if lost:
+        show(f"It lacks {counted(len(lost), 'archive file')} that the store had lost, such as {lost[0]}.")

@@ -21,7 +21,14 @@ def command(home: Home, session: str | None, project: str | None, yes: bool) -> 
     from harvest_assets.cli.running import do_pending_work
     from harvest_assets.store.ledger import open_ledger
     from harvest_assets.store.tracking import Tracking, typed_path
-    from harvest_assets.work.forget import forget, transcripts_of_project, transcripts_of_session
+    from harvest_assets.work.forget import (
+        forget,
+        holds_lessons,
+        transcripts_of_project,
+        transcripts_of_session,
+        unpurged_exports,
+    )
+    from harvest_assets.work.intake import take_in
 
     if bool(session) == bool(project):
         raise HarvestError("Give either --session ID or --project PATH.")
@@ -32,16 +39,23 @@ def command(home: Home, session: str | None, project: str | None, yes: bool) -> 
             return transcripts_of_project(ledger, folder) if folder else transcripts_of_session(ledger, session or "")
 
         sessions = {row["session_id"] for row in chosen()}
-        if folder and not sessions and not Tracking(ledger).rule_for(None, folder):
+        if folder and not (sessions or holds_lessons(ledger, folder) or Tracking(ledger).rule_for(None, folder)):
             raise HarvestError(f"Harvest holds no session of {folder}. See: harvest projects")
         if not yes:
             _confirm(f"Forget {counted(len(sessions), 'session')}{f' and the lessons of {folder}' if folder else ''}?")
         with home.run_lock(on_wait=lambda: note("Waiting for a run to finish…")):
+            take_in(home)  # What was said since the last run may be in a fork or a subagent by now.
             forgotten = forget(home, ledger, chosen(), folder)
             do_pending_work(home, paid=False)
+        unpurged = unpurged_exports(ledger)
     show(f"Forgot {counted(forgotten.sessions, 'session')} ({counted(forgotten.transcripts, 'transcript')}).")
     for owner in forgotten.copied_from:
         show(f"History shared with session {owner} belongs to that one, and stays unless you forget it too.")
+    if unpurged:
+        raise HarvestError(
+            f"Forgotten text may remain in {counted(len(unpurged), 'export')}. {' '.join(unpurged)} "
+            "Mend that and export again, or see: harvest export list"
+        )
 
 
 def _confirm(question: str) -> None:

@@ -24,6 +24,10 @@ _SOON = timedelta(days=7)
 _NAMED_FILES = 5
 _FILE_REMEDY = "Make it readable UTF-8 JSON, or move it away. If the agent wrote it so: harvest doctor --report"
 _DRIFT_REMEDY = "Upgrade Harvest: a mended reader rebuilds its days. If it persists, send in: harvest doctor --report"
+_KEEP_REMEDY = (
+    "To keep them, track their projects (see: harvest projects), then: harvest run. "
+    "Copy any that are not understood, and import the copies once Harvest reads them."
+)
 
 _FILES = """
 SELECT path, identity ->> 'session_id' AS session_id, coalesce(scan ->> 'strays', 0) AS strays, problem
@@ -31,7 +35,8 @@ FROM files WHERE agent = ? ORDER BY path
 """
 _EXPIRING = """
 SELECT count(*), count(*) FILTER (WHERE NOT archived) FROM files
-WHERE agent = ?1 AND substr(path, 1, length(?2)) = ?2 AND identity NOT NULL AND excerpt = '' AND mtime_ns / 1e9 < ?3
+WHERE agent = ?1 AND substr(path, 1, length(?2)) = ?2 AND excerpt = '' AND mtime_ns / 1e9 < ?3
+  AND (identity NOT NULL OR (shape NOT NULL AND scan IS NULL))
 """
 _MINED = """
 SELECT agent, list(DISTINCT agent_version ORDER BY agent_version) FILTER (agent_version IS NOT NULL) AS versions,
@@ -122,9 +127,7 @@ def _findings(report: AgentReport, tracking: Tracking) -> Iterator[Finding]:
         yield Finding("problem", agent, f"{report.unknown_share:.1%} of its records are not understood.", _DRIFT_REMEDY)
     if at_risk := report.deleted_within_week_unarchived:
         text = f"Within a week it will delete {counted(at_risk, 'transcript')} that Harvest has not archived."
-        yield Finding(
-            "advice", agent, text, "To keep them, track their projects (see: harvest projects), then: harvest run"
-        )
+        yield Finding("advice", agent, text, _KEEP_REMEDY)
     if report.unresolved_sessions:
         text = f"No project is known for {counted(report.unresolved_sessions, 'session')}."
         yield Finding("advice", agent, text, "Run: harvest assign")

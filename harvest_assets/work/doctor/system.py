@@ -17,7 +17,7 @@ from harvest_assets.work.doctor.findings import Finding
 from harvest_assets.work.manifest import generations_of
 
 _LEAST_FREE_BYTES = 500 * 10**6  # The models alone take over 300 MB.
-_RESTORE = "Restore a backup: harvest restore FILE"
+_RESTORE = "Restore a backup: harvest restore FILE --replace"
 
 
 def examine_store(home: Home) -> Iterator[Finding]:
@@ -55,8 +55,7 @@ def _store(home: Home, ledger: Ledger) -> Finding:
     if (verdict := ledger.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
         return Finding("problem", "store", f"{home.ledger} is damaged ({verdict}).", _RESTORE)
     archived = generations_of(ledger)
-    files = ((generation.path(home), generation.stored_bytes) for held in archived.values() for generation in held)
-    if lost := [path for path, size in files if not path.is_file() or path.stat().st_size < size]:
+    if lost := [generation.path(home) for held in archived.values() for generation in held if generation.is_lost(home)]:
         text = f"The archive has {counted(len(lost), 'file')} missing or cut short, such as {lost[0]}."
         return Finding("problem", "store", text, _RESTORE)
     return Finding("ok", "store", f"{home.root} holds {counted(len(archived), 'transcript')}.")
