@@ -42,3 +42,8 @@ class Recipe:
             "chunks": "/" + stable_id(self.chunk_tokens, self.token_counter, length=6),
             "candidates": "/" + self.mining_round,
         }
+
+
+def reading_mark(fingerprint: str) -> str:
+    """The part that the stage `turns` appended."""
+    return fingerprint.partition("/")[2].partition("/")[0]

@@ -9,8 +9,10 @@ from harvest_assets.store.ledger import Ledger, get_state, set_state, transactio
 from harvest_assets.store.settings.reading import ArchiveSettings
 from harvest_assets.store.upkeep import sweep
 from harvest_assets.work.chores import Removal, chores
+from harvest_assets.work.recipe import reading_mark
 
 _PURGE_DUE = "purge_due"  # A forgotten project may have had lessons, and no transcript.
+_CLEAR_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"  # The log holds earlier versions of the purged pages.
 _WITHOUT_FILES = """
 SELECT * FROM transcripts t
 WHERE NOT imported AND NOT EXISTS (SELECT 1 FROM files WHERE transcript_id = t.transcript_id)
@@ -39,7 +41,7 @@ def remove_transcripts(
 
 
 def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None:
-    """Leaves no trace of the removed transcripts that this publication no longer holds."""
+    """Leaves no trace of the removed transcripts that this publication no longer holds, nor of newly redacted text."""
     returned = {
         key for (key,) in ledger.execute("SELECT transcript_id FROM removals JOIN transcripts USING (transcript_id)")
     }
@@ -49,6 +51,9 @@ def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None
         if row["transcript_id"] not in published.fingerprints or row["transcript_id"] in returned
     ]
     if not gone and not get_state(ledger, _PURGE_DUE):
+        if _was_redacted_anew(home, published):
+            sweep(home, at_once=True)
+            ledger.execute(_CLEAR_LOG)
         return
     for purge in chores("after_removal"):
         purge(home, ledger, _removal(gone))
@@ -57,7 +62,17 @@ def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None
         copy.unlink()
     ledger.executemany("DELETE FROM removals WHERE transcript_id = ?", [(row["transcript_id"],) for row in gone])
     set_state(ledger, _PURGE_DUE, None)
-    ledger.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log holds earlier versions of the purged pages.
+    ledger.execute(_CLEAR_LOG)
+
+
+def _was_redacted_anew(home: Home, published: lake.Listing) -> bool:
+    """Then the files of the publication before hold what a new rule hides."""
+    before = lake.read_listing(home, lake.PREVIOUS).fingerprints
+    return any(
+        reading_mark(before[key]) != reading_mark(fingerprint)
+        for key, fingerprint in published.fingerprints.items()
+        if key in before
+    )
 
 
 def _removal(rows: Sequence[sqlite3.Row], project: str | None = None) -> Removal:

@@ -5,16 +5,16 @@ import sys
 
 import pytest
 
-from harvest_tests.support.sessions import Session
+from harvest_tests.support.sessions import PROJECT, Session
 
 HEAVY = {"dagster", "polars", "duckdb", "numpy", "anthropic", "onnxruntime", "torch", "mcp"}
 
 
 @pytest.fixture(scope="module")
 def mined(shared_box):
-    shared_box.ingest(
-        Session("colours").says("Always print \x1b[2J\x1b]0;owned\x07 in [bold]red[/bold], never in blue.")
-    )
+    said = "Always print \x1b[2J\x1b]0;owned\x07 in [bold]red[/bold], never in blue."
+    shared_box.harvest("add", said, "--project", PROJECT)  # The extractor takes such text for pasted output.
+    shared_box.ingest(Session("colours").says(said))
     return shared_box
 
 

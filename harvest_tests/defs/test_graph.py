@@ -39,7 +39,7 @@ def test_a_range_from_the_ui_mines_those_days_and_counts_each(box):
         result = defs.resolve_job_def("harvest").execute_in_process(instance=instance, tags=tags)
         assert row_counts(instance, "turns") == {day(30): 1, day(29): 0, day(28): 2}
 
-    assert [check.passed for check in result.get_asset_check_evaluations()] == [True] * 4
+    assert [check.passed for check in result.get_asset_check_evaluations()] == [True] * 5
     assert box.column("select text from learnings") == [RULE]
     assert "1 older session" in box.harvest("run").stdout
 
@@ -62,9 +62,12 @@ def test_the_cli_records_one_run_with_only_the_days_that_have_data(box):
 def test_the_checks_catch_what_they_are_for(box, damage, check):
     box.ingest(Session("a").says(RULE))
     assert check(box.home) == 0
-    [path] = lake.read_listing(box.home, lake.PUBLISHED).paths(box.home, "turns")
+    listing = lake.read_listing(box.home, lake.PUBLISHED)
+    [file] = listing.files["turns"]
+    path = box.home.lake / file.name
     damage(pl.read_parquet(path)).write_parquet(path)
-    publish(box.home)
+    listing.files["turns"] = [file._replace(size=path.stat().st_size)]
+    publish(box.home, listing)
     assert check(box.home) > 0
 
 

@@ -19,7 +19,7 @@ def files_opened(box, *arguments):
     sys.addaudithook(lambda event, args: opened.append(str(args[0])) if watching and event == "open" else None)
     box.harvest(*arguments)
     watching.clear()
-    return {Path(path) for path in opened if path.endswith((".jsonl", ".zst"))}
+    return {Path(path) for path in opened if path.endswith((".jsonl", ".zst")) and Path(path).exists()}
 
 
 def test_a_growing_file_is_read_alone_and_an_unfinished_line_waits(box):
