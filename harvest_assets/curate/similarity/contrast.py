@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 
 from harvest_assets.curate.similarity.embedding import is_common_word
-from harvest_assets.curate.similarity.wording import Wording, stem
+from harvest_assets.curate.similarity.wording import Wording, read_wording, stem
 
 Choice = dict[str, str]
 """Alternatives that exclude each other: the stem of each spelling, and the alternative it names."""
@@ -16,6 +16,7 @@ def cannot_be_same(a: Wording, b: Wording) -> bool:
     return (
         numbers_differ(a, b)
         or _states_a_number(a) != _states_a_number(b)
+        or a.only_permits != b.only_permits
         or _each_has_its_own(a.code, b.code)
         or _each_has_its_own(_tools(a), _tools(b))
         or chooses_differently(a, b, "tools.txt")
@@ -23,6 +24,29 @@ def cannot_be_same(a: Wording, b: Wording) -> bool:
         or _reverses(a, b)
         or any(not (_is_english(old) and _is_english(new)) for old, new in _swapped_words(a, b))
     )
+
+
+def choose_alike(a: Wording, b: Wording) -> bool:
+    """Both come down to the same "this, not that" between two tools."""
+    wanted, rejected = _sides(a)
+    is_choice = len(wanted) == len(rejected) == 1 and wanted | rejected == _tools(a)
+    return is_choice and (wanted, rejected) == _sides(b) and not cannot_be_same(a, b)
+
+
+def forbids_what_is_asked(a: Wording, b: Wording) -> bool:
+    """One is nothing but a ban, and the other asks for something that the ban names."""
+    return any(
+        ban.rejected == set(ban.terms) and not wish.rejected and not ban.rejected.isdisjoint(wish.terms)
+        for ban, wish in ((a, b), (b, a))
+    )
+
+
+def share_their_terms(a: str, b: str) -> bool:
+    """At least half of the shorter one's terms are in the other. Most wrong merges have fewer."""
+    if a == b:
+        return True
+    few, many = sorted((set(read_wording(text).terms) for text in (a, b)), key=len)
+    return 2 * len(few & many) >= max(len(few), 1)
 
 
 def differ_only_in_tool(a: Wording, b: Wording) -> bool:
@@ -49,6 +73,12 @@ def chooses_differently(a: Wording, b: Wording, word_list: str) -> bool:
 def reads_as_english(wording: Wording) -> bool:
     prose = [word for word in wording.words if word.isalpha() and stem(word) not in _tool_names()]
     return 2 * sum(map(_is_english, prose)) >= len(prose)
+
+
+def _sides(wording: Wording) -> tuple[set[str], set[str]]:
+    """The terms that it wants and those that it rejects, with one spelling for each tool."""
+    wanted, rejected = set(wording.terms) - wording.rejected, wording.rejected
+    return {_tool_names().get(term, term) for term in wanted}, {_tool_names().get(term, term) for term in rejected}
 
 
 def _states_a_number(wording: Wording) -> bool:

@@ -6,12 +6,18 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from harvest_assets.curate.similarity.contrast import cannot_be_same, differ_only_in_tool, reads_as_english
+from harvest_assets.curate.similarity.contrast import (
+    cannot_be_same,
+    choose_alike,
+    differ_only_in_tool,
+    forbids_what_is_asked,
+    reads_as_english,
+)
 from harvest_assets.curate.similarity.features import Features, by_length, gather_features
 from harvest_assets.curate.similarity.verdict import Relation, Verdict
 from harvest_assets.curate.similarity.wording import Wording, read_wording
 
-JUDGE_VERSION = "3"
+JUDGE_VERSION = "4"
 """Part of the key of stored verdicts. Raise it when the coefficients, word lists or rules change."""
 
 COEFFICIENTS = Path(__file__).with_name("coefficients.json")
@@ -47,6 +53,8 @@ def judge_pair(a: str, b: str, cosine: float, regressions: Sequence[Regression])
         return Verdict("same", 1.0)
     if cosine < NEIGHBOUR_FLOOR or not (reads_as_english(first) and reads_as_english(second)):
         return Verdict("distinct", 0.0)
+    if choose_alike(first, second):
+        return Verdict("same", 1.0)
     if differ_only_in_tool(first, second):
         return Verdict("conflicts", 1.0)
     return _weigh(first, second, cosine, regressions)
@@ -70,14 +78,15 @@ def _weigh(first: Wording, second: Wording, cosine: float, regressions: Sequence
 
 
 def _is_same(a: Wording, b: Wording, features: Features, chance: dict[Relation, float]) -> bool:
-    # Most contradictions are a copy with a word or two changed, so such a pair must prove itself.
+    # Most contradictions are a copy with a word or two changed, or a ban on what the other asks for.
+    # Such a pair must prove itself.
     edited_copy = features["same_phrasing"] >= EDITED_COPY and not features["shorter_contained"]
     proven = min(features["forward_entailment"], features["backward_entailment"]) >= MUTUAL_ENTAILMENT
     return (
         chance["same"] >= SAME
         and chance["distinct"] <= SAME_UNLESS_DISTINCT
         and chance["conflicts"] <= SAME_UNLESS_CONFLICT
-        and (proven or not edited_copy)
+        and (proven or not (edited_copy or forbids_what_is_asked(a, b)))
         and not cannot_be_same(a, b)
     )
 

@@ -17,6 +17,11 @@ _ASIDES = re.compile(
     )(?:[,:;.!?]+\s*|\s+(?:-\s)?))+""",
     re.IGNORECASE | re.VERBOSE,
 )
+_PERMISSION = re.compile(
+    r"\b(?:feel free|(?:it's|is|are) (?:fine|ok|okay|optional)|you (?:can|may)(?! not|'t| only| never)"
+    r"|need not|needn't|(?:don't|do not|doesn't) have to)\b",
+    re.IGNORECASE,
+)
 _TOKEN = re.compile(r"(?<!\w)--?\w[\w-]*|\.?\w+(?:[./'-]\w+)*[+#]*|[,;:.!?()—–]|\s-\s|[<>=!&|]+")
 _CLAUSE_ENDS = frozenset([*",;:.!?()—–", " - ", "but", "because", "since", "so", "just", "unless", "until"])
 _NEGATIONS = frozenset(
@@ -52,6 +57,11 @@ class Wording:
     numbers: tuple[str, ...]
     code: frozenset[str]
     """Flags, paths, operators and identifiers."""
+
+    @property
+    def only_permits(self) -> bool:
+        """It allows something, or lets it off, and demands nothing."""
+        return bool(_PERMISSION.search(self.text))
 
     def is_copy_of(self, other: "Wording") -> bool:
         """Alike but for asides, spacing, a first capital and a last full stop."""

@@ -22,6 +22,8 @@ def relation(a, b):
     [
         (RULE, "I told you before: in this repo we always use pnpm, not npm.", "same"),
         (RULE, "Remember to always use pnpm here instead of npm.", "same"),
+        ("Use pnpm instead of npm.", "Always use pnpm, never npm.", "same"),
+        ("Use rg instead of grep.", "Always use ripgrep rather than grep.", "same"),
         ("Close file handles when you are done.", "always close files once you've finished with them", "same"),
         (RULE, "Always use npm in this repo, never pnpm.", "conflicts"),
         (RULE, "Always use yarn in this repo.", "conflicts"),
@@ -56,6 +58,8 @@ def test_a_refinement_names_its_specific_side_in_either_order():
         ("Delete branches with `git branch -d`.", "Delete branches with `git branch -D`."),
         ("Write the core in C++.", "Write the core in C#."),
         ("Require a count > 0.", "Require a count >= 0."),
+        ("Tests must not be skipped.", "Tests need not be skipped."),
+        ("Experiments must use a fixed seed.", "Never set a random seed in experiments."),
         ("Lint before you test.", "Test before you lint."),
         ("Verwende immer Tabs zum Einrücken.", "Verwende niemals Tabs zum Einrücken."),
         ("Verwende pnpm.", "Verwende nicht pnpm."),
