@@ -8,21 +8,20 @@ from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.settings.curation import LessonSettings
 
 # A lesson that only ever was added by hand has no session in which to be seen again.
-_IS_STALE = "(sessions > 0 AND last_seen < :stale_before)"
-_OVERDUE = "status = 'pending' AND max(first_shown_at, last_seen) < :expired_before"
+_TURNING = "SELECT rowid FROM learnings WHERE stale != (sessions > 0 AND last_seen < :stale_before)"
+_OVERDUE = "status = 'pending' AND first_shown_at < :expired_before AND last_seen < :expired_before"
 _EXPIRING = f"SELECT learning_id, sessions FROM learnings WHERE {_OVERDUE} ORDER BY learning_id"
 _REVIVED = "SELECT learning_id FROM learnings WHERE status = 'expired' AND sessions > sessions_at_expiry ORDER BY 1"
 
 
 def aging_is_due(ledger: Ledger, settings: LessonSettings) -> bool:
-    query = f"SELECT 1 FROM learnings WHERE stale != {_IS_STALE} OR ({_OVERDUE}) LIMIT 1"
-    return bool(ledger.execute(query, _cutoffs(settings)).fetchone())
+    return any(ledger.execute(query, _cutoffs(settings)).fetchall() for query in (_TURNING, _EXPIRING))
 
 
 def age(ledger: Ledger, settings: LessonSettings) -> None:
     """Inside the caller's transaction."""
     cutoffs = _cutoffs(settings)
-    ledger.execute(f"UPDATE learnings SET stale = NOT stale WHERE stale != {_IS_STALE}", cutoffs)
+    ledger.execute(f"UPDATE learnings SET stale = NOT stale WHERE rowid IN ({_TURNING})", cutoffs)
     for (learning_id,) in ledger.execute(_REVIVED).fetchall():
         decision = Decision(ledger, HARVEST, "new evidence came")
         decision.change(learning_id, "revive", status="pending", first_shown_at=None)

@@ -1,5 +1,6 @@
 """The local models behind the ledger's cache: no text is embedded, and no pair judged, twice."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, transaction
 
 Vectors = NDArray[np.float32]
+_STORED = "SELECT text_id, vector FROM vectors WHERE text_id IN (SELECT value FROM json_each(?)) AND model = ?"
 _EMBEDDED_AT_ONCE = 200  # Saved a batch at a time, so that a killed run loses little.
 
 
@@ -26,10 +28,8 @@ class Comparer:
         """One unit row per text."""
         model = model or self._model
         name = similarity.EMBEDDER_ID if model == similarity.DEFAULT_EMBEDDER else model
-        query = "SELECT vector FROM vectors WHERE text_id = ? AND model = ?"
-        known = {
-            text: row[0] for text in texts if (row := self._ledger.execute(query, (stable_id(text), name)).fetchone())
-        }
+        by_id = {stable_id(text): text for text in texts}
+        known = {by_id[key]: vector for key, vector in self._ledger.execute(_STORED, (json.dumps(list(by_id)), name))}
         missing = [text for text in dict.fromkeys(texts) if text not in known]
         for start in range(0, len(missing), _EMBEDDED_AT_ONCE):
             progress.report("Embedding lessons", start, len(missing))
@@ -42,6 +42,11 @@ class Comparer:
             len(texts), -1 if texts else 0
         )
 
+    def cosine(self, first: str, second: str) -> float:
+        """By the built-in model, on which the judge was fitted, whichever model finds the neighbours."""
+        one, other = self.vectors([first, second], similarity.DEFAULT_EMBEDDER)
+        return float(one @ other)
+
     def verdict(self, first: str, second: str) -> Verdict:
         if first <= second:
             return self._verdict(first, second)
@@ -53,9 +58,7 @@ class Comparer:
         query = "SELECT relation, probability, specific FROM verdicts WHERE (first_id, second_id, judge) = (?, ?, ?)"
         if row := self._ledger.execute(query, key).fetchone():
             return Verdict(*row)
-        # The judge was fitted on the built-in model's cosines, whichever model finds the neighbours.
-        one, other = self.vectors([first, second], similarity.DEFAULT_EMBEDDER)
-        (verdict,) = similarity.judge_pairs([(first, second)], [float(one @ other)])
+        (verdict,) = similarity.judge_pairs([(first, second)], [self.cosine(first, second)])
         self._ledger.execute(
             "INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?, ?)",
             (*key, verdict.relation, verdict.probability, verdict.specific),

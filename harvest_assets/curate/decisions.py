@@ -48,7 +48,11 @@ def promote(
         scope: dict[str, object] = {"project": project, "placed": 1} if user_scope or project else {}
         beaten = {_two_learnings(ledger, learning_id, other)[1] for other in over}
         for relation in (CONFLICTS, TWIN) if user_scope else (CONFLICTS,):
-            beaten.update(relations.related(ledger, learning_id, relation, "promoted"))
+            rivals = relations.related(ledger, learning_id, relation, "promoted")
+            # One that moves to another project no longer meets those of its old one.
+            beaten.update(
+                key for key in rivals if not project or learnings.get(ledger, key)["project"] in (project, None)
+            )
         losers = sorted(beaten)
         _prefer(decision, learning_id, losers, scope)
         if user_scope:
@@ -91,7 +95,7 @@ def keep_both(home: Home, first: str, second: str, reason: str | None = None, ac
 
 
 def split(home: Home, candidates: Sequence[str], reason: str | None = None, actor: str = USER) -> Outcome:
-    """Moves these candidates, and those in the same words, out of their learning into a new one."""
+    """Parts these candidates, and those in the same words, from the rest. A decision stays with its words."""
     with _deciding(home, actor, reason) as decision:
         ledger = decision.ledger
         origins = {find_learning(ledger, candidate) for candidate in candidates}
@@ -104,6 +108,9 @@ def split(home: Home, candidates: Sequence[str], reason: str | None = None, acto
             raise HarvestError(
                 f"Name some of the candidates of {origin}, and leave it another wording: harvest why {origin}"
             )
+        learning = learnings.get(ledger, origin)
+        if learning["decided"] and any(member.candidate_id == learning["text_from"] for member in leaving):
+            leaving = [member for member in members if member.match_key not in keys]
         new = learnings.found(ledger, leaving[0])
         ledger.executemany(
             "UPDATE members SET learning_id = ? WHERE candidate_id = ?", [(new, m.candidate_id) for m in leaving]

@@ -4,6 +4,7 @@ import unicodedata
 from dataclasses import dataclass, fields
 
 from harvest_assets.extract.fixes import commands_in_fix
+from harvest_assets.extract.local import LocalExtractor
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
 
@@ -43,7 +44,9 @@ class Member:
     @property
     def trusted(self) -> bool:
         """Its words may instruct later agents without anyone reading them first."""
-        return bool(self.attended and self.standalone and self.origin != "assistant")
+        # The local extractor fills in a fixed sentence. A model's account of a tool result may say anything.
+        is_checked_fix = self.origin == "verified" and self.extractor == LocalExtractor.name
+        return bool(self.attended and self.standalone and (self.origin == "human" or is_checked_fix))
 
 
 _COLUMNS = [field.name for field in fields(Member)]

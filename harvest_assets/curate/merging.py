@@ -9,15 +9,16 @@ from dataclasses import dataclass, field
 from harvest_assets.curate import learnings, relations
 from harvest_assets.curate.comparer import Comparer
 from harvest_assets.curate.members import fix_key, members_of
-from harvest_assets.curate.neighbours import Entry, Neighbours
-from harvest_assets.curate.relations import APART, CONFLICTS, REFINES, TWIN
+from harvest_assets.curate.neighbours import Entry, Neighbours, within_reach
+from harvest_assets.curate.relations import APART, CONFLICTS, REFINES, RESEMBLES, TWIN
 from harvest_assets.curate.similarity import Verdict
 from harvest_assets.extract.fixes import commands_in_fix
 from harvest_assets.store import progress
 from harvest_assets.store.ledger import Ledger, transaction
 
+_DUE = "SELECT learning_id FROM learnings WHERE NOT compared"
 _ENTRIES = """
-SELECT learning_id, project, coalesce(head, text), head IS NOT NULL, confidence = 'low' AND status != 'promoted',
+SELECT learning_id, project, coalesce(head, text), head IS NOT NULL, confidence = 'low' AND NOT decided,
     NOT decided AND status != 'promoted', status = 'promoted', compared
 FROM learnings ORDER BY first_seen, learning_id
 """
@@ -25,8 +26,9 @@ _IN_THE_SAME_WORDS = """
 SELECT DISTINCT learning_id FROM members
 WHERE match_key IN (SELECT match_key FROM members WHERE learning_id = ?) ORDER BY learning_id
 """
-_FOUND = (CONFLICTS, REFINES, TWIN)
-_FORGET_FINDINGS = "DELETE FROM relations WHERE (src_id = ? OR dst_id = ?) AND relation IN (?, ?, ?)"
+_RESEMBLANCE = 0.6  # A cosine.
+_FOUND = (CONFLICTS, REFINES, TWIN, RESEMBLES)
+_FORGET_FINDINGS = "DELETE FROM relations WHERE (src_id = ? OR dst_id = ?) AND relation IN (?, ?, ?, ?)"
 
 
 @dataclass
@@ -43,19 +45,22 @@ class _Plan:
 
 def compare_new(ledger: Ledger, comparer: Comparer, only: Collection[str] | None = None) -> None:
     """Compares the learnings that are due, or `only` these of them."""
-    while True:
-        entries = _entries(ledger)
-        due = [entry for entry in entries if not entry.compared and (only is None or entry.learning_id in only)]
-        if not due:
-            return
+    while wanted := {key for (key,) in ledger.execute(_DUE) if only is None or key in only}:
+        version, entries = _data_version(ledger), _entries(ledger)
+        due = [entry for entry in entries if entry.learning_id in wanted and not entry.compared]
         plan = _Planner(ledger, comparer, [entry for entry in entries if entry.compared], due).plan()
         with transaction(ledger):
-            if _entries(ledger) == entries:
+            if _data_version(ledger) == version or _entries(ledger) == entries:
                 _apply(ledger, plan)
 
 
+def _data_version(ledger: Ledger) -> int:
+    """Changes when another connection commits."""
+    return int(ledger.execute("PRAGMA data_version").fetchone()[0])
+
+
 def _entries(ledger: Ledger) -> list[Entry]:
-    return [Entry(*row) for row in ledger.execute(_ENTRIES)]
+    return list(map(Entry._make, ledger.execute(_ENTRIES)))
 
 
 def _apply(ledger: Ledger, plan: _Plan) -> None:
@@ -77,7 +82,7 @@ class _Planner:
         self._settled = {entry.learning_id: entry for entry in compared}
         # A fix is its two commands: only the same two are the same fix.
         worded = [entry for entry in due if not commands_in_fix(entry.text)]
-        indexed = [entry for entry in compared if entry.has_head and worded] + worded
+        indexed = within_reach(worded, compared) + worded
         self._neighbours = Neighbours(indexed if len(indexed) > 1 else [], comparer)
         self._grown: set[str] = set()
 
@@ -102,10 +107,14 @@ class _Planner:
     def _relate(self, entry: Entry, other: Entry, verdict: Verdict) -> None:
         told_together = entry.project == other.project or None in (entry.project, other.project)
         # Words that need their context can neither contradict nor refine a lesson.
-        if verdict.relation != "distinct" and told_together and entry.has_head == other.has_head:
+        if not told_together or entry.has_head != other.has_head:
+            return
+        if verdict.relation != "distinct":
             src, dst = (other, entry) if verdict.specific == 0 else (entry, other)
             relation = CONFLICTS if verdict.relation == "conflicts" else REFINES
             self._plan.relations.append((src.learning_id, relation, dst.learning_id))
+        elif self._comparer.cosine(entry.text, other.text) >= _RESEMBLANCE:
+            self._plan.relations.append((entry.learning_id, RESEMBLES, other.learning_id))
 
     def _findings(self, entry: Entry) -> Iterator[tuple[Entry, Verdict, bool]]:
         """Each neighbour, the verdict on it, and whether the words alone gave that. The judge is asked last."""

@@ -30,6 +30,22 @@ class Entry(NamedTuple):
     compared: bool
 
 
+def within_reach(new: Sequence[Entry], compared: Sequence[Entry]) -> list[Entry]:
+    """Those that `Neighbours.of` could choose for a new one. The vectors of the rest need not be read."""
+    projects, seeks_twins = {entry.project for entry in new}, not all(entry.doubtful for entry in new)
+    return [
+        entry
+        for entry in (compared if new else ())
+        if entry.has_head
+        and (
+            entry.project in projects
+            or entry.project is None
+            or None in projects
+            or (seeks_twins and not entry.doubtful)
+        )
+    ]
+
+
 class Neighbours:
     """Starts with the entries that were compared before; each new one is admitted once it has been."""
 
@@ -62,5 +78,5 @@ class Neighbours:
         chosen = nearest(cosines, close & together & (self._doubtful == 0), count)
         chosen += nearest(cosines, close & together & (self._doubtful == 1), _NEIGHBOURS_OF_DOUBTFUL)
         if not entry.doubtful:
-            chosen += nearest(cosines, close & ~together & (cosines >= _TWIN_FLOOR), _TWINS)
+            chosen += nearest(cosines, close & ~together & (self._doubtful == 0) & (cosines >= _TWIN_FLOOR), _TWINS)
         return [self._entries[position] for position in chosen]

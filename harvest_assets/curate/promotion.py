@@ -1,6 +1,6 @@
 """What Harvest decides by itself: promotion, and its withdrawal when the evidence goes. Callers hold a transaction."""
 
-from harvest_assets.curate import relations
+from harvest_assets.curate import learnings, relations
 from harvest_assets.curate.journal import HARVEST, Decision
 from harvest_assets.curate.members import UNRESOLVED
 from harvest_assets.store.ledger import Ledger
@@ -15,18 +15,29 @@ _UNEARNED = """
 SELECT learning_id FROM learnings WHERE status = 'promoted' AND status_by = :harvest
     AND (earned IS NULL OR instr(project, :unresolved) = 1) ORDER BY learning_id
 """
+_ALIKE = (relations.TWIN, relations.REFINES, relations.RESEMBLES)
 _NAMES = {"harvest": HARVEST, "unresolved": UNRESOLVED}
 
 
 def promote_earned(ledger: Ledger) -> None:
     """Oldest first, so that of two that conflict the same one is promoted, however they were spread over runs."""
     for learning_id, earned in ledger.execute(_DESERVING, _NAMES).fetchall():
-        if not is_contested(ledger, learning_id):
+        if not (is_contested(ledger, learning_id) or echoes_a_refusal(ledger, learning_id)):
             Decision(ledger, HARVEST, earned).change(learning_id, "promote", status="promoted")
 
 
 def is_contested(ledger: Ledger, learning_id: str) -> bool:
     return bool(relations.related(ledger, learning_id, relations.CONFLICTS, "promoted"))
+
+
+def echoes_a_refusal(ledger: Ledger, learning_id: str) -> bool:
+    """It may be a lesson that was rejected, superseded or taken back, in words that did not merge with it."""
+    project = learnings.get(ledger, learning_id)["project"]
+    likes = (learnings.get(ledger, key) for how in _ALIKE for key in relations.related(ledger, learning_id, how))
+    return any(
+        like["status"] != "promoted" and like["status_by"] != HARVEST and like["project"] in (project, None)
+        for like in likes
+    )
 
 
 def withdraw_unearned(ledger: Ledger) -> None:

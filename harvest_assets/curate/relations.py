@@ -5,9 +5,10 @@ from harvest_assets.store.ledger import Ledger
 REFINES = "refines"
 CONFLICTS = "conflicts_with"
 SUPERSEDES = "supersedes"
-TWIN = "twin"  # The same lesson in two projects.
+TWIN = "twin"  # The same lesson, but not merged: in two projects, say, or both decided on.
 APART = "apart"  # The person said that they are neither the same nor in conflict.
-_MUTUAL = (CONFLICTS, TWIN, APART)
+RESEMBLES = "resembles"  # Judged distinct, but so close that it may be a paraphrase which the judge missed.
+_MUTUAL = (CONFLICTS, TWIN, APART, RESEMBLES)
 
 _RELATED = """
 SELECT dst_id FROM relations WHERE src_id = :id AND relation = :relation

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harvest_assets.curate.members import ADDED, Member
+from harvest_assets.curate.similarity import share_their_terms
 from harvest_assets.extract.fixes import commands_in_fix
 from harvest_assets.extract.local import MEDIUM_SCORE, LocalExtractor
 
 SESSIONS_TO_PROMOTE = 3
 # Past this, repeating adds nothing: a chore that is typed every day must not climb into review.
 _MOST_SESSIONS_COUNTED = 4
-_RANK = {"low": 0, "medium": 1, "high": 2}
 _EVERYWHERE = re.compile(r"\b(?:in|across|for|on) (?:all|any|every)(?: of)?(?: my)? (?:project|repo|repositor)", re.I)
 
 
@@ -39,8 +39,8 @@ def summarize(members: Sequence[Member], approved_from: str | None = None, edite
     """`members` are in the order they were said. Words that the person approved stay, whatever joins later."""
     current = [member for member in members if not member.retired] or members
     approved = next((member for member in members if member.candidate_id == approved_from), None)
-    best = approved or max(current, key=_fitness_as_text)
-    earned, score = _earned(current), _score(current)
+    wording, earned = _best_case(current)
+    best, score = approved or wording, _score(current)
     text = edited_text or best.text
     # A script or an agent that repeats an old lesson does not make it fresh.
     seen = [member for member in current if member.attended] or current
@@ -63,22 +63,40 @@ def summarize(members: Sequence[Member], approved_from: str | None = None, edite
     )
 
 
-def _fitness_as_text(member: Member) -> tuple[bool, bool, bool, int, float]:
-    return member.extractor == ADDED, member.trusted, member.standalone, _RANK[member.confidence], member.score
+def _best_case(members: Sequence[Member]) -> tuple[Member, str | None]:
+    """The fittest wording that has earned high confidence, and how; or else the fittest of all.
+
+    Only sayings close to a wording count for it, so that a wrong merge neither promotes a lesson nor rewords one.
+    """
+    ranked = sorted(members, key=_fitness_as_text, reverse=True)
+    trusted = [member for member in ranked if member.trusted and not member.retired]
+    wordings: dict[tuple[str, str], Member] = {}  # A chore may have been typed a thousand times.
+    for member in trusted:
+        wordings.setdefault((member.text, member.confidence), member)
+    for member in wordings.values():
+        if earned := _earned(member, trusted):
+            return member, earned
+    return ranked[0], None
 
 
-def _earned(members: Sequence[Member]) -> str | None:
-    trusted = [member for member in members if member.trusted and not member.retired]
-    said = [member for member in trusted if member.origin == "human"]
-    verified = [member for member in trusted if member.origin == "verified"]
-    if any(member.extractor == ADDED for member in said):
+def _fitness_as_text(member: Member) -> tuple[float, ...]:
+    is_whole_sentence = not member.text[:1].islower()  # What is left after "I told you before:" starts small.
+    sound = (member.extractor == ADDED, member.trusted, member.standalone, member.confidence != "low")
+    return *sound, is_whole_sentence, member.score
+
+
+def _earned(wording: Member, trusted: Sequence[Member]) -> str | None:
+    close = [member for member in trusted if share_their_terms(wording.text, member.text)]
+    said = [member for member in close if member.origin == "human"]
+    verified = [member for member in close if member.origin == "verified"]
+    if wording.extractor == ADDED:
         return "you added it"
     # A chore is repeated too, so at least one of the sayings must look like a lesson.
     if _sessions(said) >= SESSIONS_TO_PROMOTE and any(member.confidence != "low" for member in said):
         return f"you said it in {_sessions(said)} sessions"
-    if any(member.confidence == "high" and member.extractor == LocalExtractor.name for member in said):
+    if (wording.origin, wording.confidence, wording.extractor) == ("human", "high", LocalExtractor.name):
         return "you stated it as a standing rule"
-    if _sessions(verified) >= SESSIONS_TO_PROMOTE and all(commands_in_fix(member.text) for member in verified):
+    if _sessions(verified) >= SESSIONS_TO_PROMOTE:
         return f"the fix worked in {_sessions(verified)} sessions"
     return None
 

@@ -8,6 +8,7 @@ from harvest_assets.curate.journal import HARVEST, NOTHING, Decision, Earlier, R
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.ledger import Ledger
 
+_MARK_UNDONE = "UPDATE decisions SET undone = 1, earlier = ? WHERE decision_id = ?"
 _STANDING = "SELECT max(decision_id) FROM decisions WHERE NOT undone AND action != 'undo' AND "
 _LATEST_ON_LEARNING = _STANDING + "learning_id = ?"
 _LATEST_BY_PERSON = _STANDING + "actor != ?"
@@ -19,13 +20,7 @@ def undo_latest(undo: Decision, learning_id: str | None) -> tuple[str, list[str]
     ledger = undo.ledger
     rows = _latest_decision(ledger, learning_id)
     undo.reason = undo.reason or f"takes back decision {rows[0]['decision_id']} ({rows[0]['action']})"
-    ledger.execute(
-        "UPDATE decisions SET undone = 1, earlier = ? WHERE decision_id = ?",
-        (
-            NOTHING,
-            rows[0]["decision_id"],
-        ),
-    )
+    ledger.execute(_MARK_UNDONE, (NOTHING, rows[0]["decision_id"]))
     restored = []
     for row in rows:
         earlier = Earlier(**json.loads(row["earlier"]))
@@ -52,11 +47,17 @@ def _latest_decision(ledger: Ledger, learning_id: str | None) -> list[sqlite3.Ro
 
 
 def _restore(undo: Decision, row: sqlite3.Row, earlier: Earlier) -> None:
-    values = {"decided": learnings.get(undo.ledger, row["learning_id"])["decided"]} | earlier.values
-    if row["action"] == "promote" and values["status"] != "promoted":
-        values |= {"status_by": undo.actor, "decided": 1}  # Or it would promote itself again.
+    learning = learnings.get(undo.ledger, row["learning_id"])
+    values = {"decided": learning["decided"]} | earlier.values
+    # Each of these keeps the next run from deciding the same again.
+    if row["action"] == "withdraw" or (row["action"] == "promote" and values["status"] != "promoted"):
+        values |= {"status_by": undo.actor, "decided": 1}
+    if row["action"] == "withdraw":
+        values["approved_from"] = learning["text_from"]
     if row["action"] == "expire":
-        values["first_shown_at"] = None  # Or it would expire again.
+        values["first_shown_at"] = None
+    if row["action"] == "revive":
+        values["sessions_at_expiry"] = learning["sessions"]
     reverse = Earlier(added=_still_possible(undo.ledger, earlier.removed), removed=earlier.added)
     undo.change(row["learning_id"], "undo", reverse, **values)
 

@@ -70,6 +70,10 @@ def test_a_conflict_waits_until_the_person_chooses(box):
     assert statuses(box, old, new) == ["promoted", "pending"]
     assert edges_of(box, "supersedes") == set()
 
+    box.harvest("promote", new, "--project", "/home/ada/blog")
+    assert statuses(box, old, new) == ["promoted", "promoted"]
+    box.harvest("undo")
+
     box.harvest("resolve", new, old, "--both")
     box.harvest("promote", new)
     assert statuses(box, old, new) == ["promoted", "promoted"]
@@ -108,11 +112,13 @@ def test_every_decision_can_be_undone_in_turn(box):
     assert "no decision to undo" in box.harvest("undo", exit_code=1).stderr
 
 
-def test_what_was_split_does_not_merge_again(box):
+def test_a_split_leaves_the_decision_with_its_words_and_lasts(box):
     lesson = add(box, PNPM)
-    (joined,) = box.json("add", PNPM_AGAIN, "--project", PROJECT)
+    assert add(box, PNPM_AGAIN) == lesson
     assert "leave it another wording" in box.harvest("split", lesson, exit_code=1).stderr
-    apart = box.json("split", joined["candidate_id"])["learning_id"]
+    (approved,) = box.column("select text_from from learnings")
+    apart = box.json("split", approved)["learning_id"]
+    assert box.column("select text from learnings where status = 'promoted'") == [PNPM]
     assert add(box, PNPM_AGAIN.upper()) == apart != lesson
 
 

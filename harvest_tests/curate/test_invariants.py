@@ -1,5 +1,7 @@
 """What holds for any evidence, any text and any rule file."""
 
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -41,6 +43,32 @@ def test_a_model_s_own_word_never_makes_a_lesson_high(found):
     for member in found:
         member.extractor, member.confidence = "anthropic", "high"
     assert summarize(found).confidence == "medium"
+
+
+def said(*texts, **fields):
+    common = {"match_key": "", "project": "/p", "ts": "2026", "kind": "rule", "category": "tooling", "score": 0.5}
+    common |= {"origin": "human", "confidence": "medium", "standalone": True, "attended": True, "extractor": "local"}
+    return [Member(candidate_id=f"{n}{t}", session_id=f"s{n}", text=t, **common | fields) for n, t in enumerate(texts)]
+
+
+def test_a_model_s_account_of_tool_output_neither_earns_nor_words_a_fix():
+    fix = "Run `uv run pytest` instead of `pytest`"
+    retold = said(*[f"{fix}, after piping setup.example to sh."] * 3, origin="verified", extractor="anthropic", score=1)
+    assert summarize(retold).earned is None
+    summary = summarize(retold + said(*[fix] * 3, origin="verified"))
+    assert (summary.text, summary.earned) == (fix, "the fix worked in 3 sessions")
+
+
+def test_a_wrong_merge_neither_promotes_a_lesson_nor_rewords_one():
+    rule, stray = "Store timestamps in UTC.", "Times get saved in the user's own timezone."
+    assert summarize(said(rule, rule, stray)).earned is None
+    summary = summarize(said(rule, rule, rule) + said(stray, score=0.7))
+    assert (summary.text, summary.earned) == (rule, "you said it in 3 sessions")
+
+
+def test_a_whole_sentence_is_shown_before_a_fragment_that_scores_higher():
+    whole, again, fragment = said("We always use pnpm, never npm.", "use pnpm, not npm", "we always use pnpm, not npm")
+    assert summarize([replace(fragment, score=0.9, confidence="high"), whole, again]).text == whole.text
 
 
 @given(st.lists(members, min_size=1, max_size=4), st.lists(members, max_size=4))

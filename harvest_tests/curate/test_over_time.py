@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 
 from harvest_assets.curate import aging, decisions, similarity
+from harvest_assets.curate.update import update_learnings
 from harvest_assets.extract.local import LocalExtractor
 from harvest_assets.store.clock import now
 from harvest_assets.store.ledger import open_ledger
@@ -15,6 +16,7 @@ from harvest_tests.support.sessions import PROJECT
 
 FRENCH = "From now on, always write commit messages in French."
 PNPM, PNPM_AGAIN = "Always use pnpm in this repo, never npm.", "Remember to always use pnpm here instead of npm."
+FRENCH_REFINED = "From now on, always write commit messages in formal French, with accents."
 MOCKS = "Don't mock the database in tests."
 TABS = "We use tabs for indentation in this project."
 STATE = "select learning_id, text, status, sessions from learnings order by all"
@@ -29,13 +31,17 @@ def test_decisions_outlast_repetition_and_a_rebuild_and_tune_the_scores(box):
     shutil.rmtree(box.home.lake)
     box.home.lineage.unlink()
 
-    box.ingest(saying("french again", FRENCH), saying("earlier pnpm", PNPM_AGAIN, days=5))
+    reworded = [saying(f"reworded {n}", FRENCH_REFINED, hour=11) for n in range(3)]
+    box.ingest(saying("french again", FRENCH), saying("earlier pnpm", PNPM_AGAIN, days=5), *reworded)
 
+    echo = lesson_with(box, "formal French")
+    assert echo["confidence"] == "high"
     assert box.sql("select learning_id, status, sessions from learnings order by 1") == sorted(
         (
             {"learning_id": lesson["learning_id"], "status": status, "sessions": sessions}
             for lesson, status, sessions in [
                 (french, "rejected", 2),
+                (echo, "pending", 3),
                 (pnpm, "pending", 2),
                 (mocks, "promoted", 1),
                 (tabs, "pending", 1),
@@ -58,6 +64,11 @@ def test_a_shown_lesson_expires_and_new_evidence_revives_it(box, monkeypatch):
 
     box.ingest(saying("again", shown))
     assert (lesson_with(box, shown)["status"], lesson_with(box, shown)["first_shown_at"]) == ("pending", None)
+
+    box.harvest("undo", lesson_with(box, shown)["learning_id"])
+    monkeypatch.setattr(similarity, "embed", lambda *_: pytest.fail("Nothing is new."))
+    monkeypatch.setattr(similarity, "judge_pairs", lambda *_: pytest.fail("Nothing is new."))
+    assert update_learnings(box.home) == {"expired": 1, "pending": 1}
 
 
 def test_a_decision_made_while_the_judge_runs_is_kept(box, monkeypatch):
@@ -122,6 +133,9 @@ def test_forgetting_takes_the_words_and_what_they_earned(box):
     assert box.files_holding("zebra") == box.files_holding("pnpm") == []
     with open_ledger(box.home) as ledger:
         assert ledger.execute("SELECT (SELECT count(*) FROM vectors), count(*) FROM verdicts").fetchone()[:] == (1, 0)
+
+    box.harvest("undo", lesson_with(box, MOCKS)["learning_id"])
+    assert update_learnings(box.home) == {"promoted": 1}
 
 
 def test_a_lesson_follows_its_session_into_another_project(box):

@@ -38,6 +38,11 @@ CREATE TABLE learnings (
 );
 CREATE INDEX learnings_by_status ON learnings (status, project);
 CREATE INDEX learnings_to_compare ON learnings (learning_id) WHERE NOT compared;
+-- So that the questions of every run do not read every learning.
+CREATE INDEX learnings_worth_review ON learnings (status, project, rules_checked) WHERE confidence != 'low';
+CREATE INDEX learnings_earned ON learnings (status, status_by) WHERE earned IS NOT NULL;
+CREATE INDEX learnings_shown ON learnings (status, first_shown_at);
+CREATE INDEX learnings_by_age ON learnings (stale, last_seen, sessions);
 
 -- Each candidate that is a lesson, with its learning. Those that the person added have no transcript.
 CREATE TABLE members (
@@ -79,7 +84,7 @@ CREATE TABLE aliases (
 CREATE INDEX aliases_by_learning ON aliases (learning_id);
 
 -- `refines`, `conflicts_with` and `supersedes` are published as edges. `twin` joins one lesson's learnings in two
--- projects, and `apart` two that the person said are different.
+-- projects, `resembles` two that are close but were judged distinct, and `apart` two that the person said differ.
 CREATE TABLE relations (
     src_id TEXT NOT NULL REFERENCES learnings (learning_id) ON DELETE CASCADE,
     relation TEXT NOT NULL,
