@@ -61,23 +61,23 @@ def shelf_listing(name: str) -> str:
 
 @cache
 def layout() -> str:
-    """Changes with the lake's columns, so that files of another layout are rebuilt and never read."""
+    """Changes with the lake's columns, so that files of another layout are rebuilt."""
     return stable_id(
         *((table.name, column.name, column.sql_type) for table in lake_tables() for column in table.columns)
     )
 
 
-def read_listing(home: Home, name: str) -> Listing:
+def read_listing(home: Home, name: str, any_layout: bool = False) -> Listing:
     """A listing that is missing, damaged or of another layout is empty, which makes its files due again."""
     try:
         listing = msgspec.json.decode((home.lake / f"{name}.json").read_bytes(), type=Listing)
     except (FileNotFoundError, msgspec.DecodeError):
         return Listing()
-    return listing if listing.layout == layout() else Listing()
+    return listing if any_layout or listing.layout == layout() else Listing()
 
 
 def write_listing(home: Home, name: str, listing: Listing) -> None:
-    listing.layout = layout()
+    listing.layout = listing.layout or layout()
     write_if_changed(home.lake / f"{name}.json", msgspec.json.encode(listing, order="deterministic"))
 
 

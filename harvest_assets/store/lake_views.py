@@ -10,7 +10,7 @@ import duckdb
 import msgspec
 
 from harvest_assets.store.home import Home
-from harvest_assets.store.lake import Listing, current_listing
+from harvest_assets.store.lake import Listing, current_listing, layout
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.schema import Table, sql_text
 from harvest_assets.store.tables import lake_tables
@@ -61,8 +61,12 @@ def stream_rows(db: Database, query: str, parameters: Mapping[str, object] | Non
 
 
 def parquet_select(home: Home, listing: Listing, table: Table) -> str:
-    paths = ", ".join(sql_text(_without_wildcards(path)) for path in listing.paths(home, table.name))
-    return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)" if paths else table.empty()
+    paths = ", ".join(sql_text(without_wildcards(path)) for path in listing.paths(home, table.name))
+    if not paths:
+        return table.empty()
+    select = f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)"
+    # After an upgrade, the old files serve until a run has rebuilt them, with nulls in the new columns.
+    return select if listing.layout in ("", layout()) else f"{table.empty()} UNION ALL BY NAME {select}"
 
 
 def create_views(db: Database, home: Home, listing: Listing, tables: Iterable[Table], schema: str = "lake") -> None:
@@ -107,9 +111,9 @@ def copy_ledger_tables(db: Database, home: Home, ledger: Ledger, names: Iterable
             if rows:
                 path = Path(scratch, f"{name}.jsonl")
                 path.write_bytes(encoder.encode_lines(rows))
-                db.execute(f"COPY ledger.{name} FROM {sql_text(_without_wildcards(path))} (FORMAT json)")
+                db.execute(f"COPY ledger.{name} FROM {sql_text(without_wildcards(path))} (FORMAT json)")
 
 
-def _without_wildcards(path: Path) -> str:
+def without_wildcards(path: Path) -> str:
     """DuckDB globs every path, and a store's folder may be named `[old]`."""
     return "".join(f"[{character}]" if character in "[*?" else character for character in str(path))

@@ -9,7 +9,7 @@ import duckdb
 from harvest_assets.store import lake
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.lake_views import Database, connect
+from harvest_assets.store.lake_views import Database, connect, without_wildcards
 from harvest_assets.store.publish import publication_mark, publish, require_whole
 from harvest_assets.store.schema import sql_text
 from harvest_assets.store.upkeep import drop_damaged
@@ -42,8 +42,10 @@ def fetch(db: Database, query: str, parameters: Mapping[str, object] | None = No
 def run_user_query(home: Home, query: str) -> list[Row]:
     """One SELECT, which can read the lake and no other file."""
     with read_lineage(home) as db:
+        # DuckDB checks a view's path both before and after it has globbed it.
+        spellings = ", ".join(sql_text(f"{folder}/") for folder in (home.lake, without_wildcards(home.lake)))
         db.execute(
-            f"SET allowed_directories = [{sql_text(f'{home.lake}/')}]; SET enable_external_access = false;"
+            f"SET allowed_directories = [{spellings}]; SET enable_external_access = false;"
             f"SET max_execution_time = {USER_QUERY_SECONDS * 1000}; SET lock_configuration = true"
         )
         try:

@@ -17,7 +17,7 @@ from harvest_assets.store.tables import published_tables
 def publish(home: Home, listing: Listing | None = None) -> None:
     """With no listing, as after a decision, the lake files stay those of the last publication."""
     with home.publish_lock():
-        earlier = lake.read_listing(home, lake.PUBLISHED)
+        earlier = lake.read_listing(home, lake.PUBLISHED, any_layout=True)
         listing = listing or earlier
         require_whole(home, listing)
         with replacing(home.lineage) as draft, scratch_database(home) as db:

@@ -9,7 +9,7 @@ from statistics import median
 
 import psutil
 
-SAMPLE_SECONDS = 0.1
+SAMPLE_SECONDS = 0.5  # Reading the figures takes a core some 20 ms.
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from harvest_assets.store import lake, lake_views
 from harvest_assets.store.ledger import MIGRATIONS, open_ledger
 from harvest_tests.store.formats.snapshot import kept_rows
-from harvest_tests.support.sessions import PROJECT
+from harvest_tests.support.sessions import PROJECT, Session
 
 STORES = sorted((Path(__file__).parent / "formats").glob("version-*"))
 
@@ -44,3 +45,13 @@ def test_a_migration_backs_up_first_and_is_all_or_nothing(box, monkeypatch, tmp_
     with closing(sqlite3.connect(box.home.root / f"ledger.before-upgrade-{current}.sqlite")) as copy:
         assert copy.execute("PRAGMA user_version").fetchone() == (current,)
         assert copy.execute("SELECT count(*) FROM learnings").fetchone() == (3,)
+
+
+def test_lake_files_of_an_older_layout_serve_until_a_run_rebuilds_them(box, monkeypatch):
+    box.ingest(Session("before").says("Add a footer."))
+    monkeypatch.setattr(lake, "layout", lambda: "next")
+    monkeypatch.setattr(lake_views, "layout", lambda: "next")
+    box.harvest("add", "Release notes are written in French.", "--project", PROJECT)
+    assert box.column("select text from turns") == ["Add a footer."]
+    assert box.json("run")["transcripts_mined"] == 1
+    assert box.column("select text from turns") == ["Add a footer."]
