@@ -20,6 +20,13 @@ def due_days(home: Home, ledger: Ledger) -> list[date]:
     return sorted(date.fromisoformat(row["day"]) for row in rows if row["built_from"] != row["turns_hash"])
 
 
+def skip_backlog(home: Home, ledger: Ledger) -> None:
+    """A store that has no digest yet has missed none, so the last finished day's will do."""
+    if not ledger.execute("SELECT 1 FROM digest_days WHERE built_from NOT NULL").fetchone():
+        newest = max(due_days(home, ledger), default=date.min)
+        ledger.execute("UPDATE digest_days SET built_from = turns_hash WHERE day < ?", (newest.isoformat(),))
+
+
 def day_to_announce(home: Home, ledger: Ledger) -> date | None:
     """Only the newest, so that catching up or backfilling sends one message at most."""
     row = ledger.execute(_LATEST, _finished(home) | {"days": 1}).fetchone()

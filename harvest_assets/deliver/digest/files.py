@@ -1,11 +1,11 @@
 """The files under `digests/`, each recorded with the sessions that it derives from."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import date
 from pathlib import Path
 
-from harvest_assets.store.atomic import replacing
+from harvest_assets.store.atomic import replacing, write_if_changed
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction
 
@@ -39,6 +39,14 @@ def purge(home: Home, ledger: Ledger, session_ids: Collection[str]) -> None:
         path.unlink(missing_ok=True)
         ledger.execute("UPDATE digest_days SET built_from = NULL WHERE day = ?", (path.stem,))
         ledger.execute("DELETE FROM digest_sources WHERE file = ?", (name,))
+
+
+def redact_drafts(home: Home, redact: Callable[[str], str]) -> None:
+    for path in filter(Path.is_file, folder(home).glob("drafts/*")):
+        text = path.read_text("utf-8", "replace")
+        # One that is not UTF-8 would be garbled by writing it back.
+        if not {"\0", "\ufffd"} & set(text) and (hidden := redact(text)) != text:
+            write_if_changed(path, hidden.encode())
 
 
 def drop_digests(home: Home, ledger: Ledger) -> None:

@@ -13,6 +13,7 @@ from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import Row, fetch
 from harvest_assets.store.phrases import counted, shortened
+from harvest_assets.store.redaction import without_home_names
 
 DAYS_LOOKED_BACK = 6
 _EVIDENCE_KEPT = 3
@@ -123,7 +124,7 @@ def _title(kind: Kind, pattern: _Pattern) -> str:
 
 def _slug(pattern: _Pattern) -> str:
     """Readable, and with a hash where the words alone might be another subject's too."""
-    words = "-".join(re.findall("[a-z0-9]+", pattern.subject.lower())[:3])[:30].rstrip("-")
+    words = "-".join(re.findall("[a-z0-9]+", without_home_names(pattern.subject).lower())[:3])[:30].rstrip("-")
     exact = words.replace("-", " ") == pattern.subject
     return "-".join(filter(None, [pattern.kind, words, "" if exact else stable_id(pattern.subject, length=4)]))
 

@@ -5,17 +5,21 @@ from datetime import date
 from harvest_assets.deliver.digest import files
 from harvest_assets.deliver.digest.activity import active_days
 from harvest_assets.deliver.digest.days import Day
-from harvest_assets.deliver.digest.due import DAYS_WATCHED, NOTIFY_PROBLEM, day_to_announce, due_days
+from harvest_assets.deliver.digest.due import DAYS_WATCHED, NOTIFY_PROBLEM, day_to_announce, due_days, skip_backlog
 from harvest_assets.deliver.digest.library import rebuild, save
 from harvest_assets.deliver.digest.model import Digest
 from harvest_assets.deliver.digest.page import summary
+from harvest_assets.deliver.digest.trajectory import DAYS_LOOKED_BACK
 from harvest_assets.deliver.digest.wording import worded
+from harvest_assets.sources.drift import silent_drift
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
+from harvest_assets.store.lake_views import Database
 from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state, transaction
 from harvest_assets.store.lineage import read_lineage
 from harvest_assets.store.notify import notify
+from harvest_assets.store.redaction import REDACTION_VERSION, Redactor
 from harvest_assets.store.settings.digest import DigestSettings
 from harvest_assets.store.settings.notify import NotifySettings
 from harvest_assets.store.settings.reading import RedactionSettings
@@ -27,19 +31,29 @@ INSERT INTO digest_days (day, turns_hash) VALUES (?, ?) ON CONFLICT DO UPDATE SE
 
 
 def mark_days(home: Home) -> int:
-    """Returns how many recent days have turns."""
+    """Returns how many recent days have turns, or signs that a format has changed."""
     today = Day.today(DigestSettings.load(home).zone)
     with read_lineage(home) as db:
         days = {str(each.day): str(each.turns_hash) for each in active_days(db, today.plus(-DAYS_WATCHED), today)}
-    redaction = stable_id(*RedactionSettings.load(home).patterns)
+        days = dict.fromkeys(_days_of_drift(db, today), "drift") | days
+    patterns = RedactionSettings.load(home).patterns
+    redaction = stable_id(REDACTION_VERSION, patterns)
     with open_ledger(home) as ledger, transaction(ledger):
         if get_state(ledger, _REDACTED_WITH) not in (None, redaction):
             files.drop_digests(home, ledger)  # They may quote what a new pattern hides.
+            files.redact_drafts(home, Redactor(patterns).redact)
         set_state(ledger, _REDACTED_WITH, redaction)
         gone = {day for (day,) in ledger.execute("SELECT day FROM digest_days")} - days.keys()
         ledger.executemany("DELETE FROM digest_days WHERE day = ?", [(day,) for day in gone])
         ledger.executemany(_MARK, days.items())
+        skip_backlog(home, ledger)
     return len(days)
+
+
+def _days_of_drift(db: Database, today: Day) -> list[str]:
+    """A changed format may leave no turns at all, and that is when the user most needs to hear of it."""
+    recent = [drift.since for drift in silent_drift(db) if drift.since >= today.plus(-DAYS_LOOKED_BACK).start]
+    return [str(day.date) for day in (today.plus(-1), today) if any(since < day.end for since in recent)]
 
 
 def deliver(home: Home, day: date, paid: bool, unattended: bool) -> Digest:

@@ -55,7 +55,7 @@ def test_runs_write_recent_digests_redo_touched_days_and_announce_once(box, inbo
     box.harvest("config", "set", "notify.urls", json.dumps([f"json://127.0.0.1:{inbox.server_port}"]))
     sessions = {ago: lacking(f"tool{ago}", days_ago(ago, hour=0)) for ago in (0, 9, 10, 11, 12, 60)}
     box.ingest(*sessions.values())
-    assert sorted(written(box)) == [day(11), day(10), day(9)]
+    assert list(written(box)) == [day(9)]
     assert [message.partition(" in ")[0] for message in inbox.messages] == [f"{day(9)}: 1 finding"]
     assert "tool9" not in inbox.messages[0]
     assert "digest" not in box.harvest("run").output
@@ -72,10 +72,23 @@ def test_runs_write_recent_digests_redo_touched_days_and_announce_once(box, inbo
     (box.home.root / f"digests/{day(60)}.json").write_text('{"day": ')
     assert "tool60" in box.harvest("digest", "--date", day(60)).stdout
     with open_instance(box.home) as instance:
-        assert instance.get_materialized_partitions(dg.AssetKey("daily_digest")) == {day(11), day(10), day(9)}
+        assert instance.get_materialized_partitions(dg.AssetKey("daily_digest")) == {day(9)}
         shown = instance.get_latest_materialization_event(dg.AssetKey("daily_digest")).asset_materialization.metadata
     assert shown["dagster/partition_row_count"].value == 2
     assert shown["link"].value.endswith(f"digests/{day(9)}.md")
+
+    for ago in (4, 5, 6, 7):
+        box.save(lacking(f"tool{ago}", days_ago(ago)))
+    assert f"Wrote the digest of {day(6)}, {day(5)}, {day(4)}. " in box.harvest("run").stderr
+
+
+def test_a_changed_format_is_told_on_a_day_that_it_left_without_turns(box):
+    for name in "abc":
+        changed = Session(name, start=days_ago(2)).says("Go on.").says("And on.")
+        changed.records = [record | {"type": "utterance"} for record in changed.records]
+        box.save(changed, days_old=2)
+    box.ingest()
+    assert written(box)[day(1)].count("may have changed") == 1
 
 
 def test_a_day_is_due_from_its_hour_on_and_the_schedule_catches_it_up(box, monkeypatch):
@@ -135,6 +148,8 @@ def test_a_model_words_only_what_exists_and_forget_purges_what_quoted_a_session(
 
         box.harvest("config", "set", "budget.daily_usd", 0)
         assert "Model work waits: " in box.harvest("digest", "--date", day(2)).stdout
-        box.harvest("config", "set", "redaction.patterns", '["quokka"]')
+        box.harvest("config", "set", "redaction.patterns", '["quokka", "not found"]')
         box.harvest("run")
         assert list(written(box)) == [day(2)]
+        (draft,) = box.home.root.glob("digests/drafts/*")
+        assert "command [REDACTED" in draft.read_text()
