@@ -1,4 +1,3 @@
-import os
 import shutil
 import sys
 from typing import TYPE_CHECKING
@@ -66,6 +65,7 @@ def _targets(answer: str, projects: list["ProjectSummary"]) -> list[str]:
 
 def _offer_extractor(home: Home) -> None:
     from harvest_assets.extract.budget.prices import dollars
+    from harvest_assets.extract.models.choice import chosen_model
     from harvest_assets.work.model_reading.estimate import estimate
 
     if not (cost := estimate(home)).calls:
@@ -96,8 +96,8 @@ def _offer_extractor(home: Home) -> None:
             str(click.prompt("At most how many dollars a day?", 0.25, type=click.FloatRange(0))),
         )
     harvest("config", "set", "extractor", extractor)
-    if extractor == "anthropic" and not os.environ.get("ANTHROPIC_API_KEY"):
-        show("Calls wait for a key: set ANTHROPIC_API_KEY, or the setting models.api_key_file.")
+    if (choice := chosen_model(home)) and (lacking := choice.extractor.lacks(home)):
+        show(f"Calls wait, as {lacking}")
     elif click.confirm("Start now, within that cap?", default=True):
         harvest("run")
 

@@ -11,7 +11,6 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
 from harvest_assets.store.settings.models import BudgetSettings
 
-_REFUSED_USD = "model_refused_usd"  # The worst case of the call that a cap stopped.
 _ALLOWANCE = "model_allowance"
 _LEAST_USD = 1e-9
 _USED = """
@@ -61,8 +60,8 @@ def reserve(home: Home, ledger: Ledger, charge: Charge) -> int | Wait:
     """Charges the worst case, and returns the call's id for `settle_call`. Raises `UnknownPrice`."""
     extractor, usd = charge.choice.extractor, charge.usd(charge.worst)
     with transaction(ledger):
-        wait = cap_wait(home, ledger, extractor.billing, usd)
-        set_state(ledger, _REFUSED_USD, str(usd) if wait else None)
+        wait = _cap_wait(home, ledger, extractor.billing, usd)
+        set_state(ledger, _refusal_key(charge.choice, charge.purpose), f"{today()} {usd}" if wait else None)
         if wait:
             return wait
         call = (charge.purpose, charge.project, extractor.name, charge.choice.model, extractor.billing, usd)
@@ -73,25 +72,33 @@ def settle_call(ledger: Ledger, call_id: int, usage: Usage, usd: float) -> None:
     ledger.execute(_SETTLE, (usd, usage.input_tokens, usage.output_tokens, usage.web_searches, call_id))
 
 
-def cap_wait(home: Home, ledger: Ledger, billing: Billing, usd: float | None = None) -> Wait | None:
-    """Why a call that may cost `usd` cannot be made. By default, the call that was last refused."""
-    caps = _caps(BudgetSettings.load(home), billing)
-    if not caps:
-        return Wait(_NO_BUDGET[billing])
-    if usd is None:
-        usd = float(get_state(ledger, _REFUSED_USD) or _LEAST_USD)
-    needed = usd if billing == "usd" else 1
-    for cap in caps:
-        used = _used(ledger, billing, cap.first_day)
-        if used + needed > cap.limit and needed > _allowance_left(ledger, billing):
-            return Wait(_three_choices(cap, billing, used), at_cap=True)
-    return None
+def cap_wait(home: Home, ledger: Ledger, choice: Choice, purpose: str) -> Wait | None:
+    """Why the caps have no room for the call of this kind that they refused today, or else for any call."""
+    day, _, usd = (get_state(ledger, _refusal_key(choice, purpose)) or "").partition(" ")
+    return _cap_wait(home, ledger, choice.extractor.billing, float(usd) if day == str(today()) else _LEAST_USD)
 
 
 def allow_once(ledger: Ledger, amount: float | None) -> None:
     """Lets this many dollars, or calls on a subscription, pass the caps. It lapses with None, or at midnight."""
     (last_call,) = ledger.execute("SELECT coalesce(max(call_id), 0) FROM model_calls").fetchone()
     set_state(ledger, _ALLOWANCE, None if amount is None else f"{today()} {last_call} {amount}")
+
+
+def _refusal_key(choice: Choice, purpose: str) -> str:
+    """A dear call that no cap has room for, such as a web search, must not hold back the cheap ones."""
+    return f"model_refused {purpose} {choice.model}"
+
+
+def _cap_wait(home: Home, ledger: Ledger, billing: Billing, usd: float) -> Wait | None:
+    caps = _caps(BudgetSettings.load(home), billing)
+    if not caps:
+        return Wait(_NO_BUDGET[billing])
+    needed = usd if billing == "usd" else 1
+    for cap in caps:
+        used = _used(ledger, billing, cap.first_day)
+        if used + needed > cap.limit and needed > _allowance_left(ledger, billing):
+            return Wait(_three_choices(cap, billing, used), at_cap=True)
+    return None
 
 
 def _caps(budget: BudgetSettings, billing: Billing) -> list[_Cap]:

@@ -9,7 +9,7 @@ from typing import Any
 from harvest_assets.extract.budget.caps import cap_wait, today
 from harvest_assets.extract.budget.pause import pause_wait
 from harvest_assets.extract.budget.quota import quota_wait
-from harvest_assets.extract.models.choice import Choice
+from harvest_assets.extract.models.choice import NO_MODEL, Choice, chosen_model
 from harvest_assets.extract.models.protocol import Wait
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, set_state
@@ -42,12 +42,15 @@ def spend_by(ledger: Ledger, groups: Sequence[str], days: int, project: str | No
     return [dict(row) for row in ledger.execute(_SPEND_BY.format(groups=", ".join(groups)), bounds)]
 
 
-def why_calls_wait(home: Home, ledger: Ledger, choice: Choice, unattended: bool = True) -> Wait | None:
-    """What keeps every call from being made now. At a cap, the reason gives the three choices."""
-    return cap_wait(home, ledger, choice.extractor.billing) or service_wait(home, ledger, choice, unattended)
+def why_calls_wait(home: Home, ledger: Ledger, choice: Choice, purpose: str, unattended: bool = True) -> Wait | None:
+    """What keeps the calls for this purpose from being made now. At a cap, the reason gives the three choices."""
+    return cap_wait(home, ledger, choice, purpose) or service_wait(home, ledger, choice, unattended)
 
 
 def service_wait(home: Home, ledger: Ledger, choice: Choice, unattended: bool) -> Wait | None:
+    chosen = chosen_model(home)  # Read before each call: a long run must stop when the user turns it off.
+    if not chosen or chosen.extractor.name != choice.extractor.name:
+        return NO_MODEL
     if lacking := choice.extractor.lacks(home):
         return Wait(lacking)
     return pause_wait(home, ledger, choice, unattended) or (quota_wait(home, choice.extractor) if unattended else None)

@@ -58,7 +58,7 @@ class AnswerReader:
         own = set(turn_ids[context_lines:]) - self._read
         self._read |= own
         findings, dropped = [], Counter(malformed=len(answer.findings[MOST_FINDINGS:]))
-        for found in answer.findings[:MOST_FINDINGS]:
+        for found in _on_held_turns(answer.findings[:MOST_FINDINGS], shown):
             cited = list(_cite(found, shown))
             if not 0 < len(found.text.strip()) <= _LONGEST_TEXT:
                 dropped["malformed"] += 1
@@ -111,6 +111,15 @@ class AnswerReader:
             if start >= 0 and overlap(anchor.span, (start, end := start + len(local.text))):
                 return _Cited(anchor.turn, (min(start, anchor.span[0]), max(end, anchor.span[1]))), local.score
         return anchor, 0
+
+
+def _on_held_turns(findings: Iterable[ModelFinding], shown: Mapping[str, SeenTurn | None]) -> Iterator[ModelFinding]:
+    """An excerpt's turns may since have been split between a fork and its parent. The first quote says whose it is."""
+    elsewhere = {label for label, turn in shown.items() if not turn}
+    for found in findings:
+        held = [quote for quote in found.quotes if quote.turn_id.strip() not in elsewhere]
+        if held[:1] == found.quotes[:1]:
+            yield found.model_copy(update={"quotes": held})
 
 
 def _cite(found: ModelFinding, shown: Mapping[str, SeenTurn | None]) -> Iterator[_Cited]:

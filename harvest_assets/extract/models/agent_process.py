@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from harvest_assets.extract.models.protocol import Fault, ServiceFault
 from harvest_assets.store.home import Home
@@ -25,7 +25,9 @@ def missing_program(program: str) -> str | None:
     return None if shutil.which(program) else f"`{program}` is not on the PATH. Install it, and log in"
 
 
-def run_agent(home: Home, program: str, arguments: Sequence[str], prompt: str) -> subprocess.CompletedProcess[str]:
+def run_agent(
+    home: Home, program: str, arguments: Sequence[str], prompt: str, switches: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
     """It works in a folder whose sessions Harvest never reads. The prompt goes on stdin, unseen by `ps`."""
     home.model_calls.mkdir(exist_ok=True)
     environment = {
@@ -41,7 +43,7 @@ def run_agent(home: Home, program: str, arguments: Sequence[str], prompt: str) -
             encoding="utf-8",
             errors="replace",
             cwd=home.model_calls,
-            env=environment | {"PWD": str(home.model_calls)},
+            env={**environment, **(switches or {}), "PWD": str(home.model_calls)},
             timeout=ModelSettings.load(home).timeout_seconds,
         )
     except subprocess.TimeoutExpired as error:

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -59,7 +60,7 @@ def submit(home: Home, ledger: Ledger, choice: Choice, purpose: str, items: Iter
         with connect(home) as client:
             remote_id = client.messages.batches.create(requests=requests).id
     except Fault as fault:
-        if not fault.maybe_billed:
+        if fault.kind != "outage":  # A server error may come after the batch was accepted. `collect` finds out.
             _release(ledger, batch_id)
         raise
     ledger.execute("UPDATE model_batches SET remote_id = ? WHERE batch_id = ?", (remote_id, batch_id))
@@ -101,7 +102,8 @@ def _keep(ledger: Ledger, call: sqlite3.Row, result: MessageBatchResult, schema:
             invalid = result.type == "errored" and result.error.error.type == "invalid_request_error"
             cache.record_fault(ledger, call["request_key"], "rejected" if invalid else "outage")
         if usage:
-            settle_call(ledger, call["call_id"], usage, price.usd(usage))
+            with suppress(UnknownPrice):  # The price was unset meanwhile, so the worst case stays charged.
+                settle_call(ledger, call["call_id"], usage, price.usd(usage))
         ledger.execute("DELETE FROM model_batch_requests WHERE call_id = ?", (call["call_id"],))
 
 

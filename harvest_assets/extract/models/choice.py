@@ -1,17 +1,16 @@
-"""Which extractor and model the user has chosen, and what they keep from it."""
+"""Which extractor and model the user has chosen."""
 
-from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import entry_points
 from typing import NamedTuple
 
-from harvest_assets.extract.models.protocol import ModelExtractor
+from harvest_assets.extract.models.protocol import ModelExtractor, Wait
 from harvest_assets.extract.protocol import Extractor
 from harvest_assets.store.errors import HarvestError
-from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.home import Home
 from harvest_assets.store.settings.models import EXTRACTOR_GROUP, LOCAL, ExtractorSettings, ModelSettings
-from harvest_assets.store.tracking import typed_path
+
+NO_MODEL = Wait("no model extractor is chosen. Choose one: harvest config set extractor anthropic")
 
 
 class Choice(NamedTuple):
@@ -41,17 +40,3 @@ def chosen_model(home: Home) -> Choice | None:
     if not isinstance(extractor, ModelExtractor):
         return None
     return Choice(extractor, ModelSettings.load(home).name or extractor.default_model)
-
-
-class LeftOut:
-    """The projects and sessions that no model may see."""
-
-    def __init__(self, home: Home) -> None:
-        settings = ModelSettings.load(home)
-        self._folders = [typed_path(folder) for folder in settings.skip_projects]
-        self._sessions = tuple(filter(None, settings.skip_sessions))
-
-    def covers(self, folders: Iterable[str | None], session_ids: Iterable[str]) -> bool:
-        return any(session_id.startswith(self._sessions) for session_id in session_ids) or any(
-            is_within(folder, skipped) for folder in folders if folder for skipped in self._folders
-        )

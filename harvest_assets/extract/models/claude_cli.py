@@ -16,6 +16,8 @@ _FLAGS = (
     *("-p", "--output-format", "json", "--tools", "", "--setting-sources", ""),
     *("--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence"),
 )
+# Even without tools, it would send the unredacted file behind each `@path` in a transcript, and the user's memories.
+_SWITCHES = {f"CLAUDE_CODE_DISABLE_{name}": "1" for name in ("ATTACHMENTS", "CLAUDE_MDS", "AUTO_MEMORY")}
 _ANSWER_FAULTS: dict[str | None, AnswerFault] = {
     "error_max_structured_output_retries": "malformed",
     "error_max_turns": "malformed",
@@ -55,7 +57,7 @@ class ClaudeCliExtractor:
     def send(self, home: Home, request: Request) -> Reply:
         schema = schema_text(request.schema)
         arguments = [*_FLAGS, "--model", request.model, "--system-prompt", request.system, "--json-schema", schema]
-        process = run_agent(home, "claude", arguments, request.user)
+        process = run_agent(home, "claude", arguments, request.user, _SWITCHES)
         try:
             result = msgspec.json.decode(process.stdout, type=_Result)
         except msgspec.DecodeError as error:

@@ -19,7 +19,14 @@ from harvest_assets.store.home import Home
 _FLAGS = ("exec", "--json", "--ephemeral", "--ignore-user-config", "--skip-git-repo-check", "--sandbox", "read-only")
 # Codex has no one switch for its tools.
 _FEATURES_OFF = ("shell_tool", "unified_exec", "view_image", "apps", "plugins", "multi_agent")
-_OVERRIDES = ('web_search="disabled"', "project_doc_max_bytes=0", *(f"features.{name}=false" for name in _FEATURES_OFF))
+# Both would tell the model paths in the home folder.
+_NO_PATHS = ("include_environment_context=false", "skills.include_instructions=false")
+_OVERRIDES = (
+    'web_search="disabled"',
+    "project_doc_max_bytes=0",
+    *_NO_PATHS,
+    *(f"features.{name}=false" for name in _FEATURES_OFF),
+)
 
 
 class CodexCliExtractor:

@@ -9,7 +9,6 @@ caches. No fault of the service raises. The text must be redacted already, as al
 `extract.budget.standing` says why calls wait and what a day cost; `web_search.search` is for calls with that tool.
 """
 
-import json
 from collections.abc import Collection
 from typing import TypeVar
 
@@ -19,16 +18,15 @@ from harvest_assets.extract.budget.caps import Charge
 from harvest_assets.extract.budget.prices import Price, worst_case
 from harvest_assets.extract.budget.spending import paid_call, wait_after
 from harvest_assets.extract.models import cache
-from harvest_assets.extract.models.choice import Choice, LeftOut, chosen_model
+from harvest_assets.extract.models.choice import NO_MODEL, Choice, chosen_model
 from harvest_assets.extract.models.protocol import Fault, Request, Usage, Wait
+from harvest_assets.extract.models.withheld import left_out_wait
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.redaction import without_home_names
 
 T = TypeVar("T", bound=BaseModel)
 MAX_TOKENS = 4000  # Thinking counts toward it.
-NO_MODEL = Wait("no model extractor is chosen. Choose one: harvest config set extractor anthropic")
-_FOLDERS = "SELECT cwd, project FROM transcripts WHERE session_id IN (SELECT value FROM json_each(?))"
 
 
 def ask(
@@ -64,13 +62,6 @@ def ask(
             return wait
         answer = cache.cached_answer(ledger, key)
     return schema.model_validate_json(answer) if answer else Wait("its session was forgotten", holds_all=False)
-
-
-def left_out_wait(home: Home, ledger: Ledger, project: str | None, session_ids: Collection[str]) -> Wait | None:
-    folders = [folder for row in ledger.execute(_FOLDERS, (json.dumps(list(session_ids)),)) for folder in row]
-    if LeftOut(home).covers([project, *folders], session_ids):
-        return Wait("models.skip_projects or models.skip_sessions keeps this from models", holds_all=False)
-    return None
 
 
 def obtain(

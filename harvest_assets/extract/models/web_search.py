@@ -9,9 +9,10 @@ from harvest_assets.extract.budget.prices import Price, most_tokens
 from harvest_assets.extract.budget.spending import paid_call, wait_after
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
 from harvest_assets.extract.models.choice import Choice, chosen_model
-from harvest_assets.extract.models.gateway import MAX_TOKENS, left_out_wait
+from harvest_assets.extract.models.gateway import MAX_TOKENS
 from harvest_assets.extract.models.messages import connect, reply_of
 from harvest_assets.extract.models.protocol import Fault, Usage, Wait
+from harvest_assets.extract.models.withheld import left_out_wait
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.redaction import without_home_names

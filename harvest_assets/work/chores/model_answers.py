@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from harvest_assets.extract.budget.caps import today
 from harvest_assets.extract.budget.prices import dollars
 from harvest_assets.extract.budget.standing import spent_on, why_calls_wait
+from harvest_assets.extract.excerpts.question import PURPOSE
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
 from harvest_assets.extract.models.cache import FAULT_WORDS, purge_sessions
 from harvest_assets.extract.models.choice import Choice, chosen_extractor, chosen_model
@@ -13,11 +14,11 @@ from harvest_assets.store import lake
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, set_state
-from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.phrases import counted
 from harvest_assets.work.chores import Removal, Waiting
 from harvest_assets.work.model_reading.asking import GO_NOW
 from harvest_assets.work.model_reading.queue import CUT_FOR, SHELF, Queued, read_queue, reading_mark
-from harvest_assets.work.model_reading.shortlist import unjudged
+from harvest_assets.work.model_reading.shortlist import JUDGING, judge_of, unjudged
 
 _BATCHED = "SELECT count(call_id), min(poll_at) FROM model_batches LEFT JOIN model_batch_requests USING (batch_id)"
 # A fork that was read before its parent arrived has answers on the parent's turns.
@@ -35,7 +36,9 @@ DELETE FROM excerpted_transcripts WHERE transcript_id IN (
 )
 """
 _DROP_ORPHANS = "DELETE FROM excerpts WHERE request_key NOT IN (SELECT request_key FROM model_cache)"
-_DROPPED = "SELECT count(*), sum(findings), sum(misquoted + malformed), sum(unknown_files) FROM model_answers"
+_DROPPED = """
+SELECT count(DISTINCT request_key), sum(findings), sum(misquoted + malformed), sum(unknown_files) FROM model_answers
+"""
 
 
 def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
@@ -48,8 +51,8 @@ def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
     elif choice:
         yield from _excerpts(home, ledger, choice)
         if due := unjudged(home, ledger):
-            judge = Choice(choice.extractor, ModelSettings.load(home).judge)
-            yield _held(home, ledger, judge, f"{_count(len(due), 'lesson')} for {judge.model} to judge")
+            judge = judge_of(home, choice)
+            yield _held(home, ledger, judge, JUDGING, f"{counted(len(due), 'lesson')} for {judge.model} to judge")
 
 
 def advice(home: Home, ledger: Ledger) -> Iterator[str]:
@@ -63,9 +66,9 @@ def advice(home: Home, ledger: Ledger) -> Iterator[str]:
             ((excerpts, findings, dropped, files),) = db.execute(_DROPPED).fetchall()
         spent = spent_on(ledger, today())
         yield (
-            f"The model has read {_count(excerpts, 'excerpt')} in all: {_count(findings or 0, 'finding')} kept; "
-            f"{dropped or 0} misquoted or malformed and {_count(files or 0, 'unknown file')} dropped. "
-            f"Today: {_count(spent.calls, 'call')}, {dollars(spent.usd)}."
+            f"The model has read {counted(excerpts, 'excerpt')} in all: {counted(findings or 0, 'finding')} kept; "
+            f"{dropped or 0} misquoted or malformed and {counted(files or 0, 'unknown file')} dropped. "
+            f"Today: {counted(spent.calls, 'call')}, {dollars(spent.usd)}."
         )
 
 
@@ -82,18 +85,18 @@ def before_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
 def _excerpts(home: Home, ledger: Ledger, choice: Choice) -> Iterator[Waiting]:
     queue = read_queue(home, ledger, unattended=True)
     if queue.ready:
-        yield _held(home, ledger, choice, f"{_sessions(queue.ready)} for the model")
+        yield _held(home, ledger, choice, PURPOSE, f"{_sessions(queue.ready)} for the model")
     if queue.active:
         yield Waiting(f"{_sessions(queue.active)} for the model, once quiet", due=False)
     if queue.resting:
-        wait = None if queue.ready else why_calls_wait(home, ledger, choice)
+        wait = None if queue.ready else why_calls_wait(home, ledger, choice, PURPOSE)
         yield Waiting(f"{_failures(queue.resting)}: {wait.reason if wait else 'a later run tries again'}", due=False)
     if queue.given_up:
         yield Waiting(f"{_failures(queue.given_up)} failed too often. To try again: harvest run --retry", due=False)
 
 
-def _held(home: Home, ledger: Ledger, choice: Choice, work: str) -> Waiting:
-    wait = why_calls_wait(home, ledger, choice)
+def _held(home: Home, ledger: Ledger, choice: Choice, purpose: str, work: str) -> Waiting:
+    wait = why_calls_wait(home, ledger, choice, purpose)
     return Waiting(f"{work}: {wait.reason}", due=False) if wait else Waiting(work)
 
 
@@ -102,17 +105,13 @@ def _batches(home: Home, ledger: Ledger) -> Iterator[Waiting]:
     if poll_at:
         lacking = AnthropicExtractor().lacks(home)
         reason = lacking or "a later run collects the answers, mostly within the hour"
-        yield Waiting(f"{_count(requests, 'excerpt')} in a batch: {reason}", due=not lacking and poll_at <= stamp())
+        yield Waiting(f"{counted(requests, 'excerpt')} in a batch: {reason}", due=not lacking and poll_at <= stamp())
 
 
 def _sessions(items: Sequence[Queued]) -> str:
-    return _count(len({item.session_id for item in items}), "session")
+    return counted(len({item.session_id for item in items}), "session")
 
 
 def _failures(items: Sequence[Queued]) -> str:
     causes = {FAULT_WORDS[item.fault] for item in items if item.fault}
-    return f"{_count(len(items), 'excerpt')} ({'; '.join(sorted(causes))})"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{counted(len(items), 'excerpt')} ({'; '.join(sorted(causes))})"

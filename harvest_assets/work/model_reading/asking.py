@@ -5,15 +5,16 @@ from contextlib import contextmanager
 
 from harvest_assets.extract.budget.caps import allow_once
 from harvest_assets.extract.budget.standing import why_calls_wait
+from harvest_assets.extract.excerpts.question import PURPOSE
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
 from harvest_assets.extract.models.cache import retry_given_up
-from harvest_assets.extract.models.choice import chosen_model
+from harvest_assets.extract.models.choice import Choice, chosen_model
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state
 from harvest_assets.work.model_reading.queue import READING_ROUND, read_queue
-from harvest_assets.work.model_reading.shortlist import unjudged
+from harvest_assets.work.model_reading.shortlist import JUDGING, judge_of, unjudged
 
 GO_NOW = "model_work_asked"  # Makes a run due although a timer would still wait.
 _AS_BATCH = "model_batch_asked"
@@ -35,8 +36,7 @@ def asking(
         if reread:
             set_state(ledger, READING_ROUND, stamp())
         allow_once(ledger, allow)
-        can_call = choice and not why_calls_wait(home, ledger, choice, unattended=False)
-        has_work = can_call and (read_queue(home, ledger, unattended=False).ready or unjudged(home, ledger))
+        has_work = choice and _can_go_ahead(home, ledger, choice)
         set_state(ledger, GO_NOW, "yes" if has_work or open_batches(ledger) else None)
         set_state(ledger, _AS_BATCH, "yes" if batch else None)
         try:
@@ -44,6 +44,12 @@ def asking(
         finally:
             allow_once(ledger, None)
             take_wishes(ledger)
+
+
+def _can_go_ahead(home: Home, ledger: Ledger, choice: Choice) -> bool:
+    if not why_calls_wait(home, ledger, choice, PURPOSE, False) and read_queue(home, ledger, unattended=False).ready:
+        return True
+    return bool(unjudged(home, ledger)) and not why_calls_wait(home, ledger, judge_of(home, choice), JUDGING, False)
 
 
 def take_wishes(ledger: Ledger) -> bool:

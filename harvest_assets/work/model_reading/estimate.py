@@ -10,12 +10,12 @@ from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
 from harvest_assets.extract.models.cache import cached_answer
 from harvest_assets.extract.models.choice import Choice, chosen_model
 from harvest_assets.extract.models.protocol import Request, Usage
+from harvest_assets.extract.models.withheld import withheld_transcripts
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import open_lake
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.settle import settle
 from harvest_assets.work.model_reading.planning import key_of, transcript_ranks, unread_excerpts
-from harvest_assets.work.model_reading.queue import withheld_transcripts
 from harvest_assets.work.model_reading.transcripts import mined_transcripts
 
 _BYTES_PER_TOKEN = 3.5

@@ -17,6 +17,7 @@ from harvest_assets.extract.budget.standing import notify_at_cap
 from harvest_assets.extract.models.choice import chosen_model
 from harvest_assets.extract.models.gateway import ask
 from harvest_assets.extract.models.protocol import Wait
+from harvest_assets.extract.models.withheld import withheld_transcripts
 from harvest_assets.store import progress
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.home import Home
@@ -24,8 +25,7 @@ from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.publish import publish
 from harvest_assets.store.redaction import without_home_names
 from harvest_assets.store.settings.models import ModelSettings
-from harvest_assets.work.model_reading.queue import withheld_transcripts
-from harvest_assets.work.model_reading.shortlist import unjudged
+from harvest_assets.work.model_reading.shortlist import JUDGING, unjudged
 
 _ACTOR = "model:"
 _QUOTES = 5
@@ -75,7 +75,7 @@ def _judge(
     lesson, *rivals = map(_shown, case, members)
     answer = ask(
         home,
-        "judging",
+        JUDGING,
         None if str(case[0]["project"]).startswith(UNRESOLVED) else case[0]["project"],
         Path(__file__).with_name("judge.md").read_text("utf-8"),
         json.dumps({**lesson, "contradicting": rivals}, ensure_ascii=False),

@@ -36,6 +36,22 @@ _QUEUE = """
 INSERT INTO excerpts VALUES (NULL, :transcript_id, :key, :round, :extractor, :model, :prompt_version, :turn_ids,
     :context_lines, :text, :rank, :last_turn_at)
 """
+_COPIES_OF = """
+SELECT c.transcript_id, t.transcript_id, to_json(list(turn_id))
+FROM lake.copies c JOIN lake.turns t ON turn_id = copy_id
+WHERE t.transcript_id IN (SELECT unnest($ids)) GROUP BY ALL ORDER BY ALL
+"""
+_INHERIT = """
+INSERT INTO excerpts
+SELECT NULL, :owner, request_key, reading_round, extractor, model, prompt_version, turn_ids, context_lines, NULL, rank,
+    last_turn_at
+FROM excerpts WHERE transcript_id = :fork AND text IS NULL
+    AND request_key NOT IN (SELECT request_key FROM excerpts WHERE transcript_id = :owner)
+    AND EXISTS (
+        SELECT 1 FROM json_each(turn_ids) WHERE key >= context_lines AND value IN (SELECT value FROM json_each(:copied))
+    )
+ORDER BY excerpt_id
+"""
 
 
 def queue_new_excerpts(db: Database, ledger: Ledger, choice: Choice, transcripts: Mapping[str, Transcript]) -> None:
@@ -43,6 +59,8 @@ def queue_new_excerpts(db: Database, ledger: Ledger, choice: Choice, transcripts
     mark, cut = reading_mark(ledger, choice), dict(map(tuple, ledger.execute("SELECT * FROM excerpted_transcripts")))
     changed = {key: found for key, found in transcripts.items() if cut.get(key) != found.fingerprint + mark}
     ranks = transcript_ranks(db) if changed else {}
+    if changed:
+        _inherit_answers(db, ledger, list(changed))
     reader = {"extractor": choice.extractor.name, "model": choice.model, "prompt_version": prompt_version()}
     for key, excerpts in progress.counted("Cutting excerpts", unread_excerpts(db, ledger, changed), len(changed)):
         shared = {"transcript_id": key, "round": reading_round(ledger), "rank": ranks.get(key, 0), **reader}
@@ -81,6 +99,12 @@ def transcript_ranks(db: Database) -> dict[str, float]:
 
 def key_of(choice: Choice, project: str | None, excerpt: Excerpt) -> str:
     return request_key(choice.extractor.name, project, request_for(choice.model, excerpt.text))
+
+
+def _inherit_answers(db: Database, ledger: Ledger, transcript_ids: list[str]) -> None:
+    """A fork that was read before its parent was mined has paid for turns that now are the parent's."""
+    for fork, owner, copied in db.execute(_COPIES_OF, {"ids": transcript_ids}).fetchall():
+        ledger.execute(_INHERIT, {"fork": fork, "owner": owner, "copied": copied})
 
 
 def _columns(choice: Choice, project: str | None, excerpt: Excerpt) -> dict[str, object]:

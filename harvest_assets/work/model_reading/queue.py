@@ -5,14 +5,14 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from harvest_assets.extract.excerpts.question import prompt_version
-from harvest_assets.extract.models.choice import Choice, LeftOut
+from harvest_assets.extract.models.choice import Choice
+from harvest_assets.extract.models.withheld import withheld_transcripts
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake import shelf_listing
 from harvest_assets.store.ledger import Ledger, get_state
 from harvest_assets.store.settings.models import ModelSettings
-from harvest_assets.store.tracking import Tracking
 
 SHELF = shelf_listing("model_answers")
 READING_ROUND = "model_reading_round"  # A turn is paid for once in each.
@@ -64,21 +64,6 @@ def read_queue(home: Home, ledger: Ledger, unattended: bool) -> Queue:
         else:
             queue.ready.append(item)
     return queue
-
-
-def withheld_transcripts(home: Home, ledger: Ledger) -> set[str]:
-    """Those that the user has left out, or no longer tracks."""
-    left_out, tracking = LeftOut(home), Tracking(ledger)
-    rows = ledger.execute(
-        "SELECT transcript_id, session_id, identity ->> 'parent_session_id', subagent, agent, imported, cwd, project "
-        "FROM transcripts"
-    )
-    return {
-        key
-        for key, session_id, parent, subagent, agent, imported, *folders in rows
-        if left_out.covers(folders, [session_id, parent] if subagent and parent else [session_id])
-        or not (imported or tracking.rule_for(agent, *folders))
-    }
 
 
 def reading_round(ledger: Ledger) -> str:

@@ -1,6 +1,7 @@
 """The `model_answers` asset's work."""
 
 from harvest_assets.extract.budget.standing import notify_at_cap, why_calls_wait
+from harvest_assets.extract.excerpts.question import PURPOSE
 from harvest_assets.extract.models.choice import Choice, chosen_extractor, chosen_model
 from harvest_assets.extract.models.protocol import ModelExtractor
 from harvest_assets.store import lake
@@ -11,6 +12,7 @@ from harvest_assets.store.settle import settle
 from harvest_assets.work.model_reading.asking import take_wishes
 from harvest_assets.work.model_reading.planning import queue_new_excerpts
 from harvest_assets.work.model_reading.queue import CUT_FOR, SHELF, drop_answered_text, read_queue
+from harvest_assets.work.model_reading.redacting import redact_again
 from harvest_assets.work.model_reading.sending import collect_batches, send_batched, send_each
 from harvest_assets.work.model_reading.shelf import update_shelf
 from harvest_assets.work.model_reading.transcripts import mined_transcripts
@@ -23,11 +25,12 @@ def read_with_model(home: Home, paid: bool, unattended: bool) -> lake.Listing:
     with open_ledger(home) as ledger:
         as_batch = take_wishes(ledger)
         set_state(ledger, CUT_FOR, plug_in.name if plug_in else None)
+        if paid:
+            collect_batches(home, ledger, unattended)
+        redact_again(home, ledger)
         if not extractor and not ledger.execute("SELECT 1 FROM excerpts").fetchone():
             lake.delete_listing(home, SHELF)
             return lake.Listing()
-        if paid:
-            collect_batches(home, ledger, unattended)
         settled = settle(home)
         with open_lake(home, settled) as db:
             transcripts = mined_transcripts(db, ledger, settled)
@@ -41,7 +44,7 @@ def read_with_model(home: Home, paid: bool, unattended: bool) -> lake.Listing:
 
 def _send(home: Home, ledger: Ledger, choice: Choice, as_batch: bool, unattended: bool) -> None:
     if ready := read_queue(home, ledger, unattended).ready:
-        wait = why_calls_wait(home, ledger, choice, unattended) or (
+        wait = why_calls_wait(home, ledger, choice, PURPOSE, unattended) or (
             send_batched(home, ledger, choice, ready)
             if as_batch
             else send_each(home, ledger, choice, ready, unattended)

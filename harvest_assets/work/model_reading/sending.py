@@ -11,6 +11,7 @@ from harvest_assets.extract.models.cache import open_entry
 from harvest_assets.extract.models.choice import Choice
 from harvest_assets.extract.models.gateway import obtain
 from harvest_assets.extract.models.protocol import Fault, Request, Wait
+from harvest_assets.extract.models.withheld import withheld_transcripts
 from harvest_assets.store import progress
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.home import Home
@@ -30,6 +31,8 @@ def send_each(home: Home, ledger: Ledger, choice: Choice, ready: Sequence[Queued
         if stops:
             return
         with open_ledger(home) as own:
+            if item.transcript_id in withheld_transcripts(home, own, [item.session_id]):
+                return  # Left out since the run began.
             request = _opened(own, choice, item)
             wait = obtain(home, own, choice, PURPOSE, item.project, item.key, request, unattended)
             if not wait:

@@ -100,8 +100,7 @@ class _Shelf:
         answer, extractor, model = Answer.model_validate_json(excerpt["answer"]), excerpt["extractor"], excerpt["model"]
         findings, dropped = reader.read(answer, json.loads(excerpt["turn_ids"]), excerpt["context_lines"])
         for finding in findings:
-            # The user may have added a pattern since this answer was paid for.
-            finding.text = self._redactor.redact(finding.text)
+            finding.text = self._redactor.redact(finding.text)  # The model's own words come from no redacted turn.
             self._write(key, finding, turns, extractor, f"{model} {excerpt['prompt_version']}".strip())
         placed = (excerpt["request_key"], key, self._transcripts[key].session_id, extractor, model)
         self.out[MODEL_ANSWERS].add((*placed, len(findings), *(dropped[reason] for reason in _DROPS)))

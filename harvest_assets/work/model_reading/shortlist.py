@@ -2,11 +2,13 @@
 
 import sqlite3
 
+from harvest_assets.extract.models.choice import Choice
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.settings.models import ModelSettings
 
+JUDGING = "judging"  # The purpose of its calls.
 # The review queue, conflicts first, without what anyone has decided on or taken back.
 _UNJUDGED = """
 WITH waiting AS (
@@ -22,6 +24,10 @@ WHERE NOT EXISTS (
 )
 ORDER BY conflicts > 0 DESC, score DESC, learning_id
 """
+
+
+def judge_of(home: Home, choice: Choice) -> Choice:
+    return Choice(choice.extractor, ModelSettings.load(home).judge)
 
 
 def unjudged(home: Home, ledger: Ledger) -> list[sqlite3.Row]:

@@ -14,7 +14,7 @@ from harvest_assets.extract.budget.quota import too_full
 from harvest_assets.extract.models.claude_gauge import _windows
 from harvest_assets.extract.models.gateway import ask
 from harvest_assets.extract.models.protocol import Window
-from harvest_tests.support.sessions import Session
+from harvest_tests.support.sessions import Session, days_ago
 
 STAND_IN = """#!{python}
 import argparse, json, os, sys
@@ -124,8 +124,10 @@ def test_the_agent_runs_without_tools_or_keys_and_within_its_daily_calls(box, ag
     assert "Which?" in call["stdin"] and call["schema"]["required"] == ["name"]
     if agent.program == "claude":
         assert call["tools"] == call["setting_sources"] == [""] and call["strict_mcp_config"]
+        assert "CLAUDE_CODE_DISABLE_ATTACHMENTS" in call["environment"]
     else:
         assert "features.shell_tool=false" in call["c"] and call["sandbox"] == ["read-only"]
+        assert "include_environment_context=false" in call["c"]
     assert [(row["calls"], row["input_tokens"], row["usd"]) for row in box.json("spend")] == [(1, 900, 0)]
 
 
@@ -162,7 +164,7 @@ def test_status_says_why_and_the_agents_own_session_is_never_mined(box, monkeypa
     agent.answers({"findings": []})
     assert agent.shows(80, 10).stdout == "5h 80% · week 10%\n"
     box.harvest("statusline", input='{"session_id": "just started"}')
-    work = Session("work").says("Fix the build.")
+    work = Session("work", start=days_ago(35)).says("Fix the build.")
     box.save(work)
     box.save(Session("ours", str(box.home.model_calls)).says("<transcript>"))
     box.harvest("track", "--all")

@@ -11,10 +11,12 @@ from pydantic import BaseModel
 
 from harvest_assets.extract.budget.caps import today
 from harvest_assets.extract.budget.pace import seconds_until_turn
-from harvest_assets.extract.budget.standing import spent_on
+from harvest_assets.extract.budget.standing import spent_on, why_calls_wait
+from harvest_assets.extract.models import batches, cache
+from harvest_assets.extract.models.choice import chosen_model
 from harvest_assets.extract.models.gateway import ask
 from harvest_assets.extract.models.messages import retry_after
-from harvest_assets.extract.models.protocol import Wait
+from harvest_assets.extract.models.protocol import Fault, Request, Wait
 from harvest_assets.extract.models.web_search import search
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.settings.models import ModelSettings
@@ -167,6 +169,29 @@ def test_web_searches_are_reserved_and_charged(box, server):
     assert spent(box).usd == pytest.approx(CALL_USD + 0.02)
     box.harvest("config", "set", "budget.daily_usd", "0.05")
     assert "could pass" in search(box.home, "research", None, "Look it up.", "Again?", max_searches=3).reason
+    with open_ledger(box.home) as ledger:
+        assert why_calls_wait(box.home, ledger, chosen_model(box.home), "research").at_cap
+        assert not why_calls_wait(box.home, ledger, chosen_model(box.home), "extraction")
+
+
+def test_a_batch_that_met_a_server_error_is_looked_for_before_it_is_given_up(box, server):
+    def accept_then_fail(*request):
+        accept(*request)
+        return error(504)
+
+    box.harvest("config", "set", "models.prices", '{"mystery" = [1, 5]}')
+    choice, accept = chosen_model(box.home)._replace(model="mystery"), server.respond
+    item = batches.Item("key", None, Request("mystery", "Name a colour.", "Which?", Colour, 100))
+    with open_ledger(box.home) as ledger:
+        cache.open_entry(ledger, item.key, [])
+        server.respond = accept_then_fail
+        with pytest.raises(Fault):
+            batches.submit(box.home, ledger, choice, "test", [item])
+        server.respond = accept
+        box.harvest("config", "unset", "models.prices")
+        batches.collect(box.home, ledger, ledger.execute("SELECT * FROM model_batches").fetchone(), Colour)
+        assert cache.cached_answer(ledger, item.key) == '{"name":"teal"}'
+    assert spent(box).usd > 0
 
 
 @given(st.text() | st.floats().map(str) | st.datetimes().map(lambda moment: f"{moment:%a, %d %b %Y %H:%M:%S} GMT"))

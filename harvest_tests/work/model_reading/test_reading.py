@@ -3,15 +3,22 @@
 import json
 import shutil
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
 from harvest_assets.extract.budget.prices import Price
+from harvest_assets.extract.excerpts.question import Answer
+from harvest_assets.extract.models.gateway import ask
 from harvest_assets.extract.models.protocol import Usage
+from harvest_assets.store.config_file import set_value
 from harvest_assets.work.model_reading.rough_cost import DEFAULT_PRICE
+from harvest_tests.support import sessions
 from harvest_tests.support.messages_server import MessagesServer, error, finding, message, user_text
-from harvest_tests.support.sessions import PROJECT, Session, days_ago
+from harvest_tests.support.sessions import PROJECT, days_ago
 
+# Too old for a digest, which would cost each test a second Dagster run.
+Session = partial(sessions.Session, start=days_ago(35))
 BUCKET = "Staging shares its bucket with production, so deleting there deletes live files."
 LINTER = "Run the linter before every commit."
 PLUG_IN = """
@@ -93,6 +100,10 @@ def test_findings_are_checked_paid_for_once_and_forgotten(box, server):
     box.harvest("run")
     assert box.sql("from candidates order by all") == found and len(server.requests) == 2
 
+    box.harvest("config", "set", "redaction.patterns", '["linter"]')
+    box.harvest("run")
+    assert box.files_holding("linter") == [box.home.config] and len(from_model(box)) == 3
+
     box.harvest("forget", "--session", session.id, "--yes")
     assert box.files_holding("the bucket") == box.files_holding("live files") == []
     assert box.column("select sum(calls) from spend") == [2]
@@ -137,7 +148,48 @@ def test_what_is_left_out_untracked_or_still_active_is_not_sent(box, server):
 
     box.harvest("config", "set", "budget.monthly_usd", 5)
     assert "1 session for the model, once quiet" in box.harvest("run").stdout
+    for session in (kept_back, elsewhere, dropped):
+        assert (
+            "keeps this from"
+            in ask(box.home, "digest", None, "Why?", "It failed.", Answer, session_ids=[session.id]).reason
+        )
     assert ["logo" in user_text(request) for request in server.requests] == [True]
+
+
+def test_a_run_heeds_what_is_turned_off_while_it_sends(box, server):
+    chores = [Session(f"chore {number}").says(f"Look at ticket {number}.") for number in range(4)]
+
+    def answer_and_change_settings(request):
+        waiting = [chore.id for number, chore in enumerate(chores) if f"ticket {number}" not in user_text(request)]
+        set_value(box.home, "models.skip_sessions", json.dumps(waiting))
+        return {"findings": []}
+
+    def answer_and_turn_off(request):
+        set_value(box.home, "extractor", "local")
+        return {"findings": []}
+
+    server.choose(box)
+    box.harvest("config", "set", "models.concurrency", 1)
+    server.answer = answer_and_change_settings
+    box.ingest(*chores)
+    assert len(server.requests) == 1
+
+    box.harvest("config", "unset", "models.skip_sessions")
+    server.answer = answer_and_turn_off
+    box.harvest("run")
+    assert len(server.requests) == 2
+
+
+def test_a_parent_that_comes_after_its_fork_is_not_paid_for_again(box, server):
+    server.choose(box)
+    server.answer, parent = answer, asides()
+    fork = parent.fork("a later fork").replies("Noted.").says("Now the changelog.")
+    fork.records[0] |= {"timestamp": days_ago(34).isoformat()}
+    box.ingest(fork)
+    found = from_model(box, "(text, learning_id)")
+    assert "1 misquoted" in box.ingest(parent).stdout
+    assert len(server.requests) == 1 and from_model(box, "(text, learning_id)") == found
+    assert from_model(box, "session_id") == [parent.id] * 3
 
 
 def test_faults_leave_local_results_published_and_lose_nothing(box, server):
@@ -237,7 +289,7 @@ def test_the_stronger_model_settles_a_conflict(box, server):
     server.choose(box)
     server.answer = judge
     box.harvest("config", "set", "models.judge", "claude-sonnet-5-5")
-    box.ingest(Session("old", start=days_ago(3)).says("The old ways?"), Session("new").says("The new ways?"))
+    box.ingest(Session("old", start=days_ago(38)).says("The old ways?"), Session("new").says("The new ways?"))
     assert box.column("select (text, status) from learnings where text like 'Use %' order by text") == [
         [old, "superseded"],
         [new, "promoted"],

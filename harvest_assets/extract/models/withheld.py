@@ -1,0 +1,48 @@
+"""What no model may see: the sessions and projects that the user has left out, or no longer tracks."""
+
+import json
+from collections.abc import Collection, Iterable
+
+from harvest_assets.extract.models.protocol import Wait
+from harvest_assets.store.file_paths import is_within
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.tracking import Tracking, typed_path
+
+_ALL = """
+SELECT transcript_id, session_id, identity ->> 'parent_session_id', subagent, agent, imported, cwd, project
+FROM transcripts
+"""
+_OF_SESSIONS = f"{_ALL} WHERE session_id IN (SELECT value FROM json_each(?))"
+
+
+def withheld_transcripts(home: Home, ledger: Ledger, session_ids: Collection[str] | None = None) -> set[str]:
+    """Among the transcripts of these sessions, or of all."""
+    left_out, tracking = _LeftOut(home), Tracking(ledger)
+    rows = ledger.execute(_ALL) if session_ids is None else ledger.execute(_OF_SESSIONS, (json.dumps([*session_ids]),))
+    return {
+        key
+        for key, session_id, parent, subagent, agent, imported, *folders in rows
+        if left_out.covers(folders, [session_id, parent] if subagent and parent else [session_id])
+        or not (imported or tracking.rule_for(agent, *folders))
+    }
+
+
+def left_out_wait(home: Home, ledger: Ledger, project: str | None, session_ids: Collection[str]) -> Wait | None:
+    if _LeftOut(home).covers([project], session_ids) or withheld_transcripts(home, ledger, session_ids):
+        reason = "`untrack`, models.skip_projects or models.skip_sessions keeps this from models"
+        return Wait(reason, holds_all=False)
+    return None
+
+
+class _LeftOut:
+    def __init__(self, home: Home) -> None:
+        settings = ModelSettings.load(home)
+        self._folders = [typed_path(folder) for folder in settings.skip_projects]
+        self._sessions = tuple(filter(None, settings.skip_sessions))
+
+    def covers(self, folders: Iterable[str | None], session_ids: Iterable[str]) -> bool:
+        return any(session_id.startswith(self._sessions) for session_id in session_ids) or any(
+            is_within(folder, skipped) for folder in folders if folder for skipped in self._folders
+        )
