@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from harvest_assets.curate import decisions, learnings, relations
 from harvest_assets.curate.journal import HARVEST
 from harvest_assets.curate.members import UNRESOLVED, Member, members_of
+from harvest_assets.curate.promotion import echoes_a_refusal
 from harvest_assets.extract.budget.standing import notify_at_cap
 from harvest_assets.extract.models.choice import chosen_model
 from harvest_assets.extract.models.gateway import ask
@@ -86,7 +87,7 @@ def _judge(
     )
     # The person may have decided while the model was thinking.
     if isinstance(answer, Verdict) and _case(ledger, learning_id) == case:
-        _carry_out(home, answer.verdict, case, members[0], _ACTOR + model)
+        _carry_out(home, answer.verdict, case, _may_promote(ledger, case, members[0]), _ACTOR + model)
     return answer
 
 
@@ -107,12 +108,12 @@ def _shown(learning: sqlite3.Row, members: Sequence[Member]) -> dict[str, object
     return {"lesson": without_home_names(learning["text"]), "status": learning["status"], "quotes": quotes}
 
 
-def _carry_out(home: Home, verdict: str, case: Sequence[sqlite3.Row], members: Sequence[Member], actor: str) -> None:
+def _carry_out(home: Home, verdict: str, case: Sequence[sqlite3.Row], may_promote: bool, actor: str) -> None:
     learning, *rivals = case
     learning_id = learning["learning_id"]
     if verdict in _REJECTIONS:
         decisions.reject(home, learning_id, _REJECTIONS[verdict], actor)
-    elif verdict != "unsure" and _may_promote(learning, members, rivals):
+    elif verdict != "unsure" and may_promote:
         for rival in rivals:
             if verdict == "compatible":
                 decisions.keep_both(home, learning_id, rival["learning_id"], "they do not contradict", actor)
@@ -122,9 +123,11 @@ def _carry_out(home: Home, verdict: str, case: Sequence[sqlite3.Row], members: S
             decisions.promote(home, learning_id, "its quotes show a lasting lesson", actor)
 
 
-def _may_promote(learning: sqlite3.Row, members: Sequence[Member], rivals: Sequence[sqlite3.Row]) -> bool:
+def _may_promote(ledger: Ledger, case: Sequence[sqlite3.Row], members: Sequence[Member]) -> bool:
     """Only what the person said, and never against what they decided."""
+    learning, *rivals = case
     source = next(member for member in members if member.candidate_id == learning["text_from"])
     overrules = any(rival["status_by"] != HARVEST and not rival["status_by"].startswith(_ACTOR) for rival in rivals)
     is_placed = not str(learning["project"]).startswith(UNRESOLVED)
-    return source.trusted and source.origin == "human" and is_placed and not overrules
+    is_said = source.trusted and source.origin == "human"
+    return is_said and is_placed and not overrules and not echoes_a_refusal(ledger, learning["learning_id"])

@@ -100,9 +100,9 @@ def test_findings_are_checked_paid_for_once_and_forgotten(box, server):
     box.harvest("run")
     assert box.sql("from candidates order by all") == found and len(server.requests) == 2
 
-    box.harvest("config", "set", "redaction.patterns", '["linter"]')
+    box.harvest("config", "set", "redaction.patterns", '["lint[e]r"]')
     box.harvest("run")
-    assert box.files_holding("linter") == [box.home.config] and len(from_model(box)) == 3
+    assert box.files_holding("linter") == [] and len(from_model(box)) == 3
 
     box.harvest("forget", "--session", session.id, "--yes")
     assert box.files_holding("the bucket") == box.files_holding("live files") == []
