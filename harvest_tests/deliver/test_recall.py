@@ -114,8 +114,8 @@ def test_hooks_give_each_lesson_once_in_a_session(box, project):
 def test_a_passing_mention_is_recalled_but_not_pushed(box, project):
     seed(box.home, project, rambling := "Exports stream rows in batches, since the terminal froze on large archives.")
     assert recall(box, project, "terminal colour theme") == [rambling]
-    seed(box.home, project, "Fill `source_commit` in.", "Optional flags go last in this repo.")
-    for prompt in ("terminal colour theme", "open a terminal", "commit this", "is the repo public?"):
+    seed(box.home, project, "Fill `source_commit` in.", "Flags go last in this repo.", "Quote `*.go` in zsh.")
+    for prompt in ("terminal colour theme", "open a terminal", "commit this", "is the repo public?", "count *.go"):
         assert hook(box, "prompt", project, prompt=prompt) == set(), prompt
     assert hook(box, "prompt", project, prompt="add a migration for the orders table") == {MIGRATIONS}
 

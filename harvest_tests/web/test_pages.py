@@ -60,7 +60,7 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, link):
+def page(link, browser):  # In this order, so that mining is over before Playwright starts its event loop.
     with browser.new_context(viewport={"width": 375, "height": 700}, base_url=link) as context:
         page = context.new_page()
         page.goto(link)
