@@ -92,7 +92,8 @@ _lingtai_call = {"tool_name": "shell", "tool_call_id": "c1", "tool_args": {"inpu
 SAMPLES = {
     "claude": Sample("claude", _claude.path, _claude.records),
     "claude history": Sample("claude", ".claude/history.jsonl", [
-        history_line(PROMPTS[0], "gone"), history_line("/clear", "gone"), history_line(PROMPTS[1], "gone"),
+        # At the transcript's own time, the same words would count as its copies.
+        history_line(text, "gone", time=START.replace(hour=7)) for text in (PROMPTS[0], "/clear", PROMPTS[1])
     ]),
     "codex": Sample("codex", ".codex/sessions/2026/03/01/rollout-sample.jsonl", [
         _codex("session_meta", id="codex-1", timestamp=at(), cwd=PROJECT),
