@@ -1,6 +1,6 @@
 """Keeps Dagster's storage bounded. Deleting a run its own way would make its partitions look unmaterialized."""
 
-from typing import cast
+from typing import Any, cast
 
 import dagster as dg
 import sqlalchemy as sql
@@ -9,7 +9,7 @@ from dagster._core.storage.event_log import SqlEventLogStorage
 from harvest_assets.store.home import Home
 from harvest_assets.store.settings.daemon import DaemonSettings
 
-_RUN_IDS = sql.bindparam("run_ids", expanding=True)
+_RUN_IDS: sql.BindParameter[Any] = sql.bindparam("run_ids", expanding=True)
 _DELETE_CHECKS = sql.text("DELETE FROM asset_check_executions WHERE run_id IN :run_ids").bindparams(_RUN_IDS)
 # All but the newest materialization of each partition, and any that was spared before and is newest no more.
 _DELETE_EVENTS = sql.text("""

@@ -59,6 +59,12 @@ def postgres_storage(url: str) -> dict[str, Any]:
 
 
 def _local_storage(home: Home) -> dict[str, Any]:
-    # One file for all runs is several times faster than the default of one per run.
-    events = {"module": "harvest_assets.defs.event_storage", "class": "PooledEventLogStorage"}
-    return {"event_log_storage": events | {"config": {"base_dir": history_folder(home)}}}
+    def pooled(name: str, folder: str) -> dict[str, Any]:
+        return {"module": "harvest_assets.defs.pooled_storage", "class": name, "config": {"base_dir": folder}}
+
+    return {
+        # One file for all runs is several times faster than the default of one per run.
+        "event_log_storage": pooled("PooledEventLogStorage", history_folder(home)),
+        "run_storage": pooled("PooledRunStorage", history_folder(home)),
+        "schedule_storage": pooled("PooledScheduleStorage", str(home.dagster / "schedules")),
+    }

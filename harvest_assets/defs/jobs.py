@@ -8,6 +8,8 @@ import dagster as dg
 from harvest_assets.store.clock import now
 from harvest_assets.work.calendar import partition_of
 
+UNDER_WAY = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
+
 harvest_job = dg.define_asset_job(
     "harvest",
     selection=dg.AssetSelection.groups("transcripts", "lessons"),

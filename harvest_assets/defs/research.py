@@ -5,6 +5,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from harvest_assets.defs.jobs import UNDER_WAY
 from harvest_assets.defs.lineage import lineage_db
 from harvest_assets.defs.metadata import table_metadata
 from harvest_assets.defs.resources import LockedStore, Scope
@@ -41,7 +42,9 @@ def research_arguments(limit: int | None, unattended: bool) -> dict[str, Any]:
 
 # The daemon starts every schedule, so the switch is a setting, which the timer heeds too.
 @dg.schedule(job=research_job, cron_schedule="30 * * * *", description="Off until: harvest research schedule on")
-def research_schedule(scope: Scope) -> dg.RunRequest | dg.SkipReason:
+def research_schedule(context: dg.ScheduleEvaluationContext, scope: Scope) -> dg.RunRequest | dg.SkipReason:
+    if context.instance.get_runs_count(dg.RunsFilter(job_name=research_job.name, statuses=UNDER_WAY)):
+        return dg.SkipReason("The last research run has not ended.")
     with open_ledger(scope.home) as ledger:
         if scheduled_work_is_due(scope.home, ledger):
             return dg.RunRequest(**research_arguments(None, unattended=True))

@@ -3,7 +3,7 @@
 import dagster as dg
 import msgspec
 
-from harvest_assets.defs.jobs import harvest_job, run_arguments
+from harvest_assets.defs.jobs import UNDER_WAY, harvest_job, run_arguments
 from harvest_assets.store.clock import now
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
@@ -14,23 +14,22 @@ from harvest_assets.work.daemon.locks import is_held, lock_path
 from harvest_assets.work.daemon.pacing import Memory, Wait, decide
 from harvest_assets.work.pending import pending_work
 
-_UNDER_WAY = dg.RunsFilter(
-    statuses=[dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
-)
-
 
 # Dagster looks every five seconds, and would skip every other look if the minimum were five too.
 @dg.sensor(job=harvest_job, minimum_interval_seconds=3)
 def new_transcripts(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
     """Asks for the days of new and changed transcripts, and for whatever else is pending."""
     home = Home.from_env()
-    if context.instance.get_runs_count(_UNDER_WAY) or is_held(lock_path(home, "run")):
+    if is_held(lock_path(home, "run")):
         return dg.SkipReason("A run is under way.")
     try:
         settings, pending = DaemonSettings.load(home), pending_work(home)
     except HarvestError as error:
         record_error(home, str(error))
         return dg.SkipReason(str(error))
+    # Dagster opens its storage anew for `context.instance`, which an idle tick is spared.
+    if pending and context.instance.get_runs_count(dg.RunsFilter(statuses=UNDER_WAY)):
+        return dg.SkipReason("A run is under way.")
     with open_ledger(home) as ledger:
         activity = read_activity(ledger)
         if activity.failed_in_a_row and not pending:  # The user mended the fault, and ran it by hand.

@@ -12,7 +12,9 @@ PLAIN_MENTION = 0.35
 
 _CHATTER = re.compile(
     r"""(?-i:\bI\b) | \b(?:let\ me|let's|we'll|you're\ right|want\ me|please|can\ you|could\ you|can\ we)\b
-      | [?？]\W*$ | \blines?\ \d | \.\w{1,4}:\d | \b(?=[a-f]*\d)[0-9a-f]{7,40}\b(?![`)]) | \[Harvest's""",
+      | [?？]\W*$ | \blines?\ \d | \.\w{1,4}:\d | \b(?=[a-f]*\d)[0-9a-f]{7,40}\b(?![`)]) | \[Harvest's
+      | \b(?:step|round|phase|option|attempt|item|tweet)\ \#?\d | \d:\d\d\b | (?-i:\b[A-Z]\d\b)
+      | ^(?:wait|got\ it|ok|okay|great|perfect|found\ it|at\ this\ point|summary|takeaway|bottom\ line)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
 _DEBRIS = re.compile(r"[{}|\\→←✅❌]|:=|==|->|=>|\":|\w\(.{0,80}\);")
@@ -28,16 +30,29 @@ _CUES = [
         (r"^(?:this|that|these|those|it|they|so|but|and|also|however|then|now|yes|no|both|instead|here)\b", -0.2),
         # It tells of one task, or of what may be.
         (r"\b(?:we|our|us|my|currently|already|just|actually)\b", -0.15),
-        (r"\b(?:now|still|again|no longer|so far|the new)\b", -0.25),
+        (r"\b(?:now|still|again|yet|no longer|so far|the new)\b", -0.25),
+        (r"\bthe (?:next|second|third|last|goal|plan|alternative|failure|reviewer)\b", -0.2),
+        (r"\b(?:confirms|properly|correctly)\b", -0.2),
+        (r", (?:this|that) \w+s (?:the|an?)\b", -0.15),
+        (r"^the X is (?!an?\b|the\b|how\b|what\b|where\b)", -0.15),
+        (r"(?-i:\bX) #?\d\b(?!\.\d)", -0.15),  # One of several, as in "worker 2".
+        # It passes judgement.
+        (r"\b(?:good|bad|wrong|best|worse|worst|useful|interesting|consistent|the right|is right|well|hard)\b", -0.15),
         (r"\b(?:is|are) (?:clean|done|green|ready|fine|gone)\b|\b(?:added|updated|confirmed|verified)\b", -0.2),
         (r"(?:^| - )(?:add|verify|check|update|assert|implement|remove|ensure|make|try)s? ", -0.2),
         (r"\w\.(?:go|py|tsx?|jsx?|rs|java|rb|swift|cpp)\b", -0.1),
         (r"\b(?:was|were|did|didn't|had|wasn't|weren't)\b|^\w{3,}ed\b", -0.15),
+        (r"\b(?:wrote|ran|took|gave|got|went|came|saw|broke|became)\b|(?:\beach|,) \w{3,}ed (?:an?|the)\b", -0.2),
         (r"\b(?:would|could|might|maybe|probably|likely|perhaps|seems?|if)\b|n't\b", -0.12),
-        (r"\b(?:tests?|fix|fixes|bugs?|issues?|problems?|PR|todo|proposed)\b", -0.12),
+        (r"\b(?:tests?|(?:un)?tested|fix|fixes|bugs?|issues?|problems?|PR|todo|proposed)\b", -0.12),
         # A fragment, or the lead-in to a list.
         (r"(?<![.!。])$", -0.08),
         (r":$", -0.2),
+        (r"(?-i:^[a-z]+\W?\ )", -0.15),
+        # An item of a list, under a label that is not the term.
+        (r"^(?!(?:an? |the )?X ?[-–—:])(?:[^\s,]+ ){0,5}?[^\s,]+(?:: | [-–—] )", -0.15),
+        # Too much at once for a newcomer.
+        (r"^.{260}", -0.15),
     )
 ]
 
@@ -55,6 +70,10 @@ class Subject:
         name = rf"`?(?<![a-z0-9_]){phrase}(?:y|ies|e|es|s)?(?![a-z0-9_])(?:\(\))?`?"
         aside = r"(?:\ \([^()]{1,60}\))?"
         self._name = re.compile(name, re.IGNORECASE)
+        self._labelled = re.compile(
+            rf"(?:(?:finds|lists|shows) )?(?P<name>{name})(?::| [-–—]) (?:these|they|this|it) (?P<rest>(?:is|are) .+)",
+            re.IGNORECASE,
+        )
         # "The worktree is dirty" tells of one instance, and in "the worktree scope" the term is no subject.
         self._as_subject = re.compile(
             rf"""^(?:(?:a|an|each|every)\ )?{name}{aside}\ (?:is|are|can)\b
@@ -63,6 +82,7 @@ class Subject:
         )
         self._defined = re.compile(
             rf"""^(?:(?:a|an|the)\ )?{name}{aside}(?:\ (?:is|are)\ (?:an?|the|how|what|where)\b
+                   |\ are\ \w+[^\Wsu]s\ (?:that|which|\w+ed)\b
                    |\ (?:means|refers?\ to|stands\ for)\b | (?::|\ [-–—])\ (?:an?|the)\b)
               | {name}\ ?[-–—:,]\ (?:these|they|this|it|which)\ (?:is|are)\b
               | \b(?:called|known\ as)\ (?:an?\ |the\ )?{name}""",
@@ -74,6 +94,11 @@ class Subject:
             return len(self._stems.intersection(read_wording(sentence).terms)) >= _SHARE_OF_WORDS * len(self._stems)
         return bool(self._name.search(sentence))
 
+    def trimmed(self, sentence: str) -> str:
+        """The list item "Finds gates - These are checks" says that "Gates are checks". Words are only taken out."""
+        item = self._labelled.fullmatch(sentence)
+        return f"{item['name'][0].upper()}{item['name'][1:]} {item['rest']}" if item else sentence
+
     def explained_by(self, sentence: str) -> float:
         """From 0, for chatter and code, to 1, for a definition."""
         if len(sentence.encode()) not in _SENTENCE_BYTES or _CHATTER.search(sentence) or _is_debris(sentence):
@@ -81,6 +106,8 @@ class Subject:
         rest = self._name.sub("X", sentence)  # The term itself may be a cue, as "test runner" is.
         weight = PLAIN_MENTION + sum(weight for cue, weight in _CUES if cue.search(rest))
         weight += 0.45 if self._defined.search(sentence) else 0.22 if self._as_subject.match(sentence) else 0
+        prose = INLINE_CODE.sub(lambda code: code[0] if self._name.fullmatch(code[0]) else "", sentence)
+        weight -= 0 if self.is_in(prose) else 0.1  # It is only part of some other name.
         return round(max(0, min(weight, 1)), 2)
 
 

@@ -13,6 +13,7 @@ from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.settings.research import ResearchSettings
 
 _REST = timedelta(minutes=45)  # Under an hour, so that an hourly tick is never too early.
+_RETRY_AFTER = timedelta(hours=6)  # A search that keeps failing may be paid for each time.
 _INSERT = """
 INSERT INTO research_targets (
     target_id, term, term_key, project, domain, category, destination, priority, status, depth, parent_target_id,
@@ -36,8 +37,10 @@ _REQUEUE = "UPDATE research_targets SET status = 'pending', due_at = ?, problem 
 # Workers hold the run lock, so to its next holder a target in progress is one whose worker crashed.
 # One with a problem goes last, so that it cannot hold up the others for ever.
 _DUE = """
-SELECT * FROM research_targets WHERE status IN ('pending', 'in_progress') OR (status = 'known' AND due_at <= ?)
-ORDER BY problem IS NOT NULL, priority DESC, depth, created_at, target_id LIMIT ?
+SELECT * FROM research_targets
+WHERE (status IN ('pending', 'in_progress') OR (status = 'known' AND due_at <= :now))
+    AND NOT (:unattended AND problem IS NOT NULL AND started_at > :retry_before)
+ORDER BY problem IS NOT NULL, priority DESC, depth, created_at, target_id LIMIT :limit
 """
 _RETURN_CRASHED = """
 UPDATE research_targets SET status = 'pending', problem = 'its worker ended early' WHERE status = 'in_progress'
@@ -102,8 +105,9 @@ def drop_target(ledger: Ledger, target: Target) -> None:
     )
 
 
-def due_targets(ledger: Ledger, limit: int = -1) -> list[Target]:
-    return [Target.of(row) for row in ledger.execute(_DUE, (stamp(), limit))]
+def due_targets(ledger: Ledger, limit: int = -1, unattended: bool = False) -> list[Target]:
+    wanted = {"now": stamp(), "limit": limit, "unattended": unattended, "retry_before": stamp(now() - _RETRY_AFTER)}
+    return [Target.of(row) for row in ledger.execute(_DUE, wanted)]
 
 
 def take(ledger: Ledger, target: Target) -> bool:
@@ -142,4 +146,5 @@ def next_interval(target: Target, found_something: bool, settings: ResearchSetti
 def scheduled_work_is_due(home: Home, ledger: Ledger) -> bool:
     """For the daemon's schedule and the timer. Both rest between passes, so that no chain of entities runs away."""
     (last_start,) = ledger.execute("SELECT coalesce(max(started_at), '') FROM research_targets").fetchone()
-    return ResearchSettings.load(home).schedule and last_start < stamp(now() - _REST) and bool(due_targets(ledger, 1))
+    rested = last_start < stamp(now() - _REST)
+    return ResearchSettings.load(home).schedule and rested and bool(due_targets(ledger, 1, unattended=True))

@@ -17,7 +17,7 @@ GROUP BY project, lower(text) ORDER BY sessions DESC, max(ts) DESC, term
 _TOPIC = r"`[A-Za-z]{2,30}[A-Z_-][\w-]{2,30}`|\b(?:[Tt]he|[Aa]n?|[Oo]ur) [A-Za-z][\w-]{2,29} [A-Za-z][\w-]{2,29}\b"
 _TOPICS = r"""
 WITH spoken AS (
-    SELECT project, session_id, speaker, unnest(regexp_extract_all(text, $topic)) AS found
+    SELECT project, session_id, speaker, text, unnest(regexp_extract_all(text, $topic)) AS found
     FROM turns JOIN sessions USING (session_id)
     WHERE (speaker = 'human' OR (speaker = 'assistant' AND kind = 'message'))
         AND ($project IS NULL OR project = $project)
@@ -26,6 +26,8 @@ SELECT mode(name ORDER BY name) AS term, 'topic' AS kind,
     if(count(DISTINCT project) = 1, min(project), NULL) AS project, count(DISTINCT session_id) AS sessions
 FROM named WHERE NOT list_has_any(string_split(lower(name), ' '), $plain_words)
 GROUP BY lower(name) HAVING sessions >= $least
+    -- A template counts once. A phrase that each session only drops in passing is ordinary language.
+    AND count(DISTINCT text) >= if(bool_or(starts_with(found, '`')), $least, floor(1.5 * sessions) + 1)
 ORDER BY bool_or(speaker = 'human') DESC, count(*) DESC, term
 """
 _PLAIN_WORDS = """

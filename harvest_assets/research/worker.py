@@ -19,6 +19,9 @@ def work(home: Home, limit: int | None, paid: bool, unattended: bool) -> Counter
     """The caller holds the run lock. Returns the counts of all its passes."""
     try:
         with open_ledger(home) as ledger:
+            # A run may have stood in Dagster's queue while the schedule was switched off, or another did its work.
+            if unattended and not queue.scheduled_work_is_due(home, ledger):
+                return Counter()
             return _work(home, ledger, limit, paid, unattended)
     finally:
         publish(home)
@@ -37,7 +40,7 @@ def rehearse(home: Home, limit: int | None) -> list[PassReport]:
 
 def _work(home: Home, ledger: Ledger, limit: int | None, paid: bool, unattended: bool) -> Counter[str]:
     tally = Counter({"targets returned after a crash": queue.return_crashed(ledger)})
-    targets = queue.due_targets(ledger, limit or ResearchSettings.load(home).limit)
+    targets = queue.due_targets(ledger, limit or ResearchSettings.load(home).limit, unattended)
     for target in progress.counted("Researching", targets, len(targets)):
         if queue.take(ledger, target):
             tally += Pass(home, ledger, target, paid, unattended).run() + Counter(targets=1)

@@ -26,20 +26,22 @@ def story(shared_box):
     box.put("orchard/node_modules/x/README.md", "A frost gate is a thing of some other package entirely.")
     box.put("orchard/private/notes.md", "A frost gate is a matter that the user keeps from Harvest.")
     box.put("orchard/huge.md", "A frost gate is a thing in a very large file.\n" * 30_000)
+    passing = "Give me an absolute path."
     explained = (
         Session("explained", str(project))
-        .says("What is the frost gate?")
+        .says(f"What is the frost gate? {passing}")
         .replies(
             f"Let me check the frost gate code first of all.\n\n**{DEFINITION}**\n\n```\nThe frost gate is a stub.\n```"
         )
         .runs("cat x", "The frost gate is a line of tool output that is long enough.")
     )
-    versioned = Session("versioned", str(project)).says("Look at the frost gate.").replies(VERSION)
-    vague = Session("vague", str(project), days_ago(900)).says("Is the frost gate up?").replies(VAGUE)
+    versioned = Session("versioned", str(project)).says(f"Look at the frost gate. {passing}").replies(VERSION)
+    vague = Session("vague", str(project), days_ago(900)).says(f"Is the frost gate up? {passing}").replies(VAGUE)
     box.ingest(explained, versioned, vague)
     box.harvest("untrack", project / "private")
     box.suggested = box.json("research", "suggest")
     box.harvest("config", "set", "research.entities_per_brief", 1)
+    box.harvest("research", "add", "verdicts.db", "--priority", -1)
     box.harvest("research", "add", "frost gate", "--destination", "Notes/Release")
     box.project, box.explained = project, explained
     return box
@@ -67,10 +69,10 @@ def test_a_dry_run_finds_what_a_run_does_and_stores_nothing(story):
             return list(ledger.iterdump())
 
     before = ledger_dump()
-    (rehearsed,) = story.json("research", "run", "--dry-run")
+    (rehearsed,) = story.json("research", "run", "--dry-run", "--limit", 1)
     assert ledger_dump() == before
 
-    (report,) = story.json("research", "run")
+    (report,) = story.json("research", "run", "--limit", 1)
     assert report["counts"] == rehearsed["counts"]
     assert [b["brief_id"] for b in report["briefs"]] == [b["brief_id"] for b in rehearsed["briefs"]] != []
     assert report["counts"]["documents over 1 MB"] == 1
@@ -98,6 +100,11 @@ def test_unknown_entities_are_queued_up_to_the_limit(story):
     assert (child["depth"], child["parent_target_id"], child["private"]) == (1, brief["target_id"], True)
     linked = story.column(f"select dst_id from edges where relation = 'links_to' and src_id = '{brief['brief_id']}'")
     assert linked == [child["target_id"]]
+
+
+def test_a_known_entity_is_linked_and_not_queued_again(story):
+    assert story.column("select connections from briefs where source_kind = 'document'") == [["verdicts.db"]]
+    assert story.column("select depth from research_targets where term = 'verdicts.db'") == [0]
 
 
 def test_a_weak_brief_waits_for_a_verdict(story):
@@ -170,6 +177,6 @@ def test_forgetting_purges_briefs_and_the_terms_that_they_queued(story):
     story.harvest("research", "add", "thaw window", "--project", story.project)
     story.harvest("forget", "--project", story.project, "--yes")
     assert story.files_holding("stores its verdict") == story.files_holding("thaw window") == []
-    assert story.sql("select term, briefs, summary from research_targets") == [
+    assert story.sql("select term, briefs, summary from research_targets where priority = 0") == [
         {"term": "frost gate", "briefs": 0, "summary": None}
     ]

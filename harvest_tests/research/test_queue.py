@@ -8,10 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harvest_assets.cli.researching import run_research
+from harvest_assets.defs.instance import open_instance
 from harvest_assets.defs.research import research_schedule
 from harvest_assets.defs.resources import RESOURCES
 from harvest_assets.research.queue import next_interval
 from harvest_assets.research.targets import CATEGORY_DAYS, Target, checked_destination
+from harvest_assets.research.worker import work
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.ledger import open_ledger
@@ -59,8 +61,10 @@ def test_targets_go_by_priority_depth_and_age_and_a_crashed_one_returns(box):
 
 
 def test_the_schedule_is_off_until_turned_on_and_revisits_what_is_due(box):
+    instance = open_instance(box.home)
+
     def tick():
-        return research_schedule(dg.build_schedule_context(resources={"scope": RESOURCES["scope"]}))
+        return research_schedule(dg.build_schedule_context(instance, resources={"scope": RESOURCES["scope"]}))
 
     box.harvest("research", "add", "frost gate")
     assert isinstance(tick(), dg.SkipReason)
@@ -75,8 +79,20 @@ def test_the_schedule_is_off_until_turned_on_and_revisits_what_is_due(box):
     assert isinstance(tick(), dg.SkipReason), "it rests after a pass"
     in_ledger(box, "UPDATE research_targets SET started_at = ?", long_ago)
     assert isinstance(tick(), dg.RunRequest)
+
+    an_hour_ago = stamp(now() - timedelta(hours=1))
+    in_ledger(box, "UPDATE research_targets SET problem = 'it failed', started_at = ?", an_hour_ago)
+    assert isinstance(tick(), dg.SkipReason), "what failed is not paid for again every hour"
+    in_ledger(box, "UPDATE research_targets SET started_at = ?", long_ago)
+    assert isinstance(tick(), dg.RunRequest)
+
     box.harvest("research", "schedule", "off")
     assert isinstance(tick(), dg.SkipReason)
+    assert not work(box.home, None, paid=True, unattended=True), "a run that was queued before does nothing"
+
+    box.harvest("research", "schedule", "on")
+    instance.add_run(dg.DagsterRun("research", status=dg.DagsterRunStatus.STARTING))
+    assert "has not ended" in tick().skip_message
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harvest_assets.research.explaining import Subject
+from harvest_assets.research.explaining import PLAIN_MENTION, Subject
 from harvest_assets.research.prose import prose_sentences
 from harvest_assets.research.scoring import status_for
 
@@ -36,10 +36,34 @@ def test_a_definition_beats_a_description_which_beats_a_mention():
         "Is a retry policy the right place for the timeout to be set?",
         'policy := RetryPolicy{"retry policy": three, "wait": five}',
         "The retry policy is read at line 417 of the scheduler.",
+        "Step 2: the retry policy is copied to each job of the manifest.",
+        "Got it, each retry policy is stored beside its job in the manifest.",
     ],
 )
 def test_chatter_and_code_explain_nothing(sentence):
     assert Subject("retry policy").explained_by(sentence) == 0
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "The retry policy is registered with the scheduler and loads properly.",
+        "Three agents each wrote a retry policy for the nightly job.",
+        "The scheduler reads retry policy 2 from the manifest.",
+        "The design is good, and a retry policy fits the scheduler.",
+        "Open risks: the scheduler reads the retry policy from the manifest.",
+        "The scheduler calls `retry_policy.load()` from the manifest reader.",
+    ],
+)
+def test_talk_about_one_task_counts_for_less_than_a_plain_mention(sentence):
+    assert Subject("retry policy").explained_by(sentence) < PLAIN_MENTION
+
+
+def test_a_list_item_loses_its_label_only_when_the_rest_stays_true():
+    trimmed = Subject("retry policy").trimmed
+    assert trimmed("Lists retry policies - These are rules for jobs") == "Retry policies are rules for jobs"
+    for item in ("No retry policy - This is the default", "Wrong: A retry policy is optional"):
+        assert trimmed(item) == item
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harvest_assets.store.ledger import open_ledger
-from harvest_tests.support.messages_server import MessagesServer, error, message, user_text
+from harvest_tests.support.messages_server import MessagesServer, error, finding, message, user_text
 from harvest_tests.support.sessions import Session
 
 DOCS, BLOG = "https://docs.orchard.example/gates", "https://blog.example/cake"
@@ -31,7 +31,7 @@ def cited(text, url):
     return {"type": "text", "text": text, "citations": [place | {"cited_text": BODY}]}
 
 
-def answer(request):
+def answer(request, definition=DEFINITION):
     if "tools" not in request:
         return NOTES
     pages = [
@@ -41,7 +41,7 @@ def answer(request):
     blocks = [
         {"type": "text", "text": "I'll search for that."},
         *searched(pages),
-        cited(DEFINITION, DOCS),
+        cited(definition, DOCS),
         cited("Lemon cake tastes rather nice on a warm afternoon.", BLOG),
         cited("A frost gate is a link that a page must not get.", "javascript:alert(1)"),
     ]
@@ -83,9 +83,22 @@ def test_only_the_term_is_sent_and_only_cited_sentences_are_kept(box, server):
     assert box.column("select tokens_spent from research_targets where depth = 0") == [2200]
     assert box.column("select sum(web_searches) from spend where purpose = 'research'") == [1]
 
-    box.harvest("research", "add", "frost gate", "--again")
-    (second,) = box.json("research", "run", "--limit", 1)
-    assert (second["briefs"], second["counts"]["redundant statements"]) == ([], 1)
+    def again(definition):
+        server.answer = lambda request: answer(request, definition)
+        box.harvest("research", "add", "frost gate", "--again")
+        (later,) = box.json("research", "run", "--limit", 1)
+        return [said["text"] for brief in later["briefs"] for said in brief["statements"]]
+
+    assert again("Nothing ships past a frost gate before its probe has succeeded on three occasions.") == []
+    assert again(changed := DEFINITION.replace("3", "5")) == [changed]
+
+
+def test_an_open_question_that_a_model_found_is_suggested(box, server):
+    asked = "Why does the nightly build time out on a cold cache?"
+    server.answer = lambda request: {"findings": finding(request, asked, asked, kind="question")}
+    server.choose(box)
+    box.ingest(Session("open").says(f"No, leave that for now. {asked}").replies("I could not find out."))
+    assert [(row["term"], row["kind"]) for row in box.json("research", "suggest")] == [(asked, "question")]
 
 
 def test_a_target_waits_out_the_budget_and_faults_and_nothing_is_queued_past_depth_three(box, server):

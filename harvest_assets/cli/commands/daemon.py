@@ -79,6 +79,7 @@ def run(home: Home) -> None:
 @click.pass_obj
 def once(home: Home) -> None:
     """Do the pending work as the daemon would, then end. The timer runs this, and so can cron."""
+    from harvest_assets.cli.researching import run_research
     from harvest_assets.cli.running import do_pending_work
     from harvest_assets.work.daemon.activity import record_run
     from harvest_assets.work.daemon.process import load_variables
@@ -86,10 +87,11 @@ def once(home: Home) -> None:
     load_variables(home)
     try:
         done = do_pending_work(home, unattended=True).done
+        researched = run_research(home, unattended=True)
     except Exception as error:
         record_run(home, "timed", str(error) or type(error).__name__)
         raise
-    if done:
+    if done or researched:
         record_run(home, "timed")
 
 

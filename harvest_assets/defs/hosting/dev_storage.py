@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from dagster._core.storage.runs import SqliteRunStorage
 from dagster._serdes import ConfigurableClassData
 
-from harvest_assets.defs.event_storage import PooledEventLogStorage
 from harvest_assets.defs.instance import history_folder
+from harvest_assets.defs.pooled_storage import PooledEventLogStorage, PooledRunStorage
 from harvest_assets.store.home import Home
 
 
@@ -16,7 +15,7 @@ def _folder() -> str:
     return history_folder(home)
 
 
-class StoreRuns(SqliteRunStorage):
+class StoreRuns(PooledRunStorage):
     @classmethod
     def config_type(cls) -> dict[str, Any]:
         return {}

@@ -1,5 +1,6 @@
 """Chooses the sentences of the user's own transcripts and documents that best explain a term. It needs no key."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -49,9 +50,11 @@ class ArchiveProvider:
                 unread.setdefault(mark, statement)
         limit = ResearchSettings.load(home).statements
         fit = [statement for statement in unread.values() if statement.weight > PLAIN_MENTION]
-        if len(fit) < limit / 2:  # With so little that explains it, a plain mention is worth having.
+        room = limit
+        if len(fit) < limit / 2:  # With so little that explains it, a few plain mentions are worth having.
             fit += [statement for statement in unread.values() if statement.weight == PLAIN_MENTION]
-        chosen = _choose(fit, inquiry.domain, limit)
+            room = math.ceil(limit / 2)
+        chosen = _choose(fit, inquiry.domain, room)
         left_out["mentions that explain nothing"] = len(unread) - len(fit)
         left_out["sentences past research.statements"] = len(fit) - len(chosen)
         return Findings(chosen, frozenset(unread), left_out)
@@ -64,8 +67,9 @@ def _said(db: Database, subject: Subject, project: str | None) -> Iterator[State
             f"{turn['source_path']}:{turn['line']}",
             "you" if turn["speaker"] == "human" else turn["agent"],
         )
-        for text, _ in prose_sentences(turn["text"]):
-            if subject.is_in(text):
+        for sentence in prose_sentences(turn["text"]):
+            if subject.is_in(sentence.text):
+                text = subject.trimmed(sentence.text)
                 credibility, weight = CREDIBILITY[turn["speaker"]], subject.explained_by(text)
                 yield Statement(text, source, citation, credibility, weight, author, turn["ts"], turn["turn_id"])
 
@@ -80,8 +84,9 @@ def _written(
             for path, raw, modified in project_documents(ledger, folder, left_out):
                 if any(map(raw.lower().__contains__, subject.needles)):
                     source = Source("document", redact(str(path)), redact(path.name), folder)
-                    for text, line in _numbered(raw, redact(without_own_output(raw))):
-                        if subject.is_in(text):
+                    for sentence, line in _numbered(raw, redact(without_own_output(raw))):
+                        if subject.is_in(sentence):
+                            text = subject.trimmed(sentence)
                             citation, weight = f"{source.locator}:{line}", subject.explained_by(text)
                             yield Statement(text, source, citation, CREDIBILITY["document"], weight, date=modified)
 

@@ -9,12 +9,14 @@ from urllib.parse import urlsplit
 from anthropic.types import CitationsWebSearchResultLocation, Message, TextBlock, WebSearchToolResultBlock
 from dateutil import parser
 
+from harvest_assets.curate.similarity.wording import read_wording
 from harvest_assets.extract.models.protocol import Wait
 from harvest_assets.extract.models.web_search import search
 from harvest_assets.research.explaining import Subject
 from harvest_assets.research.prose import prose_sentences
 from harvest_assets.research.protocol import PURPOSE, Findings, Inquiry, Source, Statement
 from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
 from harvest_assets.store.settings.research import ResearchSettings
 
 SYSTEM = (
@@ -43,17 +45,20 @@ class WebProvider:
         if isinstance(message, Wait):
             return message
         left_out = Counter[str]()
-        statements = list(_cited(message, Subject(inquiry.term), left_out))
+        cited = list(_cited(message, Subject(inquiry.term), left_out))
         # A search that fails is reported inside a successful response.
         errors = [block.content.error_code for block in _searches(message) if not isinstance(block.content, list)]
-        if errors and not statements:
+        if errors and not cited:
             return Wait(f"the web search failed ({errors[0]})", holds_all=False)
         left_out["web searches that failed"] = len(errors)
         left_out["web answers that ended early"] = message.stop_reason != "end_turn"
-        return Findings(statements, left_out=left_out)
+        unread = [statement for mark, statement in cited if mark not in inquiry.marks]
+        left_out["web sentences on passages read before"] = len(cited) - len(unread)
+        return Findings(unread, frozenset(mark for mark, _ in cited), left_out)
 
 
-def _cited(message: Message, subject: Subject, left_out: Counter[str]) -> Iterator[Statement]:
+def _cited(message: Message, subject: Subject, left_out: Counter[str]) -> Iterator[tuple[str, Statement]]:
+    """Each with a mark of the passage that it cites, since a model words the same passage anew each time."""
     results = (result for block in _searches(message) if isinstance(block.content, list) for result in block.content)
     ages = {result.url: result.page_age for result in results}
     for block in message.content:
@@ -68,7 +73,9 @@ def _cited(message: Message, subject: Subject, left_out: Counter[str]) -> Iterat
             site, source = urlsplit(page.url).hostname or "", Source("web", page.url, page.title)
             credibility = _PRIMARY_CREDIBILITY if _PRIMARY_SITE.search(site) else _OTHER_CREDIBILITY
             weight = subject.explained_by(text) if subject.is_in(text) else 0
-            yield Statement(text, source, page.url, credibility, weight, site, _date(ages.get(page.url)))
+            # The service cuts a passage short, so a changed number may show only in the sentence.
+            mark = stable_id(page.url, page.cited_text, sorted(set(read_wording(text).numbers)))
+            yield mark, Statement(text, source, page.url, credibility, weight, site, _date(ages.get(page.url)))
 
 
 def _searches(message: Message) -> list[WebSearchToolResultBlock]:
