@@ -7,7 +7,7 @@ after it. That takes most of the time of a small run, and of an idle daemon.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import sqlalchemy
 from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage
@@ -53,5 +53,5 @@ class PooledRunStorage(_Pooled, SqliteRunStorage):
 
 class PooledScheduleStorage(_Pooled, SqliteScheduleStorage):
     @classmethod
-    def from_config_value(cls, inst_data: ConfigurableClassData | None, config_value: Any) -> SqliteScheduleStorage:
-        return cls.from_local(config_value["base_dir"], inst_data)
+    def from_config_value(cls, inst_data: ConfigurableClassData | None, config_value: Any) -> Self:
+        return cast(Self, cls.from_local(config_value["base_dir"], inst_data))
