@@ -35,11 +35,12 @@ TASTES: dict[str, Taste] = {
 @click.argument("labels", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def measure(labels: Path) -> None:
     """Measure the shipped word models against LABELS, a JSON Lines file of labelled prompts."""
-    prompts = read_labelled(labels, shipped_weights().lesson)
-    by_session = held_out_scores(prompts, lambda prompt: zlib.crc32(prompt.row.session.encode()) % FOLDS)
+    labelled = read_labelled(labels, shipped_weights().lesson)
+    prompts = [prompt for prompt in labelled if not prompt.borderline]
+    by_session = held_out_scores(labelled, lambda prompt: zlib.crc32(prompt.row.session.encode()) % FOLDS)
     report("last stage not fitted", prompts, [prompt.score(PRIOR) for prompt in prompts])
     report("cross-validated by session", prompts, by_session)
-    report("cross-validated by repository", prompts, held_out_scores(prompts, lambda prompt: prompt.row.repo))
+    report("cross-validated by repository", prompts, held_out_scores(labelled, lambda prompt: prompt.row.repo))
     unseen = [at for at, prompt in enumerate(prompts) if not informed_the_design(prompt)]
     report("by session, unseen sessions only", [prompts[at] for at in unseen], [by_session[at] for at in unseen])
     for name, least in (("any confidence", CANDIDATE_SCORE), ("medium or high", MEDIUM_SCORE)):
@@ -58,20 +59,22 @@ def informed_the_design(prompt: Labelled) -> bool:
 
 
 def held_out_scores(prompts: Sequence[Labelled], group_of: Callable[[Labelled], object]) -> list[float]:
-    """Each prompt's score from a last stage that was fitted without its group."""
+    """Each prompt's score from a last stage that was fitted without its group. Borderline ones get none."""
     fitted = {
         group: list(fit_last_stage([prompt for prompt in prompts if group_of(prompt) != group]).values())
         for group in set(map(group_of, prompts))
     }
-    return [prompt.score(fitted[group_of(prompt)]) for prompt in prompts]
+    return [prompt.score(fitted[group_of(prompt)]) for prompt in prompts if not prompt.borderline]
 
 
 def report(name: str, prompts: Sequence[Labelled], scores: Sequence[float]) -> None:
-    labels = [prompt.durable for prompt in prompts]
-    offered = [score if score >= CANDIDATE_SCORE else 0.0 for score in scores]
-    top_ten = sorted(zip(offered, labels, strict=True), key=lambda pair: (-pair[0], pair[1]))[:10]
-    right = sum(label for _, label in top_ten)
-    click.echo(f"{name}: AP {average_precision_score(labels, offered):.2f}, top ten {right}/10")
+    """A lesson that is no candidate counts as never found."""
+    scored = [(score, prompt.durable) for prompt, score in zip(prompts, scores, strict=True)]
+    offered = sorted((pair for pair in scored if pair[0] >= CANDIDATE_SCORE), key=lambda pair: (-pair[0], pair[1]))
+    labels = [durable for _, durable in offered]
+    recall = sum(labels) / sum(prompt.durable for prompt in prompts)
+    precision = average_precision_score(labels, [score for score, _ in offered]) * recall
+    click.echo(f"{name}: AP {precision:.2f}, top ten {sum(labels[:10])}/10")
 
 
 def tuning_effect(prompts: Sequence[Labelled], taste: Taste) -> tuple[float, float]:

@@ -16,14 +16,14 @@ __all__ = ["LocalExtractor", "categorize", "guess_kind", "rescore", "score_promp
 
 # docs/ranker.md gives the share of real prompts above each score, and how many of those are lessons.
 CANDIDATE_SCORE = 0.035
-MEDIUM_SCORE = 0.25
+MEDIUM_SCORE = 0.35
 HIGH_SCORE = 0.8
 CONTEXT_CHARS = 240
 
 
 class LocalExtractor:
     name = "local"
-    version = "1"
+    version = "2"
 
     def __init__(self, tuning: Sequence[float] = ()) -> None:
         """`tuning` comes from `tune`. It changes scores and confidence, never which turns become findings."""
@@ -87,7 +87,7 @@ def _new_prompts(passage: Passage) -> Iterator[tuple[SeenTurn, Prompt, SeenTurn 
             before = agent_turn.text if agent_turn and agent_turn.kind == "message" else ""
             # Queued words, answers and approvals also come mid-work, but let the agent go on.
             stopped_agent = turn.kind == "rejection" or (turn.kind == "prompt" and mid_work)
-            yield turn, Prompt(turn.text, before, opens_session, stopped_agent), agent_turn
+            yield turn, Prompt(turn.text, before, opens_session, stopped_agent, passage.headless), agent_turn
             opens_session = False
 
 

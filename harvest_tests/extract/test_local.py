@@ -83,6 +83,48 @@ def test_always_and_never_decide_nothing(text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "I don't want any margin.",
+        "never show the banner on the login page",
+        "no, use ../billing-api, not ../billing",
+        "Call the search tool to find it. Do not open files, do not edit, and never guess paths. Reply with only: ok",
+        "Describe the plan in one or two sentences, do NOT ask any questions.",
+        "file a ticket so we don't forget",
+    ],
+)
+def test_a_wish_for_the_moment_stays_out_of_review(text):
+    assert set(confidences(text)) <= {"low"}
+
+
+@pytest.mark.parametrize("text", ["Never hardcode colors.", "From now on, do not ask me anything before committing."])
+def test_a_standing_rule_about_looks_or_replies_is_still_high(text):
+    assert confidences(text) == ["high"]
+
+
+def test_a_script_counts_for_less_than_a_person():
+    assert confidences("Never hardcode colors.") == ["high"]
+    assert [found.confidence for found in findings(human("Never hardcode colors."), headless=True)] == ["low"]
+
+
+def test_a_lesson_does_not_open_with_an_afterthought():
+    [found] = findings(human("Try the other port. Because that one is taken. Please put this into AGENTS.md"))
+    assert found.text == "Please put this into AGENTS.md"
+
+
+@pytest.mark.parametrize(
+    ("typed", "text"),
+    [
+        ("no, don't use axios, we use ky", "Don't use axios, we use ky"),
+        ("btw pnpm is what we use in this repo", "pnpm is what we use in this repo"),
+        ("also, setup.py must never be edited by hand", "setup.py must never be edited by hand"),
+    ],
+)
+def test_a_cut_preamble_leaves_a_capital_except_on_a_name(typed, text):
+    assert [found.text for found in findings(human(typed))] == [text]
+
+
+@pytest.mark.parametrize(
     "pasted",
     [f"```\n{RULE}\n```", f"> {RULE}", f"<notes>\n{RULE}\n</notes>", f"# Plan\n{RULE}\n" + "Add the model.\n" * 30],
 )
@@ -100,7 +142,7 @@ def test_a_bare_interjection_is_no_finding_even_when_it_stops_the_agent():
 
 def test_the_text_is_the_aside_and_not_the_task():
     [found] = findings(human("Add a footer. Oh and we never use inline styles here. Then fix the logo."))
-    assert found.text == "we never use inline styles here."
+    assert found.text == "We never use inline styles here."
     assert found.signals == ["standing_rule"]
 
 
@@ -142,7 +184,7 @@ def test_only_the_person_is_heard():
 
 def test_a_long_run_of_fillers_is_read_to_the_end():
     [found] = findings(human("ok, " * 120 + "we never commit secrets"))
-    assert found.text == "we never commit secrets"
+    assert found.text == "We never commit secrets"
 
 
 @pytest.mark.parametrize(
@@ -166,7 +208,7 @@ def test_findings_quote_the_turn_verbatim(text):
     found = findings(human(text))
     assert len(found) <= 2
     for finding in found:
-        assert finding.text and finding.text in " ".join(finding.quotes[0].text.split())
+        assert finding.text and finding.text.lower() in " ".join(finding.quotes[0].text.split()).lower()
         assert finding.quotes[0].text in text
         assert 0 < finding.score <= 1
         assert finding.standalone or finding.confidence != "high"

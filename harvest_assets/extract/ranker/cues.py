@@ -5,7 +5,7 @@ import re
 from harvest_assets.extract.protocol import Signal
 
 
-def _any_of(*phrases: str) -> re.Pattern[str]:
+def any_of(*phrases: str) -> re.Pattern[str]:
     """Whole words in any case, with an apostrophe straight, curly or left out."""
     return re.compile(rf"(?<!\w)(?:{'|'.join(phrases)})(?!\w)".replace("'", "['’]?"), re.IGNORECASE)
 
@@ -14,7 +14,7 @@ CLAUSE_START = r"(?:^|(?<=[,;:(–—-] )|(?<=\band )|(?<=\bbut )|(?<=\bso )|(?<
 # "Always crashes" and "never got it" tell what happened; a rule goes on with a bare verb.
 NOT_A_REPORT = r"(?! (?:\w+[^\Wsu]s|\w{2,}[^\We]ed|\w{3,}ing|mind|the|seen|been|heard|got|did|had|ran|saw)\b)"
 
-STANDING = _any_of(
+STANDING = any_of(
     CLAUSE_START + r"(?:always|never)" + NOT_A_REPORT,
     r"(?:we|you|should|must|to) (?:always|never)" + NOT_A_REPORT,
     r"don't ever|do not ever|from now on|from here on|going forward|moving forward|in (?:the )?future(?=,|$| [pdauwy])",
@@ -23,47 +23,45 @@ STANDING = _any_of(
     r"ab jetzt|ab sofort|in zukunft|désormais|dorénavant|à partir de maintenant|de ahora en adelante",
     r"a partir de (?:ahora|agora)|d'ora in poi",
 )
-INSTRUCTIONS_FILE = _any_of(
+INSTRUCTIONS_FILE = any_of(
     r"(?:to|in|into|update|updating) (?:the |your |our |my )?[`@]?(?:(?:claude|agents|gemini)[. ]md|\.cursorrules)",
     r"(?:to|in|update) your (?:memory|instructions|rules)|(?:save|add|commit) (?:this|that|it) to memory",
 )
-REMEMBER = _any_of(CLAUSE_START + r"remember(?! wh)", r"(?:you|to) remember|keep in mind|don't forget|make a note")
-HOUSE_WAY = _any_of(
+REMEMBER = any_of(CLAUSE_START + r"(?:remember(?! wh)|don't forget)", r"(?:you|to) remember|keep in mind|make a note")
+HOUSE_WAY = any_of(
     r"(?<!can )(?<!do )(?<!should )(?<!could )(?<!if )(?<!did )(?<!are )(?<!that )(?<!why )"
     r"we (?:don't |do not |only |usually |normally |typically |tend to )?(?:use|follow|support|prefer|care)",
     r"we (?:usually|normally|typically|tend to)|we(?:'re| are) (?:not )?using",
     r"in (?:this|our) (?:repo|repository|project|codebase|code base|team|org)|conventions?",
 )
-PREFERENCE = _any_of(
+PREFERENCE = any_of(
     r"prefer|preferred|preference|i(?:'d| would) rather|i (?:really )?(?:don't|do not) (?:like|want)",
     r"i (?:hate|dislike)|not a (?:big )?fan|we (?:don't|do not) want|avoid",
 )
-REPETITION = _any_of(
+REPETITION = any_of(
     r"i(?:'ve| have)? (?:already |just )?(?:told|asked) you|(?:as|like) i (?:said|mentioned)|i already said",
     r"how many times|you keep|(?:second|third|fourth) time (?:you|i've|i have)|once again|yet again|^again(?=[,:])",
 )
-REPROACH = _any_of(
+REPROACH = any_of(
     CLAUSE_START + r"(?:stop|quit) \w+ing",
     r"why (?:did|do|are|would|didn't|don't|aren't) you",
     r"you (?:forgot|shouldn't|should not|should have|were supposed|are supposed|must|can't just|broke)",
 )
-PROHIBITION = _any_of(
-    CLAUSE_START + r"(?:don't|do not|no need to|let's not)(?! worry| know| think| see)", r"can we not"
-)
-OBLIGATION = _any_of(r"should|shouldn't|must|mustn't|make sure|supposed to")
-REASON = _any_of(r"because|since|otherwise|so that|that way|that's why")
-NEGATION = _any_of(r"not|no|never|(?:do|does|did|is|are|ca|wo|should|would)n't")
-PERSONAL = _any_of(r"i|we|you|my|our|your|me|us|let's|please|always|never")
+PROHIBITION = any_of(CLAUSE_START + r"(?:don't|do not|no need to|let's not)(?! worry| know| think| see)", r"can we not")
+OBLIGATION = any_of(r"should|shouldn't|must|mustn't|make sure|supposed to")
+REASON = any_of(r"because|since|otherwise|so that|that way|that's why")
+NEGATION = any_of(r"not|no|never|(?:do|does|did|is|are|ca|wo|should|would)n't")
+PERSONAL = any_of(r"i|we|you|my|our|your|me|us|let's|please|always|never")
 # Numbers, links, paths and identifiers tie a sentence to the work in hand.
 SPECIFIC = re.compile(r"(?<!\S)\S*?(?:\d|[a-z][A-Z]|\w[_/(]\w|\w\.(?!md\b)\w\w|--\w)")
 ABOUT_TO_ACT = re.compile(r"(?:\b(?:let me|i['’]ll|i['’]m going to)\b(?! know)[^.?!\n]{0,160}[.:…]*|:)$", re.IGNORECASE)
-CORRECTION = _any_of(r"^(?:no|nope|nah|wrong|actually)", r"instead|rather than|that's (?:not|wrong)|(?<=, )not")
-DECISION = _any_of(
+CORRECTION = any_of(r"^(?:no|nope|nah|wrong|actually)", r"instead|rather than|that's (?:not|wrong)|(?<=, )not")
+DECISION = any_of(
     r"we(?:'ve| have)? (?:decided|agreed|chose|settled|switched|dropped)|decision(?=:)|we no longer",
     r"we(?:'re| are|'ll| will) (?:going with|sticking|staying|standardi[sz]ing|switching|moving away)",
 )
-FRUSTRATION = _any_of(r"ugh+|argh+|wtf|ffs|damn|dammit|fuck\w*|seriously|annoying|frustrat\w+|come on|how many times")
-FOR_NOW = _any_of(
+FRUSTRATION = any_of(r"ugh+|argh+|wtf|ffs|damn|dammit|fuck\w*|seriously|annoying|frustrat\w+|come on|how many times")
+FOR_NOW = any_of(
     r"for now|right now|yet|today|tonight|this time|for the moment|at the moment|temporarily|just this once",
     r"(?:for|in|on) this (?:one|pr|task|branch|change|session|commit|ticket|run|step|conversation|chat|review)",
 )
@@ -72,7 +70,7 @@ QUESTION = re.compile(
     re.IGNORECASE,
 )
 # Words whose meaning lies in an earlier turn.
-POINTS_BACK = _any_of(
+POINTS_BACK = any_of(
     r"^(?:\w+,? ){0,3}(?:it|it's|them|they|those|these)",
     r"(?:this|that)(?= (?:to|in|into|again|for|from|is|was|one|way|anymore|file|function|test)\b|\W*$)",
     r"^(?:this|that)(?! (?:repo|repository|project|codebase|machine|team|app|service|library))|that's",
@@ -80,7 +78,9 @@ POINTS_BACK = _any_of(
 )
 
 # A sentence that opens so gives the reason for the one before, or what to do in its place.
-FOLLOWS_ON = _any_of(r"^(?:use|instead|otherwise|because|just|it|it's|they|they're|that|that's)")
+FOLLOWS_ON = any_of(r"^(?:use|instead|otherwise|because|just|it|it's|they|they're|that|that's)")
+# A sentence that opens so is the tail of the one before, and cannot open a lesson.
+AFTERTHOUGHT = any_of(r"^(?:since|because|otherwise|which)(?!.*,)")
 # What leads up to a lesson and is no part of it. No text matches two branches, which would take exponential time.
 PREAMBLE = re.compile(
     r"(?:(?:alright|yes|yep|no|nope|nah|hmm+|ah|ugh|well|wait|great|cool|thanks|actually|again|important|reminder"

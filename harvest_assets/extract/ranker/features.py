@@ -4,13 +4,14 @@ import math
 import re
 from typing import NamedTuple
 
-from harvest_assets.extract.ranker import cues
+from harvest_assets.extract.ranker import cues, reach
 from harvest_assets.extract.ranker.sentences import Sentence
 from harvest_assets.extract.ranker.terms import terms
 from harvest_assets.extract.ranker.weights import WordModel
 
 # In bytes, since a character of Chinese says about as much as three letters.
 SHORTEST_FULL_SENTENCE = 18
+DIRECTIVES = (cues.STANDING, cues.HOUSE_WAY, cues.PREFERENCE, cues.REPROACH, cues.PROHIBITION, cues.OBLIGATION)
 
 
 class Features(NamedTuple):
@@ -29,11 +30,20 @@ class Features(NamedTuple):
     prohibition: float
     obligation: float
     reason: float
+    way_of_working: float
+    every_case: float
+    choice: float
+    surroundings: float
+    looks: float
+    past_event: float
+    thinking_aloud: float
+    points_back: float
     for_now: float
     question: float
     fragment: float
     specifics: float
     report_prose: float
+    scripted: float
     negation: float
     length: float
     pasted: float
@@ -46,11 +56,13 @@ class Prompt(NamedTuple):
     before: str = ""  # The agent's last message.
     opens_session: bool = False
     stopped_agent: bool = False  # The agent was in the middle of its work.
+    headless: bool = False  # A script ran the agent.
 
 
 def describe(prompt: Prompt, sentences: list[Sentence], model: WordModel) -> list[Features]:
     """The features of each typed sentence. The last five are the whole prompt's, and the same for all."""
     typed = " ".join(sentence.text for sentence in sentences)
+    dictated = bool(reach.DICTATED.search(typed))
     negation = _has(cues.NEGATION, typed)
     pasted = round(max(0.0, 1 - len(typed) / max(len(prompt.text.strip()), 1)), 4)
     return [
@@ -58,7 +70,7 @@ def describe(prompt: Prompt, sentences: list[Sentence], model: WordModel) -> lis
             bias=1.0,
             wording=round(model.log_odds(terms(text)) / 2, 4),
             standing=_has(cues.STANDING, text),
-            outright=_has(cues.OUTRIGHT_RULE, text) * _has(cues.STANDING, text) * (1 - _has(cues.QUESTION, text)),
+            outright=_is_outright(text),
             instructions_file=_has(cues.INSTRUCTIONS_FILE, text),
             remember=_has(cues.REMEMBER, text),
             house_way=_has(cues.HOUSE_WAY, text),
@@ -68,11 +80,20 @@ def describe(prompt: Prompt, sentences: list[Sentence], model: WordModel) -> lis
             prohibition=_has(cues.PROHIBITION, text),
             obligation=_has(cues.OBLIGATION, text),
             reason=_has(cues.REASON, text),
+            way_of_working=_has(reach.WAY_OF_WORKING, text) * _is_directive(text),
+            every_case=_has(reach.EVERY_CASE, text),
+            choice=_has(reach.CHOICE, text),
+            surroundings=_has(reach.SURROUNDINGS, text),
+            looks=_is_about_looks(text),
+            past_event=_has(reach.PAST_EVENT, text),
+            thinking_aloud=_has(reach.THINKING_ALOUD, text),
+            points_back=_has(cues.POINTS_BACK, text) * (1 - _has(cues.INSTRUCTIONS_FILE, text)),
             for_now=_has(cues.FOR_NOW, text),
             question=_has(cues.QUESTION, text),
-            fragment=float(len(text.encode()) < SHORTEST_FULL_SENTENCE),
+            fragment=_is_fragment(text),
             specifics=min(len(cues.SPECIFIC.findall(text)), 3) / 3,
             report_prose=_is_report_prose(text),
+            scripted=float(prompt.headless or (dictated and not _is_outright(text))),
             negation=negation,
             length=round(math.log10(len(sentences)), 4),
             pasted=pasted,
@@ -85,6 +106,25 @@ def describe(prompt: Prompt, sentences: list[Sentence], model: WordModel) -> lis
 
 def _has(cue: re.Pattern[str], text: str) -> float:
     return float(bool(cue.search(text)))
+
+
+def _is_outright(text: str) -> float:
+    return _has(cues.OUTRIGHT_RULE, text) * _has(cues.STANDING, text) * (1 - _has(cues.QUESTION, text))
+
+
+def _is_directive(text: str) -> float:
+    return float(any(cue.search(text) for cue in DIRECTIVES))
+
+
+def _is_about_looks(text: str) -> float:
+    """A standing rule about colours or fonts is a house style, but "always show the icon" asks for a feature."""
+    return float(bool(reach.ON_SCREEN.search(text) or (reach.LOOKS.search(text) and not cues.STANDING.search(text))))
+
+
+def _is_fragment(text: str) -> float:
+    """Too short to teach anything. In a correction, a path only says where to look this time."""
+    said = reach.PATH.sub("", text) if cues.CORRECTION.search(text) else text
+    return float(len(said.encode()) < SHORTEST_FULL_SENTENCE)
 
 
 def _is_report_prose(text: str) -> float:

@@ -34,11 +34,11 @@ def shifts_from(coefficients: Sequence[float], decided: Decided) -> list[float]:
     fitted = fit(usable, coefficients, TUNING_STIFFNESS)
     shifts = [new - old for new, old in zip(fitted, coefficients, strict=True)]
     # Decisions reorder findings. A person who accepts nearly everything must not raise every score.
-    shifts[0] -= sum(_dot(features, shifts) for features, _ in usable) / len(usable)
+    shifts[0] -= sum(log_odds(features, shifts) for features, _ in usable) / len(usable)
     return [round(shift, 4) for shift in shifts]
 
 
-def fit(decided: Decided, prior: Sequence[float], stiffness: float) -> list[float]:
+def fit(decided: Sequence[tuple[Sequence[float], float]], prior: Sequence[float], stiffness: float) -> list[float]:
     """Logistic regression pulled toward `prior`, which scikit-learn cannot do. The bias, first, is almost free."""
     import numpy as np  # Scoring does not need it.
 
@@ -55,7 +55,7 @@ def fit(decided: Decided, prior: Sequence[float], stiffness: float) -> list[floa
 
 
 def probability(features: Sequence[float], coefficients: Sequence[float]) -> float:
-    return (1 + math.tanh(_dot(features, coefficients) / 2)) / 2
+    return (1 + math.tanh(log_odds(features, coefficients) / 2)) / 2
 
 
 def _coefficients(tuning: Sequence[float]) -> list[float]:
@@ -63,5 +63,5 @@ def _coefficients(tuning: Sequence[float]) -> list[float]:
     return [base + shift for base, shift in zip(shipped, tuning, strict=True)] if tuning else shipped
 
 
-def _dot(features: Sequence[float], coefficients: Sequence[float]) -> float:
+def log_odds(features: Sequence[float], coefficients: Sequence[float]) -> float:
     return sum(value * coefficient for value, coefficient in zip(features, coefficients, strict=True))

@@ -1,14 +1,18 @@
 """Words a lesson for review, and judges whether those words are enough on their own."""
 
+import re
 from typing import NamedTuple
 
 from harvest_assets.extract.ranker import cues
+from harvest_assets.extract.ranker.reach import TOOL_NAMES
 from harvest_assets.extract.ranker.reading import Reading
 from harvest_assets.extract.ranker.sentences import Sentence
 
 LONGEST_JOINED_STATEMENT = 300
 LONGEST_OUTRIGHT_RULE = 200
 MOST_PASTED_BESIDE_A_RULE = 0.2
+# A command, path or identifier is another one once it has a capital.
+PLAIN_WORD = re.compile(rf"(?!(?:git|{TOOL_NAMES})\b)[a-z'’]+[,:]? ")
 
 
 class Statement(NamedTuple):
@@ -23,7 +27,8 @@ def state_lesson(prompt: str, reading: Reading) -> Statement:
     sentences = reading.sentences
     first = last = reading.position
     points_back = bool(cues.POINTS_BACK.search(_without_preamble(sentences[first].text)))
-    if points_back and first > 0 and _can_join(prompt, sentences[first - 1], sentences[first]):
+    can_open = first > 0 and not cues.AFTERTHOUGHT.search(sentences[first - 1].text)
+    if points_back and can_open and _can_join(prompt, sentences[first - 1], sentences[first]):
         first -= 1
     elif (
         last + 1 < len(sentences)
@@ -63,4 +68,7 @@ def _can_join(prompt: str, first: Sentence, second: Sentence) -> bool:
 
 def _without_preamble(text: str) -> str:
     preamble = cues.PREAMBLE.match(text)
-    return text[preamble.end() :] if preamble else text
+    if not preamble:
+        return text
+    rest = text[preamble.end() :]
+    return rest[0].upper() + rest[1:] if PLAIN_WORD.match(rest) else rest

@@ -37,7 +37,7 @@ def test_findings_of_other_extractors_are_passed_over():
 
 def test_tuning_never_makes_a_rule_promote_itself():
     generous = [9.0] + [0.0] * (len(Features._fields) - 1)
-    doubtful = found("always show the close icon on the dialog", generous)
+    doubtful = found("never retry on a 404", generous)
     assert (doubtful.confidence, doubtful.score > 0.9) == ("medium", True)
 
 

@@ -31,6 +31,13 @@ def test_labels_refit_the_last_stage(tmp_path):
     assert refitted["preference"] < SHIPPED["last_stage"]["preference"]
 
 
+def test_borderline_prompts_count_towards_a_lesson(tmp_path):
+    rows = [("is the vpn needed here?", "borderline"), ("rename the helper", "none"), ("we use ky", "durable")] * 20
+    lines = [json.dumps({"repo": "r", "session": "s", "before": "", "text": text, "label": y}) for text, y in rows]
+    (tmp_path / "labels.jsonl").write_text("\n".join(lines))
+    assert rebuilt(tmp_path, "--labels", str(tmp_path / "labels.jsonl"))["last_stage"]["question"] > 0
+
+
 @pytest.mark.parametrize("line", ["{", '{"text": "no label"}'])
 def test_a_bad_label_is_named_by_its_line(tmp_path, line):
     (tmp_path / "labels.jsonl").write_text(f"\n{line}\n")
