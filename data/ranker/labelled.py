@@ -47,6 +47,7 @@ PRIOR = Features(
     pasted=-1.0,
     opens_session=-0.5,
     stopped_agent=0.5,
+    headless=-0.7,
 )
 STIFFNESS = 3.0
 # Borderline prompts outnumber lessons and resemble them, so they steady the fit.

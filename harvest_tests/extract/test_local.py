@@ -104,7 +104,7 @@ def test_a_standing_rule_about_looks_or_replies_is_still_high(text):
 
 def test_a_script_counts_for_less_than_a_person():
     assert confidences("Never hardcode colors.") == ["high"]
-    assert [found.confidence for found in findings(human("Never hardcode colors."), headless=True)] == ["low"]
+    assert [found.confidence for found in findings(human("Never hardcode colors."), headless=True)] == ["medium"]
 
 
 def test_a_lesson_does_not_open_with_an_afterthought():

@@ -49,6 +49,7 @@ class Features(NamedTuple):
     pasted: float
     opens_session: float
     stopped_agent: float
+    headless: float
 
 
 class Prompt(NamedTuple):
@@ -60,7 +61,7 @@ class Prompt(NamedTuple):
 
 
 def describe(prompt: Prompt, sentences: list[Sentence], model: WordModel) -> list[Features]:
-    """The features of each typed sentence. The last five are the whole prompt's, and the same for all."""
+    """The features of each typed sentence. The last six are the whole prompt's, and the same for all."""
     typed = " ".join(sentence.text for sentence in sentences)
     dictated = bool(reach.DICTATED.search(typed))
     negation = _has(cues.NEGATION, typed)
@@ -93,12 +94,13 @@ def describe(prompt: Prompt, sentences: list[Sentence], model: WordModel) -> lis
             fragment=_is_fragment(text),
             specifics=min(len(cues.SPECIFIC.findall(text)), 3) / 3,
             report_prose=_is_report_prose(text),
-            scripted=float(prompt.headless or (dictated and not _is_outright(text))),
+            scripted=float(dictated and not _is_outright(text)),
             negation=negation,
             length=round(math.log10(len(sentences)), 4),
             pasted=pasted,
             opens_session=float(prompt.opens_session),
             stopped_agent=float(prompt.stopped_agent),
+            headless=float(prompt.headless),
         )
         for _, text in sentences
     ]
