@@ -50,6 +50,6 @@ class Decision:
         )
         if values.get("project", before["project"]) != before["project"]:
             learnings.compare_again(self.ledger, learning_id)
-        elif values.get("status") == "promoted" and before["confidence"] == "low":
+        elif values.get("status") == "promoted" and before["confidence"] != "high":
             learnings.update(self.ledger, learning_id, compared=0)  # It met only its closest neighbours.
         learnings.refresh(self.ledger, [learning_id])

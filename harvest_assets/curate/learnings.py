@@ -119,8 +119,8 @@ def refresh(ledger: Ledger, learning_ids: Iterable[str]) -> None:
         update(ledger, learning_id, **vars(summary))
         if summary.head != before["head"]:
             compare_again(ledger, learning_id)
-        elif before["confidence"] == "low" and summary.confidence != "low":
-            update(ledger, learning_id, compared=0)  # While it was low, it met only its closest neighbours.
+        elif (before["confidence"], summary.confidence) in (("low", "medium"), ("low", "high"), ("medium", "high")):
+            update(ledger, learning_id, compared=0)  # Until it rose, it met only its closest neighbours.
 
 
 def compare_again(ledger: Ledger, learning_id: str) -> None:

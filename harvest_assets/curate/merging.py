@@ -19,7 +19,7 @@ from harvest_assets.store.ledger import Ledger, transaction
 _DUE = "SELECT learning_id FROM learnings WHERE NOT compared"
 _ENTRIES = """
 SELECT learning_id, project, coalesce(head, text), head IS NOT NULL, confidence = 'low' AND NOT decided,
-    NOT decided AND status != 'promoted', status = 'promoted', compared
+    NOT decided AND status != 'promoted', status = 'promoted', compared, confidence = 'high' OR decided
 FROM learnings ORDER BY first_seen, learning_id
 """
 _IN_THE_SAME_WORDS = """

@@ -11,6 +11,8 @@ from harvest_assets.curate.similarity import NEIGHBOUR_FLOOR
 # The judge reads a few pairs a second and most findings are doubtful, so the doubtful need a closer neighbour.
 # Indexed by how many of the two are doubtful.
 _FLOORS = np.array([NEIGHBOUR_FLOOR, 0.6, 0.85])
+# The loosest pairs are nearly all distinct. They are worth the judge only if one of them can reach an agent.
+_FLOOR_IF_BOTH_WAIT = 0.55
 _TWIN_FLOOR = 0.7
 _NEIGHBOURS = 4
 _NEIGHBOURS_OF_DOUBTFUL = 2
@@ -28,6 +30,7 @@ class Entry(NamedTuple):
     absorbable: bool
     promoted: bool
     compared: bool
+    firm: bool  # Of high confidence, or decided on.
 
 
 def within_reach(new: Sequence[Entry], compared: Sequence[Entry]) -> list[Entry]:
@@ -56,6 +59,7 @@ class Neighbours:
         codes: dict[str | None, int] = {None: 0}
         self._projects = np.array([codes.setdefault(entry.project, len(codes)) for entry in entries])
         self._doubtful = np.array([entry.doubtful for entry in entries], dtype=int)
+        self._firm = np.array([entry.firm for entry in entries], dtype=bool)
         self._admitted = np.array([entry.compared and entry.has_head for entry in entries], dtype=bool)
 
     def admit(self, entry: Entry) -> None:
@@ -72,6 +76,7 @@ class Neighbours:
             return []
         cosines, project = self._vectors @ self._vectors[position], self._projects[position]
         close = self._admitted & (cosines >= _FLOORS[self._doubtful + self._doubtful[position]])
+        close &= self._firm | self._firm[position] | (cosines >= _FLOOR_IF_BOTH_WAIT)
         together = (self._projects == project) | (self._projects == 0) | (project == 0)
         # Apart from the others, so that doubtful findings cannot crowd out a conflict with a promoted lesson.
         count = _NEIGHBOURS_OF_DOUBTFUL if entry.doubtful else _NEIGHBOURS

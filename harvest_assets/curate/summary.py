@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harvest_assets.curate.members import ADDED, Member
-from harvest_assets.curate.similarity import share_their_terms
+from harvest_assets.curate.similarity import adds_little, share_their_terms
 from harvest_assets.extract.fixes import commands_in_fix
 from harvest_assets.extract.local import MEDIUM_SCORE, LocalExtractor
 
@@ -71,12 +71,17 @@ def _best_case(members: Sequence[Member]) -> tuple[Member, str | None]:
     ranked = sorted(members, key=_fitness_as_text, reverse=True)
     trusted = [member for member in ranked if member.trusted and not member.retired]
     wordings: dict[tuple[str, str], Member] = {}  # A chore may have been typed a thousand times.
-    for member in trusted:
+    for member in filter(_keeps_to_its_quote, trusted):
         wordings.setdefault((member.text, member.confidence), member)
     for member in wordings.values():
         if earned := _earned(member, trusted):
             return member, earned
     return ranked[0], None
+
+
+def _keeps_to_its_quote(member: Member) -> bool:
+    """A model picks both the quote and the words, and tool output may have swayed it. What it adds needs review."""
+    return member.extractor in (ADDED, LocalExtractor.name) or adds_little(member.text, member.quote)
 
 
 def _fitness_as_text(member: Member) -> tuple[float, ...]:

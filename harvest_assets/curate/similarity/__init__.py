@@ -3,7 +3,7 @@
 Importing this package loads neither numpy nor a model.
 """
 
-from harvest_assets.curate.similarity.contrast import share_their_terms
+from harvest_assets.curate.similarity.contrast import adds_little, share_their_terms
 from harvest_assets.curate.similarity.embedding import DEFAULT_EMBEDDER, EMBEDDER_ID, embed
 from harvest_assets.curate.similarity.hub import ModelsUnavailable, models_present
 from harvest_assets.curate.similarity.judge import JUDGE_VERSION, NEIGHBOUR_FLOOR, judge_pairs
@@ -17,6 +17,7 @@ __all__ = [
     "ModelsUnavailable",
     "Relation",
     "Verdict",
+    "adds_little",
     "embed",
     "judge_pairs",
     "models_present",

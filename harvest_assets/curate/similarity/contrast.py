@@ -49,6 +49,12 @@ def share_their_terms(a: str, b: str) -> bool:
     return 2 * len(few & many) >= max(len(few), 1)
 
 
+def adds_little(retelling: str, original: str) -> bool:
+    """At most a quarter of the retelling's terms are not in the original."""
+    terms = set(read_wording(retelling).terms)
+    return 4 * len(terms - set(read_wording(original).terms)) <= len(terms)
+
+
 def differ_only_in_tool(a: Wording, b: Wording) -> bool:
     """The same instruction, given for two tools that do the same job."""
     return chooses_differently(a, b, "tools.txt") and set(a.terms) ^ set(b.terms) <= _tool_names().keys()

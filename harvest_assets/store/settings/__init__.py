@@ -23,8 +23,9 @@ class Section(BaseSettings):
         if not isinstance(values, dict):
             raise HarvestError(f"`{cls.table}` in {home.config} must be a table: write [{cls.table}].")
         known = {name: value for name, value in values.items() if name in cls.model_fields}
+        prefix: dict[str, Any] = {"_env_prefix": f"HARVEST_{cls.key('')}".replace(".", "_").upper()}
         try:
-            return cls(_env_prefix=f"HARVEST_{cls.key('')}".replace(".", "_").upper(), **known)
+            return cls(**known, **prefix)
         except ValidationError as error:
             raise HarvestError(f"{cls.explain(error)} Correct it in {home.config}.") from error
 
