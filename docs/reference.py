@@ -14,7 +14,7 @@ def commands(context: click.Context | None = None) -> Iterator[str]:
     context = context or click.Context(main, info_name="harvest", terminal_width=110)
     help_text = context.get_help().replace("\n  -h, --help", "\n  --help")
     lines = [line for line in help_text.splitlines() if not line.startswith("  --help")]
-    shown = "\n".join(lines).removesuffix("\nOptions:").strip()
+    shown = "\n".join(lines).replace("Options:\n\n", "").removesuffix("\nOptions:").strip()
     yield f"## {context.command_path}\n\n```\n{shown}\n```\n"
     if isinstance(group := context.command, click.Group):
         for name in group.list_commands(context):

@@ -1,7 +1,7 @@
 """The local models behind the ledger's cache: no text is embedded, and no pair judged, twice."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from harvest_assets.store.ledger import Ledger, transaction
 
 Vectors = NDArray[np.float32]
 _STORED = "SELECT text_id, vector FROM vectors WHERE text_id IN (SELECT value FROM json_each(?)) AND model = ?"
+_JUDGED_AT_ONCE = 64
 _EMBEDDED_AT_ONCE = 200  # Saved a batch at a time, so that a killed run loses little.
 
 
@@ -53,17 +54,32 @@ class Comparer:
         verdict = self._verdict(second, first)
         return verdict if verdict.specific is None else replace(verdict, specific=0 if verdict.specific else 1)
 
+    def judge_ahead(self, pairs: Iterable[tuple[str, str]]) -> None:
+        """Judges many pairs at once, on all cores, so that `verdict` finds them stored."""
+        ordered = dict.fromkeys((min(pair), max(pair)) for pair in pairs)
+        missing = [pair for pair in ordered if self._stored(*pair) is None]
+        for start in range(0, len(missing), _JUDGED_AT_ONCE):
+            progress.report("Comparing lessons", start, len(missing))
+            self._judge(missing[start : start + _JUDGED_AT_ONCE])
+
     def _verdict(self, first: str, second: str) -> Verdict:
-        key = (stable_id(first), stable_id(second), similarity.JUDGE_VERSION)
+        return self._stored(first, second) or self._judge([(first, second)])[0]
+
+    def _stored(self, first: str, second: str) -> Verdict | None:
         query = "SELECT relation, probability, specific FROM verdicts WHERE (first_id, second_id, judge) = (?, ?, ?)"
-        if row := self._ledger.execute(query, key).fetchone():
-            return Verdict(*row)
-        (verdict,) = similarity.judge_pairs([(first, second)], [self.cosine(first, second)])
-        self._ledger.execute(
-            "INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?, ?)",
-            (*key, verdict.relation, verdict.probability, verdict.specific),
-        )
-        return verdict
+        row = self._ledger.execute(query, _key(first, second)).fetchone()
+        return Verdict(*row) if row else None
+
+    def _judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
+        verdicts = similarity.judge_pairs(pairs, [self.cosine(*pair) for pair in pairs])
+        rows = [(*_key(*pair), v.relation, v.probability, v.specific) for pair, v in zip(pairs, verdicts, strict=True)]
+        with transaction(self._ledger):
+            self._ledger.executemany("INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?, ?)", rows)
+        return verdicts
+
+
+def _key(first: str, second: str) -> tuple[str, str, str]:
+    return stable_id(first), stable_id(second), similarity.JUDGE_VERSION
 
 
 def nearest(cosines: Vectors, allowed: NDArray[np.bool_], count: int) -> list[int]:

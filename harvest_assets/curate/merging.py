@@ -12,6 +12,7 @@ from harvest_assets.curate.members import fix_key, members_of
 from harvest_assets.curate.neighbours import Entry, Neighbours, within_reach
 from harvest_assets.curate.relations import APART, CONFLICTS, REFINES, RESEMBLES, TWIN
 from harvest_assets.curate.similarity import Verdict
+from harvest_assets.curate.summary import FAINT_SCORE
 from harvest_assets.extract.fixes import commands_in_fix
 from harvest_assets.store import progress
 from harvest_assets.store.ledger import Ledger, transaction
@@ -19,7 +20,8 @@ from harvest_assets.store.ledger import Ledger, transaction
 _DUE = "SELECT learning_id FROM learnings WHERE NOT compared"
 _ENTRIES = """
 SELECT learning_id, project, coalesce(head, text), head IS NOT NULL, confidence = 'low' AND NOT decided,
-    NOT decided AND status != 'promoted', status = 'promoted', compared, confidence = 'high' OR decided
+    NOT decided AND status != 'promoted', status = 'promoted', compared, confidence = 'high' OR decided,
+    confidence = 'low' AND NOT decided AND score < :faint
 FROM learnings ORDER BY first_seen, learning_id
 """
 _IN_THE_SAME_WORDS = """
@@ -60,7 +62,7 @@ def _data_version(ledger: Ledger) -> int:
 
 
 def _entries(ledger: Ledger) -> list[Entry]:
-    return list(map(Entry._make, ledger.execute(_ENTRIES)))
+    return list(map(Entry._make, ledger.execute(_ENTRIES, {"faint": FAINT_SCORE})))
 
 
 def _apply(ledger: Ledger, plan: _Plan) -> None:
@@ -87,6 +89,7 @@ class _Planner:
         self._grown: set[str] = set()
 
     def plan(self) -> _Plan:
+        self._comparer.judge_ahead(self._neighbours.likely_pairs(self._due))
         for entry in progress.counted("Merging lessons", self._due, len(self._due)):
             self._plan.compared.append(entry.learning_id)
             self._compare(entry)

@@ -31,6 +31,7 @@ class Entry(NamedTuple):
     promoted: bool
     compared: bool
     firm: bool  # Of high confidence, or decided on.
+    faint: bool  # So doubtful that no number of repeats would lift it into review.
 
 
 def within_reach(new: Sequence[Entry], compared: Sequence[Entry]) -> list[Entry]:
@@ -60,6 +61,7 @@ class Neighbours:
         self._projects = np.array([codes.setdefault(entry.project, len(codes)) for entry in entries])
         self._doubtful = np.array([entry.doubtful for entry in entries], dtype=int)
         self._firm = np.array([entry.firm for entry in entries], dtype=bool)
+        self._faint = np.array([entry.faint for entry in entries], dtype=bool)
         self._admitted = np.array([entry.compared and entry.has_head for entry in entries], dtype=bool)
 
     def admit(self, entry: Entry) -> None:
@@ -70,6 +72,15 @@ class Neighbours:
         if entry.learning_id in self._positions:
             self._admitted[self._positions[entry.learning_id]] = False
 
+    def likely_pairs(self, new: Sequence[Entry]) -> list[tuple[str, str]]:
+        """The texts that will be judged if none of the new ones merges, as few do."""
+        admitted, pairs = self._admitted.copy(), []
+        for entry in new:
+            pairs += [(other.text, entry.text) for other in self.of(entry)]
+            self.admit(entry)
+        self._admitted = admitted
+        return pairs
+
     def of(self, entry: Entry) -> list[Entry]:
         """Nearest first: those that an agent would be told together with it, then its likes in other projects."""
         if (position := self._positions.get(entry.learning_id)) is None:
@@ -77,6 +88,7 @@ class Neighbours:
         cosines, project = self._vectors @ self._vectors[position], self._projects[position]
         close = self._admitted & (cosines >= _FLOORS[self._doubtful + self._doubtful[position]])
         close &= self._firm | self._firm[position] | (cosines >= _FLOOR_IF_BOTH_WAIT)
+        close &= ~(self._faint & self._faint[position])
         together = (self._projects == project) | (self._projects == 0) | (project == 0)
         # Apart from the others, so that doubtful findings cannot crowd out a conflict with a promoted lesson.
         count = _NEIGHBOURS_OF_DOUBTFUL if entry.doubtful else _NEIGHBOURS

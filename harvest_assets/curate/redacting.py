@@ -27,6 +27,8 @@ def redact_again(home: Home, ledger: Ledger) -> None:
         redact = Redactor(patterns).redact
         learnings.refresh(ledger, _redact_members(ledger, redact) | _redact_decisions(ledger, redact))
         sweep_model_cache(ledger)
+        # The index keeps a lesson's earlier words until it is built again.
+        ledger.execute("INSERT INTO recall_words (recall_words) VALUES ('rebuild')")
         set_state(ledger, _KEY, rules)
 
 

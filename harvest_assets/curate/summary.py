@@ -13,6 +13,8 @@ from harvest_assets.extract.local import MEDIUM_SCORE, LocalExtractor
 SESSIONS_TO_PROMOTE = 3
 # Past this, repeating adds nothing: a chore that is typed every day must not climb into review.
 _MOST_SESSIONS_COUNTED = 4
+# Under this, even that many sessions leave a score short of medium.
+FAINT_SCORE = MEDIUM_SCORE / (MEDIUM_SCORE + _MOST_SESSIONS_COUNTED * (1 - MEDIUM_SCORE))
 _EVERYWHERE = re.compile(r"\b(?:in|across|for|on) (?:all|any|every)(?: of)?(?: my)? (?:project|repo|repositor)", re.I)
 
 

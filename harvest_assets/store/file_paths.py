@@ -71,21 +71,26 @@ class FileIndex:
     """Known files, looked up by the end of their path."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        self._by_ending: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        self._by_name: defaultdict[str, list[str]] = defaultdict(list)
         for path in sorted(set(paths)):
-            file = normalize(path)
-            file = file.lower() if _WINDOWS_ROOT.match(file) else file
-            for start in (0, *(slash.end() for slash in re.finditer("/", file))):
-                self._by_ending[file[start:]].setdefault(file, path)
+            self._by_name[_file_name(path)].append(path)
 
     def resolve(self, mention: str) -> str | None:
         """The one known file that `mention` can mean, or None if there are none or several."""
-        ending = normalize(mention)
-        files = dict(self._by_ending.get(ending, {}))
-        for file, path in self._by_ending.get(ending.lower(), {}).items():
+        ending, files = normalize(mention), dict[str, str]()
+        for path in self._by_name.get(_file_name(ending), ()):
+            file, wanted = normalize(path), ending
             if _WINDOWS_ROOT.match(file):
-                files[file] = path
-        return next(iter(files.values())) if len(files) == 1 else None
+                file, wanted = file.lower(), wanted.lower()
+            if file == wanted or file.endswith(f"/{wanted}"):
+                files.setdefault(file, path)
+            if len(files) > 1:
+                return None
+        return next(iter(files.values()), None)
+
+
+def _file_name(path: str) -> str:
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2].lower()
 
 
 def _with_forward_slashes(path: str) -> str:

@@ -1,6 +1,7 @@
 """The lake's bookkeeping. Parquet files never change; small JSON listings say which of them count."""
 
 import hashlib
+import os
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -44,8 +45,9 @@ class Listing:
             self.files.setdefault(table, []).extend(files)
 
     def is_whole(self, home: Home) -> bool:
+        folder = str(home.lake)  # A run asks this of thousands of files, and Path objects would triple the time.
         try:
-            return all((home.lake / file.name).stat().st_size == file.size for file in self.all_files())
+            return all(os.stat(f"{folder}/{file.name}").st_size == file.size for file in self.all_files())  # noqa: PTH116
         except FileNotFoundError:
             return False
 

@@ -1,5 +1,6 @@
 """DuckDB views on the files of a listing, and on copies of the ledger's tables."""
 
+import glob
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -61,7 +62,8 @@ def stream_rows(db: Database, query: str, parameters: Mapping[str, object] | Non
 
 
 def parquet_select(home: Home, listing: Listing, table: Table) -> str:
-    paths = ", ".join(sql_text(without_wildcards(path)) for path in listing.paths(home, table.name))
+    folder = without_wildcards(home.lake)
+    paths = ", ".join(sql_text(f"{folder}/{file.name}") for file in listing.files.get(table.name, ()))
     if not paths:
         return table.empty()
     select = f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)"
@@ -116,4 +118,4 @@ def copy_ledger_tables(db: Database, home: Home, ledger: Ledger, names: Iterable
 
 def without_wildcards(path: Path) -> str:
     """DuckDB globs every path, and a store's folder may be named `[old]`."""
-    return "".join(f"[{character}]" if character in "[*?" else character for character in str(path))
+    return glob.escape(str(path))

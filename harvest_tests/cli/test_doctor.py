@@ -7,7 +7,7 @@ from harvest_assets.sources.cursor import CursorReader, CursorSource
 from harvest_assets.sources.events import Record
 from harvest_tests.sources.archived import take_all_in
 from harvest_tests.sources.samples import PROJECT, SAMPLES, START, cursor_says, lines, save
-from harvest_tests.support.sessions import Session
+from harvest_tests.support.sessions import Session, days_ago
 
 
 def diagnosis(box, exit_code):
@@ -46,8 +46,8 @@ def test_drift_is_reported_and_a_mended_reader_rebuilds_from_the_archive(box, mo
     for number in range(3):  # Every prompt is now flagged as the harness's: no record is unknown.
         box.save(Session(number, start=START + timedelta(number), isMeta=True).says("Hello.").replies("Hi."))
     assert "new_files_are_understood failed" in box.ingest().stdout
-    digest = box.harvest("digest", "--date", "2026-03-03").stdout
-    assert "`claude`: its latest 3 sessions have no human turn" in digest
+    digest = box.harvest("digest", "--date", f"{days_ago(1).astimezone():%F}").stdout
+    assert "claude: its latest 3 sessions have no human turn" in digest
 
     box.put(cursor.replace("cursor-1", "cursor-2"), lines(renamed[:1]))
     assert "new_files_are_understood" in box.json("run")["failed_checks"]

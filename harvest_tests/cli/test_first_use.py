@@ -40,7 +40,7 @@ def test_setup_does_only_what_was_said_yes_to_and_uninstall_undoes_it(box):
     answers = ["7", "1", "anthropic", "0.5", "n", "y", "y"]  # A wrong number, a project, a model, no timer, Claude.
     printed = box.harvest("setup", input=Typed("\n".join([*answers, ""]).encode())).output
 
-    assert "7 is not the number" in printed and "with claude-haiku" in printed and "wait for a key" in printed
+    assert "7 is not the number" in printed and "with claude-haiku" in printed and "Calls wait" in printed
     assert box.column("select distinct project from sessions") == [PROJECT]
     assert (box.json("config", "get", "extractor"), box.json("config", "get", "budget.daily_usd")) == ("anthropic", 0.5)
     assert "harvest" in json.loads((box.user_home / ".claude.json").read_text())["mcpServers"]

@@ -89,6 +89,7 @@ def test_a_decision_makes_exports_due_and_notes_follow_a_renamed_page(world):
     assert "- Install by pnpm." in (project / ".claude/rules/harvest.md").read_text()
     assert box.column("select channel from deliveries") == ["rules", "rules"]
     assert "exports to refresh" not in box.harvest("status").stdout
+    damaged.write_text(broken.removeprefix(f"{BEGIN}\n"))
 
 
 def test_a_vault_that_was_moved_is_not_built_anew(world):

@@ -2,7 +2,9 @@
 
 import json
 import math
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +25,7 @@ JUDGE_VERSION = "4"
 COEFFICIENTS = Path(__file__).with_name("coefficients.json")
 NEIGHBOUR_FLOOR = 0.35
 MAX_CHARACTERS = 500
+_MOST_THREADS = 4
 
 SETTLED = 0.95  # This sure that a pair is distinct, the dearer rounds are skipped.
 SAME = 0.3  # Low, because paraphrases share their probability with `refines`.
@@ -40,7 +43,9 @@ Regression = dict[Relation, dict[str, float]]
 def judge_pairs(pairs: Sequence[tuple[str, str]], cosines: Sequence[float]) -> list[Verdict]:
     """One verdict per pair, given the cosine of its two vectors from `embed`. Pairs do not affect each other."""
     regressions = _regressions()
-    return [judge_pair(a, b, float(cosine), regressions) for (a, b), cosine in zip(pairs, cosines, strict=True)]
+    cases = [(a, b, float(cosine), regressions) for (a, b), cosine in zip(pairs, cosines, strict=True)]
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:  # numpy releases the interpreter's lock.
+        return list(pool.map(lambda case: judge_pair(*case), cases))
 
 
 def judge_pair(a: str, b: str, cosine: float, regressions: Sequence[Regression]) -> Verdict:

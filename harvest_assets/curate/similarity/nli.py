@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
 from harvest_assets.curate.similarity.hub import NLI, load_tokenizer, opening
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from harvest_assets.curate.similarity.deberta import Deberta
 
 MAX_TOKENS = 512
+_LOADING = Lock()
 
 
 class Logits(NamedTuple):
@@ -22,7 +24,8 @@ class Logits(NamedTuple):
 
 
 def infer(premise: str, hypothesis: str) -> Logits:
-    tokenizer, model = _load()
+    with _LOADING:
+        tokenizer, model = _load()
     return Logits(*model.logits(tokenizer.encode(premise, hypothesis).ids).tolist())
 
 
