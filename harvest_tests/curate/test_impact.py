@@ -23,6 +23,10 @@ def test_the_intervals_are_those_of_newcombes_worked_example():
     assert change(Rate.of(48, 80), Rate.of(56, 70)) == pytest.approx((0.0524, 0.3339), abs=1e-4)
 
 
+def test_a_rare_repeat_is_not_called_ignored():
+    assert [verdict(Rate.of(0, 5), Rate.of(2, sessions)) for sessions in (10, 200)] == ["ignored", "too early to tell"]
+
+
 @given(rates, rates)
 def test_a_verdict_needs_counts_that_carry_it(before, after):
     assert 0 <= after.low <= after.share + 1e-9 <= after.high + 2e-9
@@ -113,8 +117,10 @@ def test_a_guard_stops_the_wrong_command_in_its_project_while_the_lesson_is_prom
 
     box.harvest("reject", lesson, "--reason", "we moved back")
     assert hook(box, "guard", cwd="/srv/blog", **wrong) is None
+    box.harvest("undo", lesson)
+    assert len(box.json("guard")) == 1
     box.harvest("disconnect", "claude", "--yes")
-    assert not settings.exists()
+    assert not settings.exists() and box.json("guard") == []
 
 
 def test_review_shows_the_backtest_and_the_digest_an_unused_lesson(box):

@@ -9,6 +9,7 @@ Verdict = Literal["working", "ignored", "too early to tell"]
 CONFIDENCE = 0.95
 _Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 _REPEATS_TO_BE_IGNORED = 2
+_SHARE_TO_BE_IGNORED = 0.05
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,6 @@ def change(before: Rate, after: Rate) -> tuple[float, float] | None:
 def verdict(before: Rate, after: Rate) -> Verdict:
     if (interval := change(before, after)) and interval[1] < 0:
         return "working"
-    if after.repeats >= _REPEATS_TO_BE_IGNORED and after.share >= before.share / 2:
+    if after.repeats >= _REPEATS_TO_BE_IGNORED and after.share >= max(before.share / 2, _SHARE_TO_BE_IGNORED):
         return "ignored"
     return "too early to tell"

@@ -71,6 +71,8 @@ def plan_disconnect(home: Home, ledger: Ledger, agent: str) -> list[Step]:
 def disconnect(ledger: Ledger, steps: Sequence[Step]) -> None:
     change.apply(step.change for step in steps)
     change.remove_empty_folders(folder for step in steps for folder in step.folders)
+    if any(step.role == "hooks" for step in steps):
+        ledger.execute("DELETE FROM guards")  # Their hook is gone.
     ledger.executemany("DELETE FROM connected_files WHERE path = ?", [(str(step.change.path),) for step in steps])
 
 
