@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Container, Iterator, Sequence
+from concurrent.futures import Executor
 from functools import partial
 
 from harvest_assets.store import lake, progress
@@ -20,13 +21,22 @@ _ACTIVITIES = {
 _WORKERS_FROM_BYTES = 24 * 2**20  # Below this, starting workers costs more than they save.
 _MAX_WORKERS = 4  # Each holds about 150 MB.
 _IDLE_WORKER_SECONDS = 20  # Also how long a worker outlives a killed run.
+_WORKER_VARIABLES = {
+    "POLARS_MAX_THREADS": "1",  # The workers already fill the cores.
+    "MALLOC_ARENA_MAX": "1",
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:0,muzzy_decay_ms:0",  # Polars' allocator then returns what a day has freed.
+}
 
 
 def materialize_days(
     home: Home, stage: str, days: Sequence[str], history_days: Container[str]
 ) -> Iterator[tuple[str, Listing]]:
-    listings = _mapper(home, days)(partial(materialize_day, home, stage, history_days), days)
-    return zip(days, list(progress.counted(_ACTIVITIES[stage], listings, len(days))), strict=True)
+    pool = _pool(home, days)
+    listings = (pool.map if pool else map)(partial(materialize_day, home, stage, history_days), days)
+    done = list(progress.counted(_ACTIVITIES[stage], listings, len(days)))
+    if pool and stage == candidates.STAGE.name:
+        pool.shutdown()  # Their memory is wanted for the steps that follow.
+    return zip(days, done, strict=True)
 
 
 def materialize_day(home: Home, stage: str, history_days: Container[str], day: str) -> Listing:
@@ -44,18 +54,14 @@ def materialize_day(home: Home, stage: str, history_days: Container[str], day: s
     return listing
 
 
-def _mapper(home: Home, days: Sequence[str]) -> Callable[..., Iterator[Listing]]:
+def _pool(home: Home, days: Sequence[str]) -> Executor | None:
     workers = min(os.cpu_count() or 1, _MAX_WORKERS, len(days))
     if workers < 2 or _unmined_bytes(home, days) < _WORKERS_FROM_BYTES:
-        return map
+        return None
     from loky import get_reusable_executor
 
-    # One thread each: the workers already fill the cores.
-    threads = dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    mapper: Callable[..., Iterator[Listing]] = get_reusable_executor(
-        workers, timeout=_IDLE_WORKER_SECONDS, env=threads
-    ).map
-    return mapper
+    pool: Executor = get_reusable_executor(workers, timeout=_IDLE_WORKER_SECONDS, env=_WORKER_VARIABLES)
+    return pool
 
 
 def _unmined_bytes(home: Home, days: Sequence[str]) -> int:
