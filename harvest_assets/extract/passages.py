@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from harvest_assets.extract.protocol import Passage, SeenTurn
 from harvest_assets.store.lake_views import Database, stream_rows
 
 _EARLIER_TURNS = 60
+CHUNKS_AT_ONCE = 100
 
 _CHUNKS = """
 SELECT chunk_id, transcript_id, session_id, first_seq, own_seq, last_seq, headless
@@ -17,14 +18,21 @@ FROM lake.chunks JOIN lake.transcript_facts USING (transcript_id)
 WHERE transcript_id IN (SELECT unnest($ids)) ORDER BY transcript_id, number
 """
 _TURNS = """
-WITH calls AS (FROM lake.tool_calls WHERE transcript_id IN (SELECT unnest($ids))),
-results AS (SELECT transcript_id, result_turn_id AS turn_id, max(outcome) AS outcome FROM calls GROUP BY ALL)
-SELECT transcript_id, seq, turn_id, speaker, kind, text, t.ts,
+WITH wanted AS MATERIALIZED (
+    SELECT transcript_id, seq, turn_id, speaker, kind, text, ts FROM lake.turns
+    WHERE transcript_id IN (SELECT unnest($ids)) AND seq BETWEEN $lowest AND $highest
+        AND (transcript_id != $first OR seq >= $first_seq) AND (transcript_id != $last OR seq <= $last_seq)
+),
+all_calls AS NOT MATERIALIZED (FROM lake.tool_calls WHERE transcript_id IN (SELECT unnest($ids))),
+calls AS (FROM all_calls WHERE turn_id IN (SELECT turn_id FROM wanted)),
+results AS (
+    SELECT transcript_id, result_turn_id AS turn_id, max(outcome) AS outcome FROM all_calls
+    WHERE result_turn_id IN (SELECT turn_id FROM wanted) GROUP BY ALL
+)
+SELECT transcript_id, seq, turn_id, speaker, kind, text, wanted.ts,
        calls.tool, calls.command, coalesce(calls.outcome, results.outcome), calls.result_turn_id
-FROM lake.turns t
-LEFT JOIN calls USING (transcript_id, turn_id)
-LEFT JOIN results USING (transcript_id, turn_id)
-WHERE transcript_id IN (SELECT unnest($ids)) ORDER BY transcript_id, seq
+FROM wanted LEFT JOIN calls USING (transcript_id, turn_id) LEFT JOIN results USING (transcript_id, turn_id)
+ORDER BY transcript_id, seq
 """
 
 
@@ -40,12 +48,29 @@ class ChunkSpan(NamedTuple):
 
 def read_passages(db: Database, transcript_ids: Collection[str]) -> Iterator[tuple[ChunkSpan, Passage]]:
     """One chunk at a time. `db` is busy until the last one: its results stream."""
-    parameters = {"ids": list(transcript_ids)}
+    ordered = list(map(ChunkSpan._make, db.execute(_CHUNKS, {"ids": list(transcript_ids)}).fetchall()))
     spans = defaultdict(list)
-    for span in map(ChunkSpan._make, db.execute(_CHUNKS, parameters).fetchall()):
+    for span in ordered:
         spans[span.transcript_id].append(span)
-    for transcript_id, rows in groupby(stream_rows(db, _TURNS, parameters), itemgetter(0)):
+    for transcript_id, rows in groupby(_turn_rows(db, ordered), itemgetter(0)):
         yield from _passages(spans[transcript_id], ((row[1], SeenTurn(*row[2:])) for row in rows))
+
+
+def _turn_rows(db: Database, spans: list[ChunkSpan]) -> Iterator[tuple[Any, ...]]:
+    """Some chunks at a time: joining and sorting a huge transcript at once does not fit in memory."""
+    for start in range(0, len(spans), CHUNKS_AT_ONCE):
+        some = spans[start : start + CHUNKS_AT_ONCE]
+        bounds = {
+            "ids": list({span.transcript_id for span in some}),
+            "first": some[0].transcript_id,
+            "first_seq": some[0].own_seq,
+            "last": some[-1].transcript_id,
+            "last_seq": some[-1].last_seq,
+            # These two add nothing, but let DuckDB skip whole files.
+            "lowest": min(span.own_seq for span in some),
+            "highest": max(span.last_seq for span in some),
+        }
+        yield from stream_rows(db, _TURNS, bounds)
 
 
 def _passages(spans: list[ChunkSpan], turns: Iterator[tuple[int, SeenTurn]]) -> Iterator[tuple[ChunkSpan, Passage]]:

@@ -3,7 +3,9 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harvest_assets.extract import passages
 from harvest_assets.extract.chunking import OVERLAP_TURNS, Spoken, cut_chunks, estimate_tokens
+from harvest_assets.store.lake_views import open_lake
 from harvest_tests.support.sessions import Session
 
 MAX_TOKENS = 1000
@@ -43,3 +45,18 @@ def test_tool_output_is_trimmed_and_the_token_counter_is_pluggable(box):
     [chunk] = box.sql("from chunks")
     assert chunk["text"].startswith("human: Build it.") and chunk["text"].endswith("all done\n")
     assert chunk["tokens"] == count_words(chunk["text"]) < 40
+
+
+def test_passages_are_the_same_however_many_chunks_are_read_at_once(box, monkeypatch):
+    sessions = [Session(name) for name in "abc"]
+    for number in range(60):
+        sessions[number % 3].says(f"Step {number}. " * 12).runs(f"make {number}", exit_code=number % 2)
+    box.harvest("config", "set", "chunks.max_tokens", "500")
+    box.ingest(*sessions)
+    ids = box.column("select transcript_id from raw_transcripts")
+    with open_lake(box.home) as db:
+        whole = list(passages.read_passages(db, ids))
+        monkeypatch.setattr(passages, "CHUNKS_AT_ONCE", 3)  # Each transcript has two.
+        assert list(passages.read_passages(db, ids)) == whole
+    own = [turn for _, passage in whole for turn in passage.turns[passage.overlap :]]
+    assert len(whole) == 6 and len(own) == 180 and sum(turn.outcome == "failed" for turn in own) == 60
