@@ -24,10 +24,10 @@ def commands(context: click.Context | None = None) -> Iterator[str]:
 
 def settings() -> Iterator[str]:
     yield "| Setting | Default | Meaning |\n| --- | --- | --- |"
-    for key, (section, name) in known_keys().items():
-        field = section.model_fields[name]
-        default = "unset" if field.default is None else f"`{json.dumps(field.default, default=str)}`"
-        yield f"| `{key}` | {default} | {field.description} |"
+    for key, (section, field) in known_keys().items():
+        value = getattr(section(), field.name)
+        default = "unset" if value is None else f"`{json.dumps(value)}`"
+        yield f"| `{key}` | {default} | {field.metadata['doc']} |"
 
 
 def tables() -> Iterator[str]:

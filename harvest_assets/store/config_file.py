@@ -1,11 +1,11 @@
 """Lists and edits the keys of `config.toml`, leaving the user's comments as they are."""
 
 import difflib
-import tomllib
-from typing import Any, get_origin
+from dataclasses import Field
+from typing import Any
 
+import msgspec
 import tomlkit
-from pydantic import ValidationError
 
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.discovery import modules_in
@@ -13,12 +13,13 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.settings import Section, config_text, read_config
+from harvest_assets.store.settings.values import checked, from_text
 
 
-def known_keys() -> dict[str, tuple[type[Section], str]]:
+def known_keys() -> dict[str, tuple[type[Section], Field[Any]]]:
     """Each key, with its section and its field there."""
     list(modules_in("harvest_assets.store.settings"))
-    keys = {section.key(name): (section, name) for section in Section.__subclasses__() for name in section.model_fields}
+    keys = {key: (section, field) for section in Section.__subclasses__() for key, field in section.by_key().items()}
     return dict(sorted(keys.items()))
 
 
@@ -32,44 +33,35 @@ def unknown_keys(home: Home) -> list[str]:
 
 def get_value(home: Home, key: str) -> Any:
     section, field = _find(key)
-    return section.load(home).model_dump(mode="json")[field]
+    return _plain(getattr(section.load(home), field.name))
 
 
 def set_value(home: Home, key: str, text: str) -> None:
     section, field = _find(key)
-    value: Any = text
-    if (container := get_origin(section.model_fields[field].annotation)) in (list, dict):
-        try:
-            value = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            value = text
-        if container is list and not isinstance(value, list):
-            value = [text]
-    try:
-        checked = section.model_construct()
-        section.__pydantic_validator__.validate_assignment(checked, field, value)
-    except ValidationError as error:
-        raise HarvestError(section.explain(error)) from error
-    _edit(home, section, field, checked.model_dump(mode="json")[field])
+    _edit(home, section, field, _plain(checked(key, field, from_text(field, text))))
 
 
 def unset_value(home: Home, key: str) -> None:
     _edit(home, *_find(key), None)
 
 
-def _edit(home: Home, section: type[Section], field: str, value: Any) -> None:
+def _plain(value: object) -> Any:
+    return msgspec.to_builtins(value, enc_hook=str)
+
+
+def _edit(home: Home, section: type[Section], field: Field[Any], value: Any) -> None:
     with open_ledger(home):  # Refuses the store of a newer version.
         read_config(home)  # Explains a syntax error better than the editor would.
     document = tomlkit.parse(config_text(home))
     table = document.setdefault(section.table, tomlkit.table()) if section.table else document
     if value is None:
-        table.pop(field, None)
+        table.pop(field.name, None)
     else:
-        table[field] = value
+        table[field.name] = value
     write_if_changed(home.config, tomlkit.dumps(document).encode())
 
 
-def _find(key: str) -> tuple[type[Section], str]:
+def _find(key: str) -> tuple[type[Section], Field[Any]]:
     keys = known_keys()
     if key in keys:
         return keys[key]

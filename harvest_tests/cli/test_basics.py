@@ -37,7 +37,9 @@ def test_help_and_a_run_with_nothing_to_do_import_nothing_heavy(mined):
         (["backfill", "--from", "2026-03-02", "--to", "2026-03-01"], "is after"),
         (["forget", "--session", "nonesuch", "--yes"], "no session nonesuch"),
         (["config", "set", "chunks.max_token", "9"], "Did you mean chunks.max_tokens?"),
-        (["config", "set", "chunks.max_tokens", "many"], "valid integer"),
+        (["config", "set", "chunks.max_tokens", "many"], "expected a whole number"),
+        (["config", "set", "budget.daily_usd", "inf"], "expected a number <="),
+        (["config", "set", "budget.daily_usd", "nan"], "expected a number >="),
         (["config", "set", "redaction.patterns", "(unclosed"], "(unclosed"),
         (["sql", "selec 1"], "syntax error"),
         (["sql", "from nowhere"], "nowhere does not exist"),
@@ -89,6 +91,15 @@ def test_config_keeps_comments_and_takes_a_file_saved_on_windows(box):
     assert "chunks.typo, which is not a setting" in listed.stderr
     box.home.config.write_text("[chunks\n")
     assert "line 1" in box.harvest("run", exit_code=1).stderr
+
+
+def test_a_variable_overrides_the_file_and_is_named_when_it_is_bad(box, monkeypatch):
+    box.harvest("config", "set", "budget.daily_usd", ".5")
+    assert box.json("config", "get", "budget.daily_usd") == 0.5
+    monkeypatch.setenv("HARVEST_BUDGET_DAILY_USD", "2")
+    assert box.json("config", "get", "budget.daily_usd") == 2
+    monkeypatch.setenv("HARVEST_BUDGET_DAILY_USD", "-2")
+    assert "in HARVEST_BUDGET_DAILY_USD" in box.harvest("config", "get", "budget.daily_usd", exit_code=1).stderr
 
 
 def test_the_local_models_leave_no_telemetry_in_the_home_folder(box):

@@ -25,7 +25,7 @@ def list_settings(home: Home, as_json: bool) -> None:
     if as_json:
         show_json(values)
     else:
-        meanings = [section.model_fields[name].description for section, name in known_keys().values()]
+        meanings = [field.metadata["doc"] for _, field in known_keys().values()]
         show_table(("Setting", "Value", "Meaning"), zip(values, map(_spelt, values.values()), meanings, strict=True))
     for key in unknown_keys(home):
         note(f"{home.config} sets {key}, which is not a setting.")

@@ -1,53 +1,50 @@
-"""Settings: one `Section` per table of `config.toml`, each in a module of this package."""
+"""Settings: one `Section` per table of `config.toml`, each in a module of this package.
 
+msgspec checks them. Importing pydantic would take a third of a run that has nothing to do.
+"""
+
+import os
 import tomllib
-from typing import Any, ClassVar, Self
-
-from pydantic import ValidationError
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from dataclasses import Field, dataclass, fields
+from typing import Any, ClassVar, Self, dataclass_transform
 
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
+from harvest_assets.store.settings.values import checked, from_text
 
 
-class Section(BaseSettings):
+@dataclass_transform(frozen_default=True)
+@dataclass(frozen=True)
+class Section:
     """`budget.daily_usd` is read from `[budget]` in the file, and `HARVEST_BUDGET_DAILY_USD` overrides it."""
 
-    model_config = SettingsConfigDict(extra="ignore", allow_inf_nan=False, defer_build=True)
     table: ClassVar[str]  # Empty for keys at the top of the file.
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True)(cls)
+
+    @classmethod
+    def by_key(cls) -> dict[str, Field[Any]]:
+        return {f"{cls.table}.{field.name}".lstrip("."): field for field in fields(cls)}
 
     @classmethod
     def load(cls, home: Home) -> Self:
         document = read_config(home)
-        values = document.get(cls.table, {}) if cls.table else document
-        if not isinstance(values, dict):
+        written = document.get(cls.table, {}) if cls.table else document
+        if not isinstance(written, dict):
             raise HarvestError(f"`{cls.table}` in {home.config} must be a table: write [{cls.table}].")
-        known = {name: value for name, value in values.items() if name in cls.model_fields}
-        prefix: dict[str, Any] = {"_env_prefix": f"HARVEST_{cls.key('')}".replace(".", "_").upper()}
-        try:
-            return cls(**known, **prefix)
-        except ValidationError as error:
-            raise HarvestError(f"{cls.explain(error)} Correct it in {home.config}.") from error
-
-    @classmethod
-    def key(cls, field: str) -> str:
-        return f"{cls.table}.{field}" if cls.table else field
-
-    @classmethod
-    def explain(cls, error: ValidationError) -> str:
-        first = error.errors()[0]
-        return f"Bad value for {cls.key(str(first['loc'][0])) if first['loc'] else cls.table}: {first['msg']}."
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return env_settings, init_settings
+        values = {}
+        for key, field in cls.by_key().items():
+            variable = f"HARVEST_{key.replace('.', '_').upper()}"
+            text = os.environ.get(variable)
+            try:
+                if text is not None:
+                    values[field.name] = checked(key, field, from_text(field, text))
+                elif field.name in written:
+                    values[field.name] = checked(key, field, written[field.name])
+            except HarvestError as error:
+                raise HarvestError(f"{error} Correct it in {home.config if text is None else variable}.") from error
+        return cls(**values)
 
 
 def config_text(home: Home) -> str:

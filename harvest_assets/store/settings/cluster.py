@@ -2,23 +2,20 @@
 
 from typing import Self
 
-from pydantic import Field
-
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.settings import Section
+from harvest_assets.store.settings.values import setting
 
 
 class ClusterSettings(Section):
     table = "cluster"
-    postgres_url: str = Field(
-        "", pattern=r"^(postgresql://.+)?$", description="Keep Dagster's runs and events in this PostgreSQL database."
+    postgres_url: str = setting(
+        "", "Keep Dagster's runs and events in this PostgreSQL database.", pattern=r"^(postgresql://.+)?$"
     )
-    redis_url: str = Field(
-        "", pattern=r"^(rediss?://.+)?$", description="Hand a backfill's days to the workers of this Redis."
-    )
-    lost_after_seconds: float = Field(
-        60, ge=3, le=3600, description="A worker that is silent for this long loses its days to another."
+    redis_url: str = setting("", "Hand a backfill's days to the workers of this Redis.", pattern=r"^(rediss?://.+)?$")
+    lost_after_seconds: float = setting(
+        60, "A worker that is silent for this long loses its days to another.", ge=3, le=3600
     )
 
     @classmethod

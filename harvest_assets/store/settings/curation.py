@@ -1,15 +1,14 @@
 """Settings for merging, promoting and reviewing lessons."""
 
-from pydantic import Field
-
 from harvest_assets.store.settings import Section
+from harvest_assets.store.settings.values import setting
 
 
 class LessonSettings(Section):
     table = "lessons"
-    self_promotion: bool = Field(True, description="Let high-confidence lessons promote themselves.")
-    expire_days: int = Field(30, ge=1, le=36_500, description="Days that a lesson waits after review first shows it.")
-    stale_days: int = Field(183, ge=1, le=36_500, description="Days without new evidence until a lesson is stale.")
-    embedding_model: str = Field(
-        "", description="A sentence-transformers model that finds neighbours, in place of the built-in MiniLM."
+    self_promotion: bool = setting(True, "Let high-confidence lessons promote themselves.")
+    expire_days: int = setting(30, "Days that a lesson waits after review first shows it.", ge=1, le=36_500)
+    stale_days: int = setting(183, "Days without new evidence until a lesson is stale.", ge=1, le=36_500)
+    embedding_model: str = setting(
+        "", "A sentence-transformers model that finds neighbours, in place of the built-in MiniLM."
     )

@@ -4,23 +4,24 @@ from datetime import tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dateutil.tz import tzlocal
-from pydantic import Field, field_validator
 
 from harvest_assets.store.settings import Section
+from harvest_assets.store.settings.values import setting
+
+
+def _existing_zone(name: str) -> str:
+    try:
+        return name and ZoneInfo(name).key
+    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+        raise ValueError(f"{name} is not a time zone, such as Europe/Berlin or UTC") from error
 
 
 class DigestSettings(Section):
     table = "digest"
-    time_zone: str = Field("", description="Where your days begin, such as `Europe/Berlin`. Empty is this machine's.")
-    hour: int = Field(7, ge=0, le=23, description="From this hour on, runs write the digest of the day before.")
-
-    @field_validator("time_zone")
-    @classmethod
-    def _exists(cls, name: str) -> str:
-        try:
-            return name and ZoneInfo(name).key
-        except (ZoneInfoNotFoundError, ValueError, OSError) as error:
-            raise ValueError(f"{name} is not a time zone, such as Europe/Berlin or UTC") from error
+    time_zone: str = setting(
+        "", "Where your days begin, such as `Europe/Berlin`. Empty is this machine's.", _existing_zone
+    )
+    hour: int = setting(7, "From this hour on, runs write the digest of the day before.", ge=0, le=23)
 
     @property
     def zone(self) -> tzinfo:

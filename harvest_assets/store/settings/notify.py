@@ -1,10 +1,9 @@
 """Settings for notifications."""
 
-from pydantic import Field
-
 from harvest_assets.store.settings import Section
+from harvest_assets.store.settings.values import setting
 
 
 class NotifySettings(Section):
     table = "notify"
-    urls: list[str] = Field([], description="Apprise addresses to notify, such as `ntfys://TOPIC` or `dbus://`.")
+    urls: list[str] = setting([], "Apprise addresses to notify, such as `ntfys://TOPIC` or `dbus://`.")
