@@ -17,7 +17,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger, set_state
 from harvest_assets.store.restoring import swap_in
 from harvest_assets.store.tracking import INTAKE_DUE
-from harvest_assets.work.forget import forget
+from harvest_assets.work.forget import forget, transcripts_of_project
 from harvest_assets.work.manifest import generations_of
 
 _HOLDS_DATA = "SELECT EXISTS (SELECT 1 FROM transcripts) OR EXISTS (SELECT 1 FROM learnings)"
@@ -30,6 +30,7 @@ FROM live.model_calls WHERE started_at NOT IN (SELECT started_at FROM main.model
 """
 _STILL_HOLDS = (
     "INSERT OR IGNORE INTO main.forgotten_sessions SELECT * FROM live.forgotten_sessions",
+    "INSERT OR IGNORE INTO main.forgotten_projects SELECT * FROM live.forgotten_projects",
     "INSERT OR REPLACE INTO main.forgotten_turns SELECT * FROM live.forgotten_turns",
     "INSERT OR REPLACE INTO main.tracked SELECT * FROM live.tracked WHERE NOT included",
     _NEW_CALLS,
@@ -73,9 +74,10 @@ def restore(home: Home, source: Path, replace: bool) -> int:
         if _holds_data(home) and not replace:
             raise HarvestError(f"{home.root} is in use, and restoring would discard what it holds. Add --replace.")
         _unpack(source, staged := Home(Path(folder, "backup")))
-        _keep_what_still_holds(home, staged)
         with open_ledger(staged) as restored:
-            _forget_again(staged, restored)
+            forgotten_before = _forgotten_projects(restored)
+            _keep_what_still_holds(home, staged)
+            _forget_again(staged, restored, _forgotten_projects(restored) - forgotten_before)
             set_state(restored, INTAKE_DUE, "a restored store is not yet rebuilt")
             transcripts = len(generations_of(restored))
         swap_in(home, staged)
@@ -128,7 +130,13 @@ def _unless_damaged() -> Iterator[None]:
             raise
 
 
-def _forget_again(staged: Home, restored: Ledger) -> None:
+def _forgotten_projects(ledger: Ledger) -> set[tuple[str, str]]:
+    return set(map(tuple, ledger.execute("SELECT path, forgotten_at FROM forgotten_projects")))
+
+
+def _forget_again(staged: Home, restored: Ledger, projects: set[tuple[str, str]]) -> None:
+    for project, at in sorted(projects):
+        forget(staged, restored, transcripts_of_project(restored, project), project, at)
     revived = restored.execute("SELECT t.* FROM transcripts t JOIN forgotten_sessions USING (session_id)").fetchall()
     if revived:
         forget(staged, restored, revived)

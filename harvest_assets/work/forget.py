@@ -58,13 +58,15 @@ def unpurged_exports(ledger: Ledger) -> list[str]:
     ]
 
 
-def forget(home: Home, ledger: Ledger, transcripts: Sequence[sqlite3.Row], project: str | None = None) -> Forgotten:
+def forget(
+    home: Home, ledger: Ledger, transcripts: Sequence[sqlite3.Row], project: str | None = None, at: str | None = None
+) -> Forgotten:
     """Records it in the ledger. The caller holds the run lock, and runs the graph next to purge the files."""
     claims = _claims_on_turns(home, ledger, {row["transcript_id"] for row in transcripts})
     sessions = {row["session_id"] for row in transcripts}
-    holders, owners = _other_holders(home, claims), set()
+    holders, owners, at = _other_holders(home, claims), set(), at or stamp()
     with transaction(ledger):
-        ledger.executemany("INSERT OR IGNORE INTO forgotten_sessions VALUES (?, ?)", [(s, stamp()) for s in sessions])
+        ledger.executemany("INSERT OR IGNORE INTO forgotten_sessions VALUES (?, ?)", [(s, at) for s in sessions])
         ledger.executemany(_TOMBSTONE_TURN, claims.items())
         remove_transcripts(home, ledger, transcripts, project)
         for row in ledger.execute("SELECT transcript_id, session_id, claim FROM transcripts").fetchall():
@@ -72,6 +74,7 @@ def forget(home: Home, ledger: Ledger, transcripts: Sequence[sqlite3.Row], proje
                 ledger.execute("UPDATE transcripts SET hidings = hidings + 1 WHERE transcript_id = ?", (row[0],))
                 owners |= {row["session_id"]} if row["claim"] < claim else set()
         if project:
+            ledger.execute("INSERT OR IGNORE INTO forgotten_projects VALUES (?, ?)", (project, at))
             untrack(ledger, project)
             leave_out(ledger, project)  # The inbox and imports need no tracking.
         set_state(ledger, INTAKE_DUE, "forgotten sessions are not yet purged")

@@ -213,6 +213,21 @@ def test_a_restore_refuses_half_a_backup_and_revives_nothing_forgotten(box, deci
     assert RULE in box.column("select text from turns") and not box.files_holding("rhyme")
 
 
+def test_a_restore_drops_only_the_lessons_added_before_their_project_was_forgotten(box):
+    def restored_lessons(backup):
+        restore(box.home, box.root / backup, replace=True)
+        return box.column("select text from learnings")
+
+    box.harvest("add", UNWANTED, "--project", PROJECT)
+    box.harvest("backup", box.root / "before.tar")
+    box.harvest("forget", "--project", PROJECT, "--yes")
+    box.harvest("add", RULE, "--project", PROJECT)
+    box.harvest("backup", box.root / "after.tar")
+
+    assert restored_lessons("before.tar") == []
+    assert restored_lessons("after.tar") == [RULE]
+
+
 def archived_prompts(box):
     return sorted(turn.text for turns in turns_by_file(box.home).values() for turn in turns)
 

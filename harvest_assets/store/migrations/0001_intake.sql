@@ -19,8 +19,10 @@ CREATE TABLE folders (
 );
 
 -- Every file of an agent that was seen, tracked or not, so that an unchanged one is never opened again.
+-- A file that holds several transcripts has one row for itself, and one more for each `excerpt` of it.
 CREATE TABLE files (
-    path TEXT PRIMARY KEY,
+    path TEXT NOT NULL,
+    excerpt TEXT NOT NULL DEFAULT '',  -- The transcript's id.
     agent TEXT NOT NULL,
     size INTEGER NOT NULL,
     mtime_ns INTEGER NOT NULL,
@@ -29,7 +31,13 @@ CREATE TABLE files (
     transcript_id TEXT,
     generation INTEGER,
     archived INTEGER NOT NULL DEFAULT 0,
-    problem TEXT
+    problem TEXT,
+    retry INTEGER NOT NULL DEFAULT 0,  -- The problem may pass with no change to the file, as a permission does.
+    shape TEXT,  -- Of a record, when the problem is that its reader does not understand the file.
+    scan TEXT,  -- Of a shared file: how far it has been sorted into excerpts.
+    spans TEXT,  -- Of an excerpt: where its lines are.
+    imported INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (path, excerpt)
 );
 CREATE INDEX files_by_transcript ON files (transcript_id);
 
@@ -67,10 +75,3 @@ CREATE TABLE generations (
     stored_bytes INTEGER NOT NULL,
     PRIMARY KEY (transcript_id, number)
 );
-
-CREATE TABLE forgotten_sessions (session_id TEXT PRIMARY KEY, forgotten_at TEXT NOT NULL);
--- A forgotten session keeps its claim, so its turns stay hidden in the forks that copied them.
-CREATE TABLE forgotten_turns (turn_id TEXT PRIMARY KEY, claim TEXT NOT NULL) WITHOUT ROWID;
-
--- Transcripts that have left the ledger, until their bytes have left the archive and the lake.
-CREATE TABLE removals (transcript_id TEXT PRIMARY KEY, session_id TEXT NOT NULL, day TEXT NOT NULL);

@@ -1,29 +1,3 @@
--- A file that holds several transcripts has one row for itself, and one more for each `excerpt` of it.
-CREATE TABLE files_with_excerpts (
-    path TEXT NOT NULL,
-    excerpt TEXT NOT NULL DEFAULT '',  -- The transcript's id.
-    agent TEXT NOT NULL,
-    size INTEGER NOT NULL,
-    mtime_ns INTEGER NOT NULL,
-    identity TEXT,
-    cwd TEXT,
-    transcript_id TEXT,
-    generation INTEGER,
-    archived INTEGER NOT NULL DEFAULT 0,
-    problem TEXT,
-    retry INTEGER NOT NULL DEFAULT 0,  -- The problem may pass with no change to the file, as a permission does.
-    shape TEXT,  -- Of a record, when the problem is that its reader does not understand the file.
-    scan TEXT,  -- Of a shared file: how far it has been sorted into excerpts.
-    spans TEXT,  -- Of an excerpt: where its lines are.
-    imported INTEGER NOT NULL DEFAULT 0,
-    PRIMARY KEY (path, excerpt)
-);
-INSERT INTO files_with_excerpts (path, agent, size, mtime_ns, identity, cwd, transcript_id, generation, archived, problem)
-SELECT path, agent, size, mtime_ns, identity, cwd, transcript_id, generation, archived, problem FROM files;
-DROP TABLE files;
-ALTER TABLE files_with_excerpts RENAME TO files;
-CREATE INDEX files_by_transcript ON files (transcript_id);
-
 -- Folders that the user named for a session, or for every session of one of the agent's workspaces.
 CREATE TABLE assignments (
     agent TEXT NOT NULL,
