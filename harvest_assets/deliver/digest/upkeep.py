@@ -57,7 +57,7 @@ def _days_of_drift(db: Database, today: Day) -> list[str]:
 
 
 def deliver(home: Home, day: date, paid: bool, unattended: bool) -> Digest:
-    """The caller holds the run lock."""
+    """The caller holds the run lock. A run that is not `paid`, such as a dry run, sends nothing to anyone."""
     local_day = Day(day, DigestSettings.load(home).zone)
     digest = rebuild(home, local_day)
     with open_ledger(home) as ledger:
@@ -65,6 +65,8 @@ def deliver(home: Home, day: date, paid: bool, unattended: bool) -> Digest:
             save(home, ledger, reworded)
             digest = rebuild(home, local_day)  # It keeps those words, and shows what was spent and decided meanwhile.
         if day == day_to_announce(home, ledger) and NotifySettings.load(home).urls:
+            if not paid:
+                return digest  # It stays due, so that the next ordinary run announces it.
             _announce(home, ledger, digest)
         if day in due_days(home, ledger):  # A day that is not over yet becomes due when it is.
             ledger.execute("UPDATE digest_days SET built_from = turns_hash WHERE day = ?", (str(day),))

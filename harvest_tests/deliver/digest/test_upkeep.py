@@ -54,7 +54,12 @@ def inbox():
 def test_runs_write_recent_digests_redo_touched_days_and_announce_once(box, inbox):
     box.harvest("config", "set", "notify.urls", json.dumps([f"json://127.0.0.1:{inbox.server_port}"]))
     sessions = {ago: lacking(f"tool{ago}", days_ago(ago, hour=0)) for ago in (0, 9, 10, 11, 12, 60)}
-    box.ingest(*sessions.values())
+    for session in sessions.values():
+        box.save(session)
+    box.harvest("track", "--all")
+    box.harvest("backfill", "--dry-run")
+    assert inbox.messages == []
+    box.harvest("run")
     assert list(written(box)) == [day(9)]
     assert [message.partition(" in ")[0] for message in inbox.messages] == [f"{day(9)}: 1 finding"]
     assert "tool9" not in inbox.messages[0]
