@@ -36,9 +36,6 @@ class Call:
     def project(self) -> str | None:
         return served_project(self.ledger, self.event["cwd"])
 
-    def record(self, learning_ids: list[str]) -> None:
-        deliveries.record(self.home, self.ledger, learning_ids, self.hook.name, self.project, self.event["session_id"])
-
 
 @dataclass(frozen=True)
 class Hook:
@@ -46,7 +43,6 @@ class Hook:
     event: str
     answer: Callable[[Call], dict[str, Any] | None]  # The fields of `hookSpecificOutput`.
     matcher: str | None = None
-    opt_in: bool = False  # Installed only when passed to `plan_connect`.
 
 
 def run_hook(home: Home, name: str, event: dict[str, Any]) -> dict[str, Any] | None:
@@ -100,7 +96,8 @@ def _not_yet_given(call: Call, lessons: list[Lesson]) -> list[Lesson]:
 def _deliver(call: Call, lessons: list[Lesson]) -> dict[str, Any] | None:
     if not lessons:
         return None
-    call.record([lesson.learning_id for lesson in lessons])
+    ids = [lesson.learning_id for lesson in lessons]
+    deliveries.record(call.home, call.ledger, ids, call.hook.name, call.project, call.event["session_id"])
     return {"additionalContext": marked(f"{_HEADING}\n{bullets(lesson.text for lesson in lessons)}")}
 
 
@@ -111,9 +108,9 @@ def _before_command(call: Call) -> dict[str, Any] | None:
     return {"permissionDecision": "deny", "permissionDecisionReason": reason} if reason else None
 
 
-GUARD = Hook("guard", "PreToolUse", _before_command, matcher="Bash", opt_in=True)
+GUARD = Hook("guard", "PreToolUse", _before_command, matcher="Bash")  # Installed by `harvest guard` only.
 HOOKS = (
-    GUARD,
     Hook("session-start", "SessionStart", _at_session_start),
     Hook("prompt", "UserPromptSubmit", _on_prompt),
+    GUARD,
 )

@@ -1,6 +1,5 @@
 """What an agent's instruction files already say, so that Harvest does not say it again."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harvest_assets.curate.similarity.wording import Wording, read_wording
+from harvest_assets.deliver.agents import claude_folder
 from harvest_assets.deliver.editing.change import EditError, decode
 
 MAX_BYTES = 200_000  # Of each file. Agents stop reading, or warn, long before that.
@@ -38,14 +38,6 @@ class Instructions:
         starts = {start for term in wanted.terms if not term.isdigit() for start in _starts(term)}
         near = set.intersection(*(self._by_start[start] for start in starts)) if starts else set()
         return any(_covers(read_wording(self._statements[number]), wanted) for number in near)
-
-
-def claude_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
-
-
-def codex_folder() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
 
 
 def claude_files(cwd: Path) -> list[Path]:
@@ -86,7 +78,5 @@ def _covers(statement: Wording, lesson: Wording) -> bool:
     if not terms <= set(statement.terms) or lesson.rejected != statement.rejected & terms:
         return False
     # "Lint before testing" and "test before linting" have the same terms.
-    ordered = _ORDER.search(lesson.text.casefold())
-    return not ordered or [term for term in dict.fromkeys(statement.terms) if term in terms] == list(
-        dict.fromkeys(lesson.terms)
-    )
+    stated_order = [term for term in dict.fromkeys(statement.terms) if term in terms]
+    return not _ORDER.search(lesson.text.casefold()) or stated_order == list(dict.fromkeys(lesson.terms))

@@ -7,10 +7,7 @@ import tomllib
 
 import pytest
 
-from harvest_assets.deliver.connect import connect, plan_connect
 from harvest_assets.deliver.editing.json_text import parse
-from harvest_assets.deliver.hooks import Hook
-from harvest_assets.store.ledger import open_ledger
 from harvest_tests.support.promoted import files_under, repository, seed
 
 PNPM = "Install packages with pnpm, never npm."
@@ -142,13 +139,16 @@ def test_the_registered_hook_needs_no_path_and_ignores_the_projects_python_files
     assert PNPM in json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"]
 
 
-def test_an_opt_in_hook_outlasts_reconnecting_and_goes_on_disconnect(box):
+def test_reconnecting_after_a_move_renews_the_guards_hook_too_and_disconnecting_removes_it(box, monkeypatch):
     box.put(".claude/settings.json", SETTINGS)
-    before, extra = files_under(box.user_home), Hook("extra", "PreToolUse", lambda call: None, "Bash", opt_in=True)
-    with open_ledger(box.home) as ledger:
-        connect(ledger, plan_connect(box.home, ledger, "claude", [extra]))
-    box.harvest("connect", "claude")
-    assert read(box, ".claude/settings.json")["hooks"]["PreToolUse"][0]["matcher"] == "Bash"
+    before = files_under(box.user_home)
+    box.harvest("connect", "claude", "--yes")
+    assert "PreToolUse" not in read(box, ".claude/settings.json")["hooks"]
+    box.harvest("guard", *seed(box.home, None, "Use pnpm, never npm."), "--yes")
+    monkeypatch.setattr("sys.executable", "/moved/bin/python")
+    box.harvest("connect", "claude", "--yes")
+    [guard] = read(box, ".claude/settings.json")["hooks"]["PreToolUse"]
+    assert guard["matcher"] == "Bash" and "/moved/bin/python" in guard["hooks"][0]["command"]
     box.harvest("disconnect", "claude")
     assert files_under(box.user_home) == before
 

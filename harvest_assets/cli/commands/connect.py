@@ -6,10 +6,10 @@ import click
 
 from harvest_assets.cli.changes import confirm, dry_run_option, report_export, show_changes, yes_option
 from harvest_assets.cli.output import counted, note, one_line, show
+from harvest_assets.deliver.agents import AGENT_NAMES
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger
 
-AGENT_NAMES = {"claude": "Claude Code", "codex": "Codex", "cursor": "Cursor"}
 _RULE_TARGETS = {"claude": "claude", "codex": "AGENTS.md", "cursor": "cursor"}
 _MOST_LISTED = 15
 
@@ -21,9 +21,7 @@ _MOST_LISTED = 15
 @yes_option
 @dry_run_option
 @click.pass_obj
-def command(
-    home: Home, agent: str, project: str = ".", rules: bool | None = None, yes: bool = False, dry_run: bool = False
-) -> None:
+def command(home: Home, agent: str, project: str, rules: bool | None, yes: bool, dry_run: bool) -> None:
     """Register the MCP server with an agent and, for Claude Code, hooks that add the few relevant lessons.
 
     It shows the change first. `harvest disconnect` undoes it.

@@ -1,8 +1,8 @@
 import click
 
 from harvest_assets.cli.changes import dry_run_option, show_changes
-from harvest_assets.cli.commands.connect import AGENT_NAMES
 from harvest_assets.cli.output import show
+from harvest_assets.deliver.agents import AGENT_NAMES
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 
@@ -12,7 +12,7 @@ from harvest_assets.store.ledger import open_ledger
 @click.option("--yes", "-y", is_flag=True, expose_value=False, hidden=True)
 @dry_run_option
 @click.pass_obj
-def command(home: Home, agent: str, dry_run: bool = False) -> None:
+def command(home: Home, agent: str, dry_run: bool) -> None:
     """Take Harvest out of an agent's settings, and out of the rule files that `connect` set up.
 
     A file that you have not edited since gets its exact bytes back. In one that you have, only Harvest's part goes.

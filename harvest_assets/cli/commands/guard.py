@@ -45,7 +45,6 @@ def _add(home: Home, ledger: Ledger, learning_id: str, wrong: str | None, right:
     from harvest_assets.curate.impact.commands import commands_in, runs_wrong
     from harvest_assets.deliver.connect import connect, plan_connect
     from harvest_assets.deliver.guards import set_guard
-    from harvest_assets.deliver.hooks import GUARD
     from harvest_assets.extract.fixes import Commands
 
     text, status = ledger.execute("SELECT text, status FROM learnings WHERE learning_id = ?", (learning_id,)).fetchone()
@@ -58,7 +57,7 @@ def _add(home: Home, ledger: Ledger, learning_id: str, wrong: str | None, right:
     if not runs_wrong(commands.wrong, commands):
         raise HarvestError(f"`{commands.wrong}` cannot be told from `{commands.right}`. Give --wrong and --right.")
     if not yes:
-        show_changes((step.change for step in plan_connect(home, ledger, "claude", [GUARD])), context=1)
+        show_changes((step.change for step in plan_connect(home, ledger, "claude", with_guard=True)), context=1)
         confirm(plain(f"Stop `{commands.wrong}` in Claude Code, and name `{commands.right}`?"))
-    connect(ledger, plan_connect(home, ledger, "claude", [GUARD]))
+    connect(ledger, plan_connect(home, ledger, "claude", with_guard=True))
     set_guard(ledger, learning_id, commands)

@@ -6,6 +6,7 @@ import click
 
 from harvest_assets.cli.nested import harvest
 from harvest_assets.cli.output import counted, note, show, show_table
+from harvest_assets.deliver.agents import AGENT_NAMES
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 
@@ -103,8 +104,6 @@ def _offer_extractor(home: Home) -> None:
 
 
 def _offer_daemon_and_agents(agents: list[str]) -> None:
-    from harvest_assets.cli.commands.connect import AGENT_NAMES
-
     offers: dict[str, tuple[str, ...]] = {
         "Keep up in the background, with a timer that runs every five minutes?": ("daemon", "install", "--every", "5m")
     }

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from harvest_assets.deliver.connect.agents import AGENTS, settings_of
+from harvest_assets.deliver.agents import AGENT_NAMES
 from harvest_assets.deliver.connect.entries import Entry
+from harvest_assets.deliver.connect.settings import settings_of
 from harvest_assets.deliver.editing import change
 from harvest_assets.deliver.editing.change import Change
 from harvest_assets.deliver.hooks import Hook
@@ -31,16 +32,16 @@ class Step:
 def connected_agents(home: Home, ledger: Ledger) -> list[str]:
     """By the ledger, or by their settings when the store is a new one."""
     agents = {agent for (agent,) in ledger.execute("SELECT agent FROM connected_files")}
-    for agent in set(AGENTS) - agents:
+    for agent in AGENT_NAMES.keys() - agents:
         with suppress(HarvestError):  # Settings that Harvest never edited, and cannot read.
             agents |= {step.agent for step in plan_disconnect(home, ledger, agent) if step.change}
     return sorted(agents)
 
 
-def plan_connect(home: Home, ledger: Ledger, agent: str, opt_in_hooks: Sequence[Hook] = ()) -> list[Step]:
-    """Hooks that were opted into earlier stay until `disconnect`."""
+def plan_connect(home: Home, ledger: Ledger, agent: str, with_guard: bool = False) -> list[Step]:
+    """The guard's hook, once added, stays until `disconnect`."""
     steps = []
-    for role, (path, entry) in settings_of(home, agent, opt_in_hooks).items():
+    for role, (path, entry) in settings_of(home, agent, with_guard).items():
         created, folders = _made_for(ledger, path)
         edit = change.plan(path, partial(_added, entry, created))
         steps.append(Step(agent, role, edit, created, sorted({*folders, *change.missing_folders(path)})))

@@ -1,13 +1,13 @@
 """Harvest's entries in a settings text. `created` notes the containers made for them, which go when they do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from harvest_assets.deliver.connect import launcher
 from harvest_assets.deliver.editing import json_text, toml_text
 from harvest_assets.deliver.editing.change import EditError
-from harvest_assets.deliver.hooks import Hook
+from harvest_assets.deliver.hooks import GUARD, HOOKS
 from harvest_assets.store.home import Home
 
 SERVER_NAME = "harvest"
@@ -56,12 +56,13 @@ class JsonServer:
 @dataclass(frozen=True)
 class ClaudeHooks:
     home: Home
-    hooks: Sequence[Hook]
+    with_guard: bool
 
     def add(self, text: str, created: set[str]) -> str:
-        for hook in self.hooks:
+        for hook in HOOKS:
             command = launcher.hook_command(self.home, hook.name)
-            if [handler["command"] for _, handler in _our_handlers(text, hook.name)] == [command]:
+            present = [handler["command"] for _, handler in _our_handlers(text, hook.name)]
+            if present == [command] or (hook is GUARD and not (present or self.with_guard)):
                 continue
             text = _with_container(_without_handlers(text, hook.name), ["hooks", hook.event], [], created)
             group = {"matcher": hook.matcher} if hook.matcher else {}

@@ -4,9 +4,9 @@ import shlex
 from itertools import pairwise
 from pathlib import PurePath
 
+from harvest_assets.deliver.agents import claude_folder
 from harvest_assets.deliver.editing import change, json_text
 from harvest_assets.deliver.editing.change import Change, EditError
-from harvest_assets.deliver.instructions import claude_folder
 
 
 def plan_unwrapping() -> Change:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from harvest_assets.deliver.agents import claude_folder, codex_folder
 from harvest_assets.deliver.exports.model import Export
-from harvest_assets.deliver.instructions import claude_folder, codex_folder
 from harvest_assets.store.errors import HarvestError
 
 

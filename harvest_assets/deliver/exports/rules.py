@@ -8,11 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from harvest_assets.deliver.agents import claude_folder
 from harvest_assets.deliver.editing import block, change
 from harvest_assets.deliver.editing.change import EditError
 from harvest_assets.deliver.exports.model import NOTICE, Export, Page, Rendering, slug
 from harvest_assets.deliver.exports.places import obstacle
-from harvest_assets.deliver.instructions import Instructions, claude_files, claude_folder, read_texts
+from harvest_assets.deliver.instructions import Instructions, claude_files, read_texts
 from harvest_assets.deliver.lesson_text import bullet, bullets
 from harvest_assets.deliver.markdown import inert_in_a_skill
 from harvest_assets.deliver.recall import Lesson, strongest

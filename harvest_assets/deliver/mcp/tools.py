@@ -3,16 +3,17 @@
 from dataclasses import asdict, dataclass
 from datetime import date, datetime, time
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, Field
 
 from harvest_assets.curate import search, trace
 from harvest_assets.curate.briefs import search_briefs
 from harvest_assets.deliver import deliveries, recall
-from harvest_assets.deliver.findings import find_findings
 from harvest_assets.deliver.mcp import answers
+from harvest_assets.deliver.mcp.findings import find_findings
 from harvest_assets.deliver.sessions import list_sessions
+from harvest_assets.extract.protocol import Kind
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
@@ -21,7 +22,6 @@ from harvest_assets.store.lineage import Row, read_lineage
 M = TypeVar("M", bound=BaseModel)
 Limit = Annotated[int, Field(ge=1, le=100)]
 Short = Annotated[str, Field(max_length=1000)]
-Kind = Literal["rule", "fix", "decision", "insight", "takeaway", "question", "todo", "hypothesis"]
 
 _NO_PROJECT = ""  # To the queries, None would mean every project.
 _MOST_FINDINGS = 20
