@@ -31,7 +31,7 @@ def confirm(question: str) -> None:
     click.confirm(question, default=True, abort=True, err=True)
 
 
-def report_export(plan: "Plan", dry_run: bool = False) -> None:
+def report_export(plan: "Plan", dry_run: bool) -> None:
     from harvest_assets.deliver.exports.model import FOR_AGENTS
     from harvest_assets.deliver.exports.upkeep import refuse_problems
 

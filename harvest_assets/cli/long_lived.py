@@ -1,12 +1,14 @@
-"""What the daemon and the Dagster UI share: Dagster's warnings on stderr, and a clean end."""
+"""What the commands that keep running share: a port on loopback, warnings on stderr, and a clean end."""
 
 import logging
 import signal
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
 
 from harvest_assets.cli.output import plain
+from harvest_assets.store.errors import HarvestError
 from harvest_assets.work.daemon.log import TIME_FORMAT
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -15,6 +17,14 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 class _PlainFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return plain(super().format(record))
+
+
+def listen_on_loopback(port: int) -> socket.socket:
+    """Port 0 takes any free one."""
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise HarvestError(f"Port {port} is taken or not allowed. Choose another with --port.") from error
 
 
 @contextmanager

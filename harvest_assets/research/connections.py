@@ -48,7 +48,7 @@ def known_files(db: Database, project: str | None) -> FileIndex:
     return FileIndex({path for (path,) in db.execute(_FILES).fetchall() if not project or is_within(path, project)})
 
 
-def plan_connections(ledger: Ledger, files: FileIndex, target: Target, entities: list[str], limit: int) -> Connections:
+def _plan(ledger: Ledger, files: FileIndex, target: Target, entities: list[str], limit: int) -> Connections:
     plan = Connections()
     for entity in entities:
         if row := same_term(ledger, entity, target.project):
@@ -67,7 +67,7 @@ def connect(ledger: Ledger, files: FileIndex, target: Target, brief_id: str, lim
     entities, private = ledger.execute(
         "SELECT entities, private FROM briefs WHERE brief_id = ?", (brief_id,)
     ).fetchone()
-    plan = plan_connections(ledger, files, target, json.loads(entities), limit)
+    plan = _plan(ledger, files, target, json.loads(entities), limit)
     child = replace(
         target, depth=target.depth + 1, parent_target_id=target.target_id, found_in=brief_id, private=private
     )

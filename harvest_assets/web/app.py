@@ -16,11 +16,11 @@ from starlette.staticfiles import StaticFiles
 from harvest_assets.store.discovery import modules_in
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.web.access import HOST, Access
+from harvest_assets.web.access import Access
 from harvest_assets.web.site import Site, render
 
 
-def create_app(site: Site) -> Starlette:
+def _app(site: Site) -> Starlette:
     routes = [route for page in modules_in("harvest_assets.web.pages") for route in page.ROUTES]
     app = Starlette(
         routes=[*routes, Mount("/static", StaticFiles(packages=[("harvest_assets.web", "static")]))],
@@ -31,17 +31,12 @@ def create_app(site: Site) -> Starlette:
     return app
 
 
-def serve(home: Home, port: int, dagster_port: int, on_ready: Callable[[str], object]) -> None:
-    """`on_ready` gets the link that opens the page. Port 0 takes any free one."""
-    try:
-        listener = socket.create_server((HOST, port))
-    except OSError as error:
-        raise HarvestError(f"Port {port} is taken or not allowed. Choose another with --port.") from error
-    with listener:
-        access = Access(listener.getsockname()[1])
-        server = uvicorn.Server(uvicorn.Config(create_app(Site(home, access, dagster_port)), log_level="warning"))
-        on_ready(access.link)
-        server.run([listener])
+def serve(home: Home, listener: socket.socket, dagster_port: int, on_ready: Callable[[str], object]) -> None:
+    """`on_ready` gets the link that opens the page."""
+    access = Access(listener.getsockname()[1])
+    server = uvicorn.Server(uvicorn.Config(_app(Site(home, access, dagster_port)), log_level="warning"))
+    on_ready(access.link)
+    server.run([listener])
 
 
 def _problem(request: Request, error: Exception) -> Response:

@@ -50,15 +50,8 @@ def provenance_graph(trace: Trace, learning: Row) -> Graph:
         if session_id := candidate["session_id"]:
             session = Box(third, y, f"{candidate['agent']} session", session_id[:8], session=session_id)
             for row, quote in enumerate(candidate["quotes"]):
-                turn = Box(
-                    second,
-                    y + row * _ROW,
-                    f"{quote['speaker']} turn",
-                    f"line {quote['line']}",
-                    None,
-                    session_id,
-                    quote["turn_id"],
-                )
+                labels = f"{quote['speaker']} turn", f"line {quote['line']}"
+                turn = Box(second, y + row * _ROW, *labels, session=session_id, turn=quote["turn_id"])
                 boxes.append(turn)
                 arrows += [_between(box, turn), _between(turn, session)]
             boxes.append(session)

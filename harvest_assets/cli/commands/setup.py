@@ -39,11 +39,7 @@ def command(home: Home, yes: bool) -> None:
         (n, p.project or "(unresolved)", p.sessions, "tracked" if p.tracked else "") for n, p in enumerate(projects, 1)
     )
     show_table(("", "Project", "Sessions", ""), rows)
-    for target in (
-        ["--all"]
-        if yes
-        else click.prompt("Track which? (all, or numbers)", "all", value_proc=lambda text: _targets(text, projects))
-    ):
+    for target in ["--all"] if yes else _ask_what_to_track(projects):
         harvest("track", target)
     harvest("backfill")
     if yes:
@@ -52,6 +48,10 @@ def command(home: Home, yes: bool) -> None:
     _offer_extractor(home)
     _offer_daemon_and_agents(agents)
     show("\nDone. Each day, five lessons: harvest review. To undo all of this outside the store: harvest uninstall")
+
+
+def _ask_what_to_track(projects: list["ProjectSummary"]) -> list[str]:
+    return list(click.prompt("Track which? (all, or numbers)", "all", value_proc=lambda text: _targets(text, projects)))
 
 
 def _targets(answer: str, projects: list["ProjectSummary"]) -> list[str]:
@@ -81,21 +81,12 @@ def _offer_extractor(home: Home) -> None:
     )
     if extractor == "none":
         return
-    # The cap first, so that an interrupted setup never leaves an extractor on with an older, higher one.
     if extractor in _SUBSCRIPTIONS:
-        harvest(
-            "config",
-            "set",
-            "budget.daily_calls",
-            str(click.prompt("At most how many calls a day?", 20, type=click.IntRange(0))),
-        )
+        key, cap = "budget.daily_calls", click.prompt("At most how many calls a day?", 20, type=click.IntRange(0))
     else:
-        harvest(
-            "config",
-            "set",
-            "budget.daily_usd",
-            str(click.prompt("At most how many dollars a day?", 0.25, type=click.FloatRange(0))),
-        )
+        key, cap = "budget.daily_usd", click.prompt("At most how many dollars a day?", 0.25, type=click.FloatRange(0))
+    # The cap first, so that an interrupted setup never leaves an extractor on with an older, higher one.
+    harvest("config", "set", key, str(cap))
     harvest("config", "set", "extractor", extractor)
     if (choice := chosen_model(home)) and (lacking := choice.extractor.lacks(home)):
         show(f"Calls wait, as {lacking}")

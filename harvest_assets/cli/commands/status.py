@@ -18,11 +18,8 @@ def command(home: Home, as_json: bool) -> None:
 
     pending, mined = pending_work(home), overview.mined(home)
     with open_ledger(home) as ledger:
-        rules, archived, unreadable = (
-            Tracking(ledger).rules,
-            overview.archived(ledger),
-            overview.unreadable_files(ledger),
-        )
+        rules = Tracking(ledger).rules
+        archived, unreadable = overview.archived(ledger), overview.unreadable_files(ledger)
     for key in unknown_keys(home):
         note(f"{home.config} sets {key}, which is not a setting.")
     if as_json:

@@ -1,7 +1,6 @@
 import click
 
 from harvest_assets.cli.output import note
-from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 
 
@@ -13,14 +12,9 @@ def command(home: Home, port: int) -> None:
 
     It mines nothing until you ask it to, and works with or without the daemon.
     """
-    import socket
+    from harvest_assets.cli.long_lived import listen_on_loopback, until_stopped
 
-    from harvest_assets.cli.long_lived import until_stopped
-
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise HarvestError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from error
+    listener = listen_on_loopback(port)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
     with listener, until_stopped():
         from harvest_assets.defs.hosting.webserver import serve_ui

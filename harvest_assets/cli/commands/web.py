@@ -19,6 +19,7 @@ def command(home: Home, port: int, ui_port: int, launch: bool | None) -> None:
 
     It prints a link, which holds the key to the page until the server stops.
     """
+    from harvest_assets.cli.long_lived import listen_on_loopback
     from harvest_assets.web.app import serve
 
     def ready(link: str) -> None:
@@ -27,5 +28,5 @@ def command(home: Home, port: int, ui_port: int, launch: bool | None) -> None:
         if sys.stdout.isatty() if launch is None else launch:
             click.launch(link)
 
-    with suppress(KeyboardInterrupt):
-        serve(home, port, ui_port, ready)
+    with listen_on_loopback(port) as listener, suppress(KeyboardInterrupt):
+        serve(home, listener, ui_port, ready)

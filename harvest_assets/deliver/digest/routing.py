@@ -38,7 +38,7 @@ class Draft:
     is_new: bool  # False for an earlier draft, which is kept since the user may have edited it.
 
 
-def find_finding(home: Home, slug: str, day: date | None = None) -> Finding:
+def find_finding(home: Home, slug: str, day: date | None) -> Finding:
     """On that day, or else on the latest day that has it."""
     for searched in [day] if day else [active.day for active in list_days(home)[:_DAYS_SEARCHED]]:
         for finding in load_digest(home, searched).findings:
@@ -48,7 +48,7 @@ def find_finding(home: Home, slug: str, day: date | None = None) -> Finding:
     raise HarvestError(f"There is no finding {slug} {where}. See: harvest digest")
 
 
-def write_draft(home: Home, finding: Finding, form: Form | None = None) -> Draft:
+def write_draft(home: Home, finding: Finding, form: Form | None) -> Draft:
     if not (form := form or _USUAL_FORM.get(finding.destination)):
         raise HarvestError(f"{finding.slug} needs no action. To route it anyway, add --as lesson, skill or issue.")
     path = files.folder(home) / "drafts" / f"{finding.slug}.{_SUFFIXES[form]}"

@@ -77,12 +77,13 @@ def refuse_problems(plan: Plan) -> None:
 def _refresh(home: Home, ledger: Ledger, export: Export) -> Plan:
     # A decision made meanwhile sets `due` back to 1. A crash leaves it at 2.
     ledger.execute("UPDATE exports SET due = 2 WHERE path = ?", (str(export.path),))
-    failed = plan = Plan(export, Rendering())
-    with failed.noting_problems():
+    try:
         _check_still_there(ledger, export)
-        _carry_out(ledger, plan := plan_export(home, ledger, export))
-    plan = failed if failed.problems else plan
-    _note_problems(ledger, plan)
+        plan = plan_export(home, ledger, export)
+        _carry_out(ledger, plan)
+    except (HarvestError, OSError) as error:
+        plan = Plan(export, Rendering(), problems=[str(error)])
+        _note_problems(ledger, plan)
     ledger.execute("UPDATE exports SET due = 0 WHERE path = ? AND due = 2", (str(export.path),))
     return plan
 

@@ -67,7 +67,7 @@ def strongest(ledger: Ledger, project: str | None, limit: int = -1) -> Iterator[
     return map(Lesson.from_row, ledger.execute(_STRONGEST, {"project": project, "limit": limit}).fetchall())
 
 
-def within_budget(lessons: Iterable[Lesson], max_tokens: int, limit: int | None = None) -> list[Lesson]:
+def within_budget(lessons: Iterable[Lesson], max_tokens: int, limit: int) -> list[Lesson]:
     """In order. A lesson is never cut: one that does not fit gives way to the next."""
     chosen = []
     for lesson in lessons:

@@ -5,7 +5,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from harvest_assets.deliver.sessions import list_sessions
+from harvest_assets.deliver.sessions import list_sessions, opening_prompts
 from harvest_assets.store.lineage import fetch, read_lineage
 from harvest_assets.web.site import Paged, page_number, paged, render, site_of
 
@@ -20,10 +20,6 @@ SELECT t.*, c.tool, c.failed FROM turns t JOIN ({_NUMBERED}) USING (turn_id)
 LEFT JOIN (FROM tool_calls WHERE session_id = $id) c USING (turn_id)
 WHERE t.session_id = $id AND position // {_PAGE_TURNS} = $page - 1 ORDER BY position
 """
-_OPENINGS = """
-SELECT session_id, arg_min(left(text, 200), (ts, seq)) FROM turns
-WHERE speaker = 'human' AND list_contains($ids, session_id) GROUP BY session_id
-"""
 _FINDINGS = "FROM candidates WHERE session_id = $id AND confidence != 'low' ORDER BY ts, candidate_id"
 
 
@@ -32,7 +28,7 @@ def all_sessions(request: Request) -> Response:
     with read_lineage(site_of(request).home) as db:
         sessions = list_sessions(db)
         page = paged(request, [session for session in sessions if not project or session["project"] == project])
-        openings = dict(db.execute(_OPENINGS, {"ids": [row["session_id"] for row in page.rows]}).fetchall())
+        openings = opening_prompts(db, page.rows)
     projects = sorted({session["project"] for session in sessions} - {None})
     return render(request, "sessions.html", page=page, openings=openings, projects=projects, project=project)
 

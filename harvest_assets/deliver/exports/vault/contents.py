@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from harvest_assets.curate.briefs import list_briefs
+from harvest_assets.deliver.sessions import opening_prompts
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import Row, fetch
 
@@ -16,15 +17,7 @@ _LEARNINGS = f"""
 FROM learnings WHERE $project IS NULL OR project = $project OR learning_id IN (SELECT learning_id FROM ({_FINDINGS}))
 ORDER BY score DESC, learning_id
 """
-_SESSIONS = f"""
-WITH shown AS (FROM sessions SEMI JOIN ({_FINDINGS}) USING (session_id)),
-openings AS (
-    SELECT session_id, arg_min(left(text, 200), (ts, seq)) AS opening
-    FROM turns SEMI JOIN shown USING (session_id) WHERE speaker = 'human' GROUP BY session_id
-)
-SELECT shown.*, coalesce(title, opening, agent) AS name FROM shown LEFT JOIN openings USING (session_id)
-ORDER BY started_at, session_id
-"""
+_SESSIONS = f"FROM sessions SEMI JOIN ({_FINDINGS}) USING (session_id) ORDER BY started_at, session_id"
 _QUOTES = f"""
 SELECT candidate_id, quote, speaker, source_path, line
 FROM (FROM evidence SEMI JOIN ({_FINDINGS}) USING (candidate_id)) JOIN turns USING (turn_id) ORDER BY seq, quote
@@ -56,6 +49,8 @@ def read_contents(db: Database, project: str | None) -> Contents:
     sessions, findings, learnings, quotes = (
         fetch(db, query, {"project": project}) for query in (_SESSIONS, _FINDINGS, _LEARNINGS, _QUOTES)
     )
+    openings = opening_prompts(db, sessions)
+    sessions = [row | {"name": row["title"] or openings.get(row["session_id"]) or row["agent"]} for row in sessions]
     finding_ids, session_ids = {row["candidate_id"] for row in findings}, {row["session_id"] for row in sessions}
     references = [row for row in fetch(db, _REFERENCES) if row["candidate_id"] in finding_ids]
     discussions = [row for row in fetch(db, _DISCUSSIONS) if row["session_id"] in session_ids]

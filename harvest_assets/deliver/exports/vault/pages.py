@@ -12,6 +12,7 @@ from harvest_assets.deliver.exports.vault.contents import Contents, grouped
 from harvest_assets.deliver.markdown import inline
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lineage import Row
+from harvest_assets.store.phrases import shortened
 
 CALLOUTS = {
     "rule": "important",
@@ -28,7 +29,6 @@ _RELATIONS = {
     "supersedes": ("Supersedes", "Superseded by"),
     "conflicts_with": ("Conflicts with", "Conflicts with"),
 }
-_OTHER_RELATION = ("Links to", "Linked from")
 _NOTES = "\n## Notes\n\n"
 _LABEL_CHARS = 110
 
@@ -111,7 +111,7 @@ class VaultPages:
         }
         for side, (edges, other) in enumerate(((self._outgoing[key], "dst_id"), (self._incoming[key], "src_id"))):
             for relation, related in grouped(edges, "relation").items():
-                title = _RELATIONS.get(relation, _OTHER_RELATION)[side]
+                title = _RELATIONS[relation][side]
                 links.setdefault(title, []).extend(_places(self._learnings, related, other))
         return self._page(self._learnings[key], "learning", [_callout(row), _facts(facts | {"Id": key})], links)
 
@@ -137,7 +137,7 @@ class VaultPages:
 
 def _session_place(row: Row) -> Place:
     key, day = stable_id(row["session_id"], length=12), f"{row['started_at']:%Y-%m-%d}"
-    label = _shortened(f"{day} {row['name']}")
+    label = shortened(f"{day} {row['name']}", _LABEL_CHARS)
     return Place(f"session-{key}", f"sessions/{day}-{slug(row['name'])}-{key[:6]}/_session.md", label)
 
 
@@ -164,11 +164,9 @@ def _places(places: dict[str, Place], rows: Iterable[Row], column: str) -> list[
 def _link_list(source: Place, targets: list[Place]) -> str:
     """Relative Markdown links, which Obsidian counts as backlinks and any other viewer can follow."""
     up = "../" * source.path.count("/")
-    return "\n".join(f"- [{inline(_shortened(target.label))}]({up}{quote(target.path)})" for target in targets)
-
-
-def _shortened(label: str) -> str:
-    return label if len(label) <= _LABEL_CHARS else f"{label[: _LABEL_CHARS - 1]}…"
+    return "\n".join(
+        f"- [{inline(shortened(target.label, _LABEL_CHARS))}]({up}{quote(target.path)})" for target in targets
+    )
 
 
 def _callout(row: Row) -> str:
