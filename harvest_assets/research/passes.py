@@ -67,7 +67,8 @@ class Pass:
         self._tally.update(findings.left_out)
         by_source: dict[Source, list[Statement]] = defaultdict(list)
         for statement in findings.statements:
-            by_source[statement.source].append(replace(statement, text=self._redact(statement.text)))
+            date = statement.date and statement.date.astimezone()  # A plug-in's may have no time zone.
+            by_source[statement.source].append(replace(statement, text=self._redact(statement.text), date=date))
         for statements in by_source.values():
             self._distil(name, provider, statements)
 

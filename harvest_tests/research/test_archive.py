@@ -9,6 +9,7 @@ from harvest_assets.deliver.mcp.tools import Tools
 from harvest_assets.research.purging import redact_again
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.publish import publish
+from harvest_tests.support.research import one_pass
 from harvest_tests.support.sessions import Session, days_ago
 
 DEFINITION = "A frost gate is a check that holds a release back until `orchard-probe` and `bloom-report` agree."
@@ -54,8 +55,7 @@ def statements(box):
 
 def again(box):
     box.harvest("research", "add", "frost gate", "--again")
-    (report,) = box.json("research", "run", "--limit", 1)
-    return report
+    return one_pass(box)
 
 
 def test_a_topic_of_three_sessions_is_suggested_until_it_is_queued(story):

@@ -18,6 +18,7 @@ from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.settings.research import ResearchSettings
+from harvest_tests.support.research import one_pass
 
 SETTINGS = ResearchSettings()
 
@@ -39,7 +40,7 @@ def test_a_term_is_queued_once_until_it_is_asked_for_again(box):
     assert box.json("research", "list") == []
     assert add("Frost Gate", "--category", "settled") == "queued"
     assert add("  frost   GATE ", "--project", "/somewhere") == "pending"
-    assert researched(box) == ["Frost Gate"]
+    assert one_pass(box)["term"] == "Frost Gate"
     assert add("frostgate") == "known"
     assert researched(box) == []
     assert add("frost gate", "--again") == "queued"

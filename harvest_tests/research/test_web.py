@@ -6,6 +6,7 @@ import pytest
 
 from harvest_assets.store.ledger import open_ledger
 from harvest_tests.support.messages_server import MessagesServer, error, finding, message, user_text
+from harvest_tests.support.research import one_pass
 from harvest_tests.support.sessions import Session
 
 DOCS, BLOG = "https://docs.orchard.example/gates", "https://blog.example/cake"
@@ -64,7 +65,7 @@ def test_only_the_term_is_sent_and_only_cited_sentences_are_kept(box, server):
     box.ingest(Session("own").says("Explain.").replies("The frost gate runs `walnut-probe` after every single merge."))
     server.choose(box)
     box.harvest("research", "add", "frost gate", "--domain", "releases")
-    box.harvest("research", "run")
+    one_pass(box)
     switch_on(box, server)
     box.harvest("research", "add", "frost gate", "--again")
     box.harvest("research", "run", "--dry-run")
@@ -86,8 +87,7 @@ def test_only_the_term_is_sent_and_only_cited_sentences_are_kept(box, server):
     def again(definition):
         server.answer = lambda request: answer(request, definition)
         box.harvest("research", "add", "frost gate", "--again")
-        (later,) = box.json("research", "run", "--limit", 1)
-        return [said["text"] for brief in later["briefs"] for said in brief["statements"]]
+        return [said["text"] for brief in one_pass(box)["briefs"] for said in brief["statements"]]
 
     assert again("Nothing ships past a frost gate before its probe has succeeded on three occasions.") == []
     assert again(changed := DEFINITION.replace("3", "5")) == [changed]
@@ -102,24 +102,20 @@ def test_an_open_question_that_a_model_found_is_suggested(box, server):
 
 
 def test_a_target_waits_out_the_budget_and_faults_and_nothing_is_queued_past_depth_three(box, server):
-    def run():
-        (report,) = box.json("research", "run")
-        return report
-
     switch_on(box, server)
     box.harvest("research", "add", "frost gate")
     box.harvest("config", "set", "budget.daily_usd", 0)
-    assert "budget.daily_usd" in run()["problem"]
+    assert "budget.daily_usd" in one_pass(box)["problem"]
     assert server.requests == []
 
     box.harvest("config", "set", "budget.daily_usd", 10)
     failed_search = message(searched({"type": "web_search_tool_result_error", "error_code": "unavailable"}))
     server.script = [error(529), failed_search]
-    report = run()
+    report = one_pass(box)
     assert (report["status"], report["problem"]) == ("pending", "web: the web search failed (unavailable)")
 
     with open_ledger(box.home) as ledger:
         ledger.execute("UPDATE research_targets SET depth = 3")
-    report = run()
+    report = one_pass(box)
     assert (report["status"], report["counts"]["entities left out"]) == ("known", 1)
     assert box.column("select term from research_targets") == ["frost gate"]
