@@ -12,7 +12,6 @@ from harvest_assets.deliver.connect.entries import Entry
 from harvest_assets.deliver.connect.settings import settings_of
 from harvest_assets.deliver.editing import change
 from harvest_assets.deliver.editing.change import Change
-from harvest_assets.deliver.hooks import Hook
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
