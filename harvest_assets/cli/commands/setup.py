@@ -81,6 +81,7 @@ def _offer_extractor(home: Home) -> None:
     )
     if extractor == "none":
         return
+    cap: float
     if extractor in _SUBSCRIPTIONS:
         key, cap = "budget.daily_calls", click.prompt("At most how many calls a day?", 20, type=click.IntRange(0))
     else:
