@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from harvest_assets.sources.events import Event, Record, Skipped
 from harvest_assets.sources.protocol import Identity, Reader
 from harvest_assets.sources.turn_maker import TurnMaker
-from harvest_assets.sources.values import mapping_of, parse_time, string_of
+from harvest_assets.sources.values import is_command, mapping_of, parse_time, string_of
 from harvest_assets.store.ids import stable_id
 
 HISTORY_FILE = "history.jsonl"
-_SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
 _PASTE = re.compile(r"\[Pasted text #(\d+)(?: \+\d+ lines)?\]")
 
 
@@ -21,7 +20,7 @@ def history_owner(record: Record | Skipped, session_field: str, folder_field: st
     typed, cwd, time = record.data["display"].strip(), record.data[folder_field], parse_time(record.data["timestamp"])
     if not time or not string_of(cwd):
         raise ValueError("no time or no folder")
-    if not typed or typed.startswith("!") or _SLASH_COMMAND.match(typed):
+    if not typed or is_command(typed):
         return None
     folder = stable_id(cwd, length=8)
     if session_id := string_of(record.data.get(session_field)):

@@ -1,7 +1,7 @@
 """The protocol that every source meets, built in or plugged in through the `harvest.sources` entry points."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import IO, Literal, Protocol
@@ -27,7 +27,6 @@ class Identity:
     excerpt: bool = False  # Some lines of a shared file. Harvest sets it.
     # Prompts from a history file, read only while no transcript exists of that session, or of that folder and day.
     stand_in: Literal["session", "day"] | None = None
-    extra: dict[str, str] = field(default_factory=dict)  # For the source's own use. No transcript text.
 
 
 class Reader(Protocol):

@@ -1,6 +1,7 @@
 """Values that every agent spells in several ways: times, counts, content and tool arguments."""
 
 import json
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -13,6 +14,7 @@ _YEARS = range(1971, 2262)  # Others stand for no time, as Go's year 1 does, and
 _LONGEST_TIME = 64
 _LARGEST_COUNT = 2**53
 _ARGUMENT_CHARS = 300
+_COMMAND = re.compile(r"!|/[\w:-]+(?:\s|$)")
 _FILE_BODIES = frozenset({
     "content", "contents", "old_string", "new_string", "edits", "new_source", "original_content", "new_content",
     "CodeContent", "TargetContent", "ReplacementContent", "ReplacementChunks",
@@ -115,6 +117,11 @@ def without_tag(text: str, tag: str) -> str:
         kept.append(text[position:start])
         position = end + len(closing)
     return "".join([*kept, text[position:]])
+
+
+def is_command(typed: str) -> bool:
+    """Whether it is a slash command or a `!` shell command, and no prompt."""
+    return bool(_COMMAND.match(typed))
 
 
 def describe_call(tool: str, arguments: Mapping[str, Any]) -> str:

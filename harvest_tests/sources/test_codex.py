@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from harvest_assets.sources.codex import CodexSource
+from harvest_assets.store.file_paths import normalize
 from harvest_tests.sources.replay import assert_well_formed, damaged, replay
 
 THREAD, FORK, SIBLING, GRANDCHILD = (f"0000000{n}-0000-7000-8000-000000000000" for n in range(4))
@@ -201,7 +202,7 @@ def test_only_reported_calls_of_a_script_count_as_run():
         ("search", None, "failed", []),
         ("exec", None, "ok", []),
     ]
-    assert (found.calls[0].cwd, found.text_of(found.calls[0].result_key)) == ("/my shop", "boom")
+    assert (normalize(found.calls[0].cwd), found.text_of(found.calls[0].result_key)) == ("/my shop", "boom")
 
 
 def test_a_report_joins_the_call_with_its_id():

@@ -1,16 +1,9 @@
 """Words typed while the agent works."""
 
-import re
-
 from harvest_assets.sources.claude.speech import speeches_in
 from harvest_assets.sources.events import Record, Turn
-from harvest_assets.sources.values import (
-    parse_time,
-    texts_of,
-)
+from harvest_assets.sources.values import is_command, parse_time, texts_of
 from harvest_assets.store.ids import stable_id
-
-_QUEUED_COMMAND = re.compile(r"(/[\w:-]+)(?:\s+|$)")
 
 
 class TypingQueue:
@@ -33,7 +26,7 @@ class TypingQueue:
                 self._waiting.clear()
 
     def _enqueue(self, record: Record, text: str) -> None:
-        if text.startswith("!") or _QUEUED_COMMAND.match(text):
+        if is_command(text):
             return
         timestamp = record.data.get("timestamp")
         for speaker, kind, words in speeches_in(text, "queued", record.data):

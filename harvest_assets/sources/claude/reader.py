@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from typing import Any, NamedTuple
 
 from harvest_assets.sources.claude.queue import TypingQueue
@@ -10,12 +9,12 @@ from harvest_assets.sources.claude.speech import Speech, answers_in, outcome_of_
 from harvest_assets.sources.events import Event, Outcome, Record, SessionFacts, ToolCall, Turn, TurnKind, Usage
 from harvest_assets.sources.protocol import Identity, Reader
 from harvest_assets.sources.reading import unknown
+from harvest_assets.sources.turn_maker import complete
 from harvest_assets.sources.values import (
     count_of,
     describe_call,
     mapping_of,
     parse_time,
-    seconds_between,
     string_of,
     text_of,
     texts_of,
@@ -38,11 +37,10 @@ _READERS = frozenset({"Read", "NotebookRead"})
 
 
 class _Result(NamedTuple):
-    key: str
-    ts: datetime | None
+    turn: Turn
     outcome: Outcome
     exit_code: int | None
-    chars: int
+    chars: int  # Of the whole output: the turn of a refusal holds only its start.
 
 
 class ClaudeReader(Reader):
@@ -188,7 +186,7 @@ class ClaudeReader(Reader):
         turns = self._turns(record, index, speeches)
         yield from turns
         status = _EXIT_CODE.match(output) if outcome == "failed" else None
-        result = _Result(turns[0].key, turns[0].ts, outcome, int(status[1]) if status else None, len(output))
+        result = _Result(turns[0], outcome, int(status[1]) if status else None, len(output))
         call_id = str(block.get("tool_use_id"))
         if call := self._open_calls.pop(call_id, None):
             yield _completed(call, result)
@@ -207,11 +205,8 @@ class ClaudeReader(Reader):
 
 
 def _completed(call: ToolCall, result: _Result) -> ToolCall:
-    call.outcome, call.result_key, call.output_chars = result.outcome, result.key, result.chars
-    call.exit_code = result.exit_code if call.command else None
-    call.seconds = seconds_between(call.ts, result.ts)
-    if result.outcome != "ok":
-        call.reads, call.writes = [], []
+    complete(call, result.turn, result.outcome, result.exit_code if call.command else None)
+    call.output_chars = result.chars
     return call
 
 

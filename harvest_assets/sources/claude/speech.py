@@ -5,13 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from harvest_assets.sources.events import Outcome, Speaker, TurnKind
-from harvest_assets.sources.values import (
-    inside_tag,
-    mapping_of,
-    text_of,
-    texts_of,
-    without_tag,
-)
+from harvest_assets.sources.values import inside_tag, mapping_of, text_of, texts_of, without_tag
 
 # How the harness's own blocks start, in the user role and with no flag.
 _MARKERS: dict[TurnKind, tuple[str, ...]] = {

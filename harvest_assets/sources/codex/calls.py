@@ -6,19 +6,18 @@ from collections import deque
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
-from urllib.parse import unquote
 
 from harvest_assets.sources.codex.keys import Keys
 from harvest_assets.sources.codex.outputs import Result, exited, json_object, read_output
 from harvest_assets.sources.events import Event, Place, ToolCall, Turn
-from harvest_assets.sources.values import describe_call, mapping_of, seconds_between, string_of, text_of
+from harvest_assets.sources.turn_maker import complete
+from harvest_assets.sources.values import describe_call, mapping_of, string_of, text_of
 
 _SHELLS = frozenset({"shell", "shell_command", "exec_command", "local_shell", "container.exec"})
 _SCRIPT_FLAGS = frozenset({"-lc", "-c", "-Command"})
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 # Codex has no tool for reading: these are the commands it uses in place of one.
 _PRINTED_FILE = re.compile(r"(?:cat|nl -ba|sed -n \S+|(?:head|tail) -n ?\d+) (\w[\w./@+-]*|[./][\w./@+-]+) *(?:\||$)")
-_WINDOWS_DRIVE = re.compile(r"^/(?=[A-Za-z]:)")
 _REMEMBERED_CALLS = 1000
 
 
@@ -85,7 +84,7 @@ class Calls:
             text = command or describe_call(tool, {"input": raw} if raw else arguments)
         key = self._keys.for_call(call_id, text)
         folder = string_of(arguments.get("workdir") or arguments.get("cwd") or arguments.get("working_directory"))
-        call = ToolCall(key, tool, command=command, cwd=_from_uri(folder) if folder else self.cwd, ts=ts, writes=writes)
+        call = ToolCall(key, tool, command=command, cwd=folder or self.cwd, ts=ts, writes=writes)
         if command and (printed := _PRINTED_FILE.match(command)):
             call.reads = [printed[1]]
         self._known_ids.append(call_id)
@@ -101,12 +100,11 @@ class Calls:
 
 
 def _end(place: Place, ts: datetime | None, call: ToolCall, result: Result, timed: bool = True) -> Iterator[Event]:
-    call.result_key = f"{call.turn_key}:result"
-    call.outcome, call.exit_code, call.output_chars = result.outcome, result.exit_code, len(result.text)
-    call.seconds = seconds_between(call.ts, ts) if timed else None
-    if result.outcome != "ok":
-        call.reads, call.writes = [], []
-    yield Turn(call.result_key, place, "tool", "tool_result", result.text, ts)
+    turn = Turn(f"{call.turn_key}:result", place, "tool", "tool_result", result.text, ts)
+    complete(call, turn, result.outcome, result.exit_code)
+    if not timed:
+        call.seconds = None
+    yield turn
     yield call
 
 
@@ -121,10 +119,6 @@ def _command_line(command: object) -> str | None:
 
 def _changed_paths(item: dict[str, Any]) -> list[str]:
     return [change if isinstance(change, str) else change["path"] for change in item.get("changes") or ()]
-
-
-def _from_uri(folder: str) -> str:
-    return _WINDOWS_DRIVE.sub("", unquote(folder.removeprefix("file://"))) if folder.startswith("file://") else folder
 
 
 def _reported_result(item: dict[str, Any]) -> Result:
