@@ -9,7 +9,7 @@ from harvest_assets.cli.lesson_text import day, facts, say, show_evidence, show_
 from harvest_assets.cli.output import note, plain, show
 from harvest_assets.curate import decisions
 from harvest_assets.curate.impact.advice import backtest_in_words
-from harvest_assets.curate.members import UNRESOLVED
+from harvest_assets.curate.members import is_unresolved
 from harvest_assets.curate.review import Card, current_card
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
@@ -52,7 +52,7 @@ def review_cards(home: Home, cards: list[Card]) -> None:
 
 def _ask(card: Card) -> str:
     lesson = card.learning
-    unresolved = str(lesson["project"]).startswith(UNRESOLVED)
+    unresolved = is_unresolved(lesson["project"])
     offered = {
         "p": None if unresolved else "promote this over the other" if card.rivals else "promote",
         "a": "promote for all projects" if lesson["offer_user_scope"] or unresolved else None,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from harvest_assets.curate import learnings, relations
 from harvest_assets.curate.ids import find_learning, id_prefix
 from harvest_assets.curate.journal import Decision, Earlier
-from harvest_assets.curate.members import UNRESOLVED, members_of
+from harvest_assets.curate.members import is_unresolved, members_of
 from harvest_assets.curate.own_words import OwnWords
 from harvest_assets.curate.promotion import withdraw_unearned
 from harvest_assets.curate.relations import APART, CONFLICTS, SUPERSEDES, TWIN
@@ -140,7 +140,7 @@ def _deciding(home: Home, actor: str, reason: str | None) -> Iterator[Decision]:
 def _prefer(decision: Decision, winner: str, losers: Sequence[str], scope: dict[str, object]) -> None:
     ledger, learning = decision.ledger, learnings.get(decision.ledger, winner)
     project = scope.get("project", learning["project"])
-    if str(project).startswith(UNRESOLVED):
+    if is_unresolved(project):
         raise HarvestError(f"The project of {winner} is not known. Promote it with --project PATH or --user.")
     overturned = [
         (loser, SUPERSEDES, winner) for loser in losers if loser in relations.related(ledger, winner, SUPERSEDES)

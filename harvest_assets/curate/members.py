@@ -62,6 +62,10 @@ def members_of(ledger: Ledger, learning_id: str) -> list[Member]:
     return [Member(**row) for row in rows]
 
 
+def is_unresolved(project: object) -> bool:
+    return str(project).startswith(UNRESOLVED)
+
+
 def match_key(text: str, context: str = "") -> str:
     """Equal for texts that differ only in spacing, the case of plain words and the closing full stop."""
     if commands := commands_in_fix(text):

@@ -13,7 +13,7 @@ from harvest_assets.curate.members import ADDED, PROPOSED, Member, match_key
 from harvest_assets.curate.model_outage import noting_outage
 from harvest_assets.curate.own_words import OwnWords
 from harvest_assets.curate.promotion import is_contested
-from harvest_assets.extract.local import categorize, guess_kind
+from harvest_assets.extract.ranker.topics import categorize, guess_kind
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
@@ -37,9 +37,7 @@ class Added:
     compared: bool  # False when the models were missing, so that only exact matches were found.
 
 
-def add_lessons(
-    home: Home, texts: Sequence[str], project: str | None, proposed_by: str | None = None, actor: str = USER
-) -> list[Added]:
+def add_lessons(home: Home, texts: Sequence[str], project: str | None, proposed_by: str | None = None) -> list[Added]:
     """Each is promoted unless a promoted lesson contradicts it. A proposed one waits for review, always."""
     from harvest_assets.curate.comparer import Comparer  # These load numpy.
     from harvest_assets.curate.merging import compare_new
@@ -61,7 +59,7 @@ def add_lessons(
             compare_new(ledger, Comparer(ledger, settings.embedding_model), own)
         with transaction(ledger):
             for member in members if proposer is None else ():
-                _promote(ledger, member, actor)
+                _promote(ledger, member)
             age(ledger, settings)
             added = [_outcome(ledger, member) for member in members]
     publish(home)
@@ -92,9 +90,9 @@ def _is_held(ledger: Ledger, member: Member) -> bool:
     return bool(ledger.execute("SELECT 1 FROM members WHERE candidate_id = ?", (member.candidate_id,)).fetchone())
 
 
-def _promote(ledger: Ledger, member: Member, actor: str) -> None:
+def _promote(ledger: Ledger, member: Member) -> None:
     """Adding is a decision: it overrules an earlier rejection, but not a promoted lesson that says otherwise."""
-    learning_id, decision = find_learning(ledger, member.candidate_id), Decision(ledger, actor, "added by hand")
+    learning_id, decision = find_learning(ledger, member.candidate_id), Decision(ledger, USER, "added by hand")
     learning = learnings.get(ledger, learning_id)
     if learning["status"] == "promoted":
         return

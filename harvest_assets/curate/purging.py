@@ -6,8 +6,8 @@ from collections.abc import Collection
 from harvest_assets.curate import learnings
 from harvest_assets.curate.journal import HARVEST, NOTHING, Decision
 from harvest_assets.curate.members import Member, members_of
-from harvest_assets.curate.model_cache import sweep_model_cache
 from harvest_assets.curate.promotion import withdraw_unearned
+from harvest_assets.curate.sweeping import sweep_vectors_and_verdicts
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.ledger import Ledger
 
@@ -37,7 +37,7 @@ def purge_members(ledger: Ledger, candidate_ids: Collection[str]) -> None:
             _replace_wording(ledger, learning_id, member)
     learnings.refresh(ledger, {member.learning_id for member in leaving})
     withdraw_unearned(ledger)
-    sweep_model_cache(ledger)
+    sweep_vectors_and_verdicts(ledger)
 
 
 def _replace_wording(ledger: Ledger, learning_id: str, removed: Member) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from harvest_assets.curate import learnings
 from harvest_assets.curate.journal import HARVEST
 from harvest_assets.curate.members import Member, match_key
-from harvest_assets.curate.model_cache import sweep_model_cache
+from harvest_assets.curate.sweeping import sweep_vectors_and_verdicts
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, get_state, set_state
@@ -26,7 +26,7 @@ def redact_again(home: Home, ledger: Ledger) -> None:
     if get_state(ledger, _KEY) != (rules := stable_id(REDACTION_VERSION, patterns)):
         redact = Redactor(patterns).redact
         learnings.refresh(ledger, _redact_members(ledger, redact) | _redact_decisions(ledger, redact))
-        sweep_model_cache(ledger)
+        sweep_vectors_and_verdicts(ledger)
         # The index keeps a lesson's earlier words until it is built again.
         ledger.execute("INSERT INTO recall_words (recall_words) VALUES ('rebuild')")
         set_state(ledger, _KEY, rules)

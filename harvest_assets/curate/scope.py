@@ -4,6 +4,6 @@ UNKNOWN_PROJECT = "unknown project"
 
 
 def scope_name(project: str | None) -> str:
-    from harvest_assets.curate.members import UNRESOLVED  # `--help` loads this module, and must stay quick.
+    from harvest_assets.curate.members import is_unresolved  # `--help` loads this module, and must stay quick.
 
-    return "all projects" if project is None else UNKNOWN_PROJECT if project.startswith(UNRESOLVED) else project
+    return "all projects" if project is None else UNKNOWN_PROJECT if is_unresolved(project) else project

@@ -29,7 +29,8 @@ def list_lessons(
     kind: str | None = None,
 ) -> list[Row]:
     """Rows of `learnings`, by status and then best first. A project's include those at user scope."""
-    chosen = {"project": project, "statuses": list(statuses), "confidences": at_least(lowest_confidence), "kind": kind}
+    confidences = list(CONFIDENCES[: CONFIDENCES.index(lowest_confidence) + 1])
+    chosen = {"project": project, "statuses": list(statuses), "confidences": confidences, "kind": kind}
     return fetch(db, _LISTED, chosen)
 
 
@@ -37,7 +38,3 @@ def search(db: Database, query: str, project: str | None = None) -> list[Row]:
     """Rows of `learnings` of any status whose wordings or files hold every word of the query, promoted first."""
     words = query.encode(errors="replace").decode().split()
     return fetch(db, _FOUND, {"project": project, "words": words}) if words else []
-
-
-def at_least(confidence: str) -> list[str]:
-    return list(CONFIDENCES[: CONFIDENCES.index(confidence) + 1])

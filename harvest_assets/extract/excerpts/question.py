@@ -5,7 +5,6 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from harvest_assets.extract.models.gateway import MAX_TOKENS
 from harvest_assets.extract.models.protocol import Request
 from harvest_assets.extract.protocol import Category, Confidence, Kind
 from harvest_assets.store.ids import stable_id
@@ -33,7 +32,7 @@ class Answer(BaseModel):
 
 
 def request_for(model: str, excerpt_text: str) -> Request:
-    return Request(model, _prompt(), excerpt_text, Answer, MAX_TOKENS)
+    return Request(model, _prompt(), excerpt_text, Answer)
 
 
 @cache

@@ -26,7 +26,6 @@ from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.redaction import without_home_names
 
 T = TypeVar("T", bound=BaseModel)
-MAX_TOKENS = 4000  # Thinking counts toward it.
 
 
 def ask(
@@ -40,7 +39,6 @@ def ask(
     session_ids: Collection[str] = (),
     unattended: bool = False,
     model: str = "",
-    max_tokens: int = MAX_TOKENS,
 ) -> T | Wait:
     """The answer, or why there is none now. Asking the same again is free, even at a cap.
 
@@ -52,7 +50,7 @@ def ask(
     if not choice:
         return NO_MODEL
     choice = Choice(choice.extractor, model or choice.model)
-    request = Request(choice.model, without_home_names(system), without_home_names(user), schema, max_tokens)
+    request = Request(choice.model, without_home_names(system), without_home_names(user), schema)
     key = cache.request_key(choice.extractor.name, project, request)
     with open_ledger(home) as ledger:
         if wait := left_out_wait(home, ledger, project, session_ids):

@@ -67,10 +67,10 @@ def reply_of(message: Message) -> Reply:
     if not isinstance(message, Message) or not isinstance(message.content, list):
         raise Fault("outage", "its reply is not a message", maybe_billed=True)
     text = "".join(block.text or "" for block in message.content if block.type == "text")
-    return Reply(text, usage_of(message), _STOP_FAULTS.get(message.stop_reason))
+    return Reply(text, _usage_of(message), _STOP_FAULTS.get(message.stop_reason))
 
 
-def usage_of(message: Message) -> Usage | None:
+def _usage_of(message: Message) -> Usage | None:
     usage = message.usage
     if not usage or not all(isinstance(n, int) and n >= 0 for n in (usage.input_tokens, usage.output_tokens)):
         return None

@@ -16,6 +16,8 @@ Billing = Literal["usd", "calls"]
 ServiceFault = Literal["outage", "overload", "bad_key", "spend_limit", "bad_setup"]
 AnswerFault = Literal["refusal", "truncation", "malformed", "rejected"]
 
+MAX_TOKENS = 4000  # Of an answer. Thinking counts toward it.
+
 
 @cache
 def schema_text(schema: "type[BaseModel]") -> str:
@@ -37,7 +39,7 @@ class Request:
     system: str
     user: str
     schema: "type[BaseModel]"
-    max_tokens: int
+    max_tokens: int = MAX_TOKENS
 
     @property
     def text(self) -> str:

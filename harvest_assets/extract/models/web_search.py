@@ -1,17 +1,14 @@
 """A Messages call with the web search tool, within the budget. The caller keeps the result: it is not cached."""
 
-from collections.abc import Collection
-
 from anthropic.types import Message
 
 from harvest_assets.extract.budget.caps import Charge
 from harvest_assets.extract.budget.prices import Price, most_tokens
 from harvest_assets.extract.budget.spending import paid_call, wait_after
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
-from harvest_assets.extract.models.choice import Choice, chosen_model
-from harvest_assets.extract.models.gateway import MAX_TOKENS
+from harvest_assets.extract.models.choice import chosen_model
 from harvest_assets.extract.models.messages import connect, reply_of
-from harvest_assets.extract.models.protocol import Fault, Usage, Wait
+from harvest_assets.extract.models.protocol import MAX_TOKENS, Fault, Usage, Wait
 from harvest_assets.extract.models.withheld import left_out_wait
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
@@ -28,24 +25,20 @@ def search(
     user: str,
     *,
     max_searches: int,
-    session_ids: Collection[str] = (),
     unattended: bool = False,
-    model: str = "",
-    max_tokens: int = MAX_TOKENS,
 ) -> Message | Wait:
-    """The whole message, with its citations and stop reason. The arguments are those of `gateway.ask`."""
+    """The whole message, with its citations and stop reason. The other arguments are those of `gateway.ask`."""
     choice = chosen_model(home)
     if not choice or not isinstance(choice.extractor, AnthropicExtractor):
         return Wait("web search needs the API. Choose it: harvest config set extractor anthropic")
-    model = model or choice.model
-    worst = _worst_case(most_tokens(system + user), max_tokens, max_searches)
-    charge = Charge(Choice(choice.extractor, model), purpose, project, worst, Price.of(home, model))
+    worst = _worst_case(most_tokens(system + user), max_searches)
+    charge = Charge(choice, purpose, project, worst, Price.of(home, choice.model))
 
     def send() -> tuple[Message, Usage | None]:
         with connect(home) as client:
             message = client.messages.create(
-                model=model,
-                max_tokens=max_tokens,
+                model=choice.model,
+                max_tokens=MAX_TOKENS,
                 system=without_home_names(system),
                 messages=[{"role": "user", "content": without_home_names(user)}],
                 # The basic version: the later one runs code to filter results, which small models may lack.
@@ -55,14 +48,12 @@ def search(
 
     with open_ledger(home) as ledger:
         try:
-            return left_out_wait(home, ledger, project, session_ids) or paid_call(
-                home, ledger, charge, send, unattended
-            )
+            return left_out_wait(home, ledger, project) or paid_call(home, ledger, charge, send, unattended)
         except Fault as fault:
             return wait_after(home, ledger, charge, fault)
 
 
-def _worst_case(prompt_tokens: int, max_tokens: int, searches: int) -> Usage:
+def _worst_case(prompt_tokens: int, searches: int) -> Usage:
     """After each search, the model reads everything so far again."""
-    read = sum(prompt_tokens + max_tokens + done * _RESULT_TOKENS for done in range(searches + 1))
-    return Usage(read, max_tokens, web_searches=searches)
+    read = sum(prompt_tokens + MAX_TOKENS + done * _RESULT_TOKENS for done in range(searches + 1))
+    return Usage(read, MAX_TOKENS, web_searches=searches)

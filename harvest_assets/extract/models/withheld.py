@@ -29,7 +29,7 @@ def withheld_transcripts(home: Home, ledger: Ledger, session_ids: Collection[str
     }
 
 
-def left_out_wait(home: Home, ledger: Ledger, project: str | None, session_ids: Collection[str]) -> Wait | None:
+def left_out_wait(home: Home, ledger: Ledger, project: str | None, session_ids: Collection[str] = ()) -> Wait | None:
     if _LeftOut(home).covers([project], session_ids) or withheld_transcripts(home, ledger, session_ids):
         reason = "`untrack`, models.skip_projects or models.skip_sessions keeps this from models"
         return Wait(reason, holds_all=False)

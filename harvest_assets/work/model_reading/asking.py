@@ -13,7 +13,7 @@ from harvest_assets.store.clock import stamp
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state
-from harvest_assets.work.model_reading.queue import READING_ROUND, read_queue
+from harvest_assets.work.model_reading.queue import READING_ROUND, has_open_batches, read_queue
 from harvest_assets.work.model_reading.shortlist import JUDGING, judge_of, unjudged
 
 GO_NOW = "model_work_asked"  # Makes a run due although a timer would still wait.
@@ -37,7 +37,7 @@ def asking(
             set_state(ledger, READING_ROUND, stamp())
         allow_once(ledger, allow)
         has_work = choice and _can_go_ahead(home, ledger, choice)
-        set_state(ledger, GO_NOW, "yes" if has_work or open_batches(ledger) else None)
+        set_state(ledger, GO_NOW, "yes" if has_work or has_open_batches(ledger) else None)
         set_state(ledger, _AS_BATCH, "yes" if batch else None)
         try:
             yield
@@ -58,7 +58,3 @@ def take_wishes(ledger: Ledger) -> bool:
     for key in (GO_NOW, _AS_BATCH):
         set_state(ledger, key, None)
     return as_batch
-
-
-def open_batches(ledger: Ledger) -> int:
-    return int(ledger.execute("SELECT count(*) FROM model_batches").fetchone()[0])

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from harvest_assets.curate import decisions, learnings, relations
 from harvest_assets.curate.journal import HARVEST
-from harvest_assets.curate.members import UNRESOLVED, Member, members_of
+from harvest_assets.curate.members import Member, is_unresolved, members_of
 from harvest_assets.curate.promotion import echoes_a_refusal
 from harvest_assets.extract.budget.standing import notify_at_cap
 from harvest_assets.extract.models.choice import chosen_model
@@ -77,7 +77,7 @@ def _judge(
     answer = ask(
         home,
         JUDGING,
-        None if str(case[0]["project"]).startswith(UNRESOLVED) else case[0]["project"],
+        None if is_unresolved(case[0]["project"]) else case[0]["project"],
         Path(__file__).with_name("judge.md").read_text("utf-8"),
         json.dumps({**lesson, "contradicting": rivals}, ensure_ascii=False),
         Verdict,
@@ -128,6 +128,6 @@ def _may_promote(ledger: Ledger, case: Sequence[sqlite3.Row], members: Sequence[
     learning, *rivals = case
     source = next(member for member in members if member.candidate_id == learning["text_from"])
     overrules = any(rival["status_by"] != HARVEST and not rival["status_by"].startswith(_ACTOR) for rival in rivals)
-    is_placed = not str(learning["project"]).startswith(UNRESOLVED)
+    is_placed = not is_unresolved(learning["project"])
     is_said = source.trusted and source.origin == "human"
     return is_said and is_placed and not overrules and not echoes_a_refusal(ledger, learning["learning_id"])

@@ -66,6 +66,10 @@ def read_queue(home: Home, ledger: Ledger, unattended: bool) -> Queue:
     return queue
 
 
+def has_open_batches(ledger: Ledger) -> bool:
+    return bool(ledger.execute("SELECT 1 FROM model_batches").fetchone())
+
+
 def reading_round(ledger: Ledger) -> str:
     return get_state(ledger, READING_ROUND) or ""
 

@@ -9,7 +9,7 @@ from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
 from harvest_assets.store.redaction import REDACTION_VERSION, Redactor
 from harvest_assets.store.settings.reading import RedactionSettings
-from harvest_assets.work.model_reading.asking import open_batches
+from harvest_assets.work.model_reading.queue import has_open_batches
 
 _KEY = "model_answers_redacted_with"
 _ANSWERS = """
@@ -33,7 +33,7 @@ def redact_again(home: Home, ledger: Ledger) -> None:
                 )
             elif _holds_a_secret(json.loads(answer), redact):  # Its request quoted the secret, so it will not recur.
                 ledger.execute("DELETE FROM model_cache WHERE request_key = ?", (key,))
-        if not open_batches(ledger):  # Their answers are still to come, on the text as it was.
+        if not has_open_batches(ledger):  # Their answers are still to come, on the text as it was.
             set_state(ledger, _KEY, rules)
 
 
