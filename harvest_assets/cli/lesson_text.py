@@ -19,18 +19,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 _WIDEST = 110
-_SPEAKERS = {"human": "script", "assistant": "agent", "tool": "tool", "harness": "harness"}
 _DONE = {"promote": "Promoted", "reject": "Rejected", "edit": "Edited", "keep_both": "Kept", "split": "Split off"}
-
-reason_option = click.option("--reason", metavar="TEXT", help="Why; it is kept with the decision.")
-limit_option = click.option("--limit", type=click.IntRange(min=0), default=30, show_default=True, help="0 lists all.")
-confidence_option = click.option(
-    "--confidence",
-    type=click.Choice(["high", "medium", "low"]),
-    default="medium",
-    show_default=True,
-    help="The lowest confidence to show, of lessons that wait.",
-)
 
 
 def say(text: object, first: str = "", *, bold: bool = False, dim: bool = False) -> None:
@@ -76,8 +65,12 @@ def show_lessons(lessons: Sequence[Row], limit: int, as_json: bool, when_empty: 
             label = f"{lesson['learning_id']}  "
             say(lesson["text"], label)
             say(facts(lesson), " " * len(label), dim=True)
-    if len(listed) < len(lessons):
-        note(f"Showing {len(listed)} of {len(lessons):,}. For all: --limit 0")
+    note_limit(limit, len(lessons), "lessons")
+
+
+def note_limit(limit: int, total: int, nouns: str) -> None:
+    if 0 < limit < total:
+        note(f"Showing {limit:,} of {total:,} {nouns}. For all: --limit 0")
 
 
 def show_evidence(candidate: Row, indent: str) -> None:
@@ -85,13 +78,18 @@ def show_evidence(candidate: Row, indent: str) -> None:
     if candidate["context"]:
         say(candidate["context"], f"{indent}before  ", dim=True)
     for quote in candidate["quotes"]:
-        speaker = "you" if quote["speaker"] == "human" and not candidate["headless"] else _SPEAKERS[quote["speaker"]]
-        say(f"“{quote['quote']}”", f"{indent}{'they' if candidate['imported'] and speaker == 'you' else speaker:8}")
+        say(f"“{quote['quote']}”", f"{indent}{_speaker_label(quote['speaker'], candidate):8}")
     for path, quotes in groupby(candidate["quotes"], itemgetter("source_path")):
         lines = dict.fromkeys(str(quote["line"]) for quote in quotes)
         say(f"{path}:{', '.join(lines)}", f"{indent}{'at':8}", dim=True)
     if candidate["session_id"] is None:
         say(f"proposed by {candidate['proposed_by']}" if candidate["proposed_by"] else "added by hand", indent)
+
+
+def _speaker_label(speaker: str, candidate: Row) -> str:
+    if speaker == "human":
+        return "script" if candidate["headless"] else "they" if candidate["imported"] else "you"
+    return "agent" if speaker == "assistant" else speaker
 
 
 def show_outcome(outcome: "Outcome", as_json: bool = False) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from harvest_assets.cli.options import F
+from harvest_assets.cli.output import note
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 
@@ -46,7 +47,6 @@ def run_as_asked(
     batch: bool = False,
     reread: bool = False,
 ) -> None:
-    from harvest_assets.cli.output import note
     from harvest_assets.cli.run_report import run_and_report
     from harvest_assets.work.model_reading.asking import asking
 

@@ -98,12 +98,12 @@ def _keep_both(home: Home, card: Card) -> bool:
 
 
 def _edit(home: Home, card: Card) -> bool:
-    if text := ask_for_wording(card.learning["text"]):
+    if text := _ask_for_wording(card.learning["text"]):
         decisions.edit(home, card.learning["learning_id"], text)
     return False
 
 
-def ask_for_wording(current: str) -> str | None:
+def _ask_for_wording(current: str) -> str | None:
     """In the user's editor if they have named one. None when the words stay as they are."""
     if os.environ.get("VISUAL") or os.environ.get("EDITOR"):
         text = click.edit(plain(current)) or ""

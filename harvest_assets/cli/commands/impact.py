@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @project_option
 @json_option
 @click.pass_obj
-def command(home: Home, lesson: str | None = None, project: str | None = None, as_json: bool = False) -> None:
+def command(home: Home, lesson: str | None, project: str | None, as_json: bool) -> None:
     """Show, per lesson, whether the mistake stopped after it was delivered."""
     from harvest_assets.curate.ids import find_learning
     from harvest_assets.curate.impact.advice import CAVEAT

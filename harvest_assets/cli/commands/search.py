@@ -1,8 +1,9 @@
 import click
 
-from harvest_assets.cli.lesson_text import limit_option, show_lessons
+from harvest_assets.cli.lesson_options import limit_option
+from harvest_assets.cli.lesson_text import note_limit, show_lessons
 from harvest_assets.cli.options import chosen_project, project_option
-from harvest_assets.cli.output import json_option, note, show
+from harvest_assets.cli.output import json_option, show
 from harvest_assets.store.home import Home
 
 
@@ -37,5 +38,4 @@ def command(home: Home, words: tuple[str, ...], project: str | None, limit: int,
         show("\nResearch: reference material, not rules")
     for brief in briefs[: limit or None]:
         show_brief(brief)
-    if 0 < limit < len(briefs):
-        note(f"Showing {limit} of {len(briefs):,} briefs. For all: --limit 0")
+    note_limit(limit, len(briefs), "briefs")

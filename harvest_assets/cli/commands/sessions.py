@@ -3,8 +3,10 @@ from typing import Any
 
 import click
 
+from harvest_assets.cli.lesson_options import limit_option
+from harvest_assets.cli.lesson_text import note_limit
 from harvest_assets.cli.options import chosen_project, project_option
-from harvest_assets.cli.output import json_option, note, show, show_json, show_table
+from harvest_assets.cli.output import json_option, show, show_json, show_table
 from harvest_assets.store.home import Home
 
 
@@ -12,7 +14,7 @@ from harvest_assets.store.home import Home
 @project_option
 @click.option("--since", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Only those active since this day.")
 @click.option("--unresolved", is_flag=True, help="Only those whose project is not known.")
-@click.option("--limit", type=click.IntRange(min=0), default=30, show_default=True, help="0 lists all.")
+@limit_option
 @json_option
 @click.pass_obj
 def command(
@@ -31,8 +33,7 @@ def command(
         show_table(("Session", "Started", "Agent", "Prompts", "Candidates", "Project"), map(_row, listed))
     else:
         show("No sessions. To read some: harvest track PATH, then harvest run")
-    if len(listed) < len(sessions):
-        note(f"Showing {len(listed)} of {len(sessions)}. For all: --limit 0")
+    note_limit(limit, len(sessions), "sessions")
 
 
 def _row(session: dict[str, Any]) -> tuple[object, ...]:
