@@ -77,11 +77,6 @@ def edit(home: Home, lesson: str, text: str, reason: str | None = None, actor: s
         return _outcome(decision, "edit", learning["learning_id"])
 
 
-def resolve_conflict(home: Home, winner: str, loser: str, reason: str | None = None, actor: str = USER) -> Outcome:
-    """Promotes `winner`, which supersedes `loser` and any promoted lesson that it contradicts."""
-    return promote(home, winner, reason, actor, over=[loser])
-
-
 def keep_both(home: Home, first: str, second: str, reason: str | None = None, actor: str = USER) -> Outcome:
     """Dismisses a conflict. Neither status changes."""
     with _deciding(home, actor, reason) as decision:

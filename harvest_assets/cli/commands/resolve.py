@@ -15,6 +15,7 @@ from harvest_assets.store.home import Home
 @click.pass_obj
 def command(home: Home, winner: str, loser: str, both: bool, reason: str | None, as_json: bool) -> None:
     """Settle a conflict: WINNER is promoted and supersedes LOSER."""
-    from harvest_assets.curate.decisions import keep_both, resolve_conflict
+    from harvest_assets.curate.decisions import keep_both, promote
 
-    show_outcome((keep_both if both else resolve_conflict)(home, winner, loser, reason), as_json)
+    outcome = keep_both(home, winner, loser, reason) if both else promote(home, winner, reason, over=[loser])
+    show_outcome(outcome, as_json)

@@ -109,18 +109,15 @@ def _shown(learning: sqlite3.Row, members: Sequence[Member]) -> dict[str, object
 
 
 def _carry_out(home: Home, verdict: str, case: Sequence[sqlite3.Row], may_promote: bool, actor: str) -> None:
-    learning, *rivals = case
-    learning_id = learning["learning_id"]
+    learning_id, *rival_ids = (row["learning_id"] for row in case)
     if verdict in _REJECTIONS:
         decisions.reject(home, learning_id, _REJECTIONS[verdict], actor)
     elif verdict != "unsure" and may_promote:
-        for rival in rivals:
-            if verdict == "compatible":
-                decisions.keep_both(home, learning_id, rival["learning_id"], "they do not contradict", actor)
-            else:
-                decisions.resolve_conflict(home, learning_id, rival["learning_id"], "it replaces the other", actor)
-        if verdict == "compatible" or not rivals:
-            decisions.promote(home, learning_id, "its quotes show a lasting lesson", actor)
+        replaced = rival_ids if verdict == "lasting" else []
+        for rival_id in rival_ids if verdict == "compatible" else ():
+            decisions.keep_both(home, learning_id, rival_id, "they do not contradict", actor)
+        reason = "it replaces what contradicts it" if replaced else "its quotes show a lasting lesson"
+        decisions.promote(home, learning_id, reason, actor, over=replaced)
 
 
 def _may_promote(ledger: Ledger, case: Sequence[sqlite3.Row], members: Sequence[Member]) -> bool:

@@ -277,23 +277,27 @@ def test_the_stronger_model_decides_but_promotes_only_what_the_person_said(box, 
     assert box.column(f"select status from learnings where text = '{BUCKET}'") == ["pending"]
 
 
-def test_the_stronger_model_settles_a_conflict(box, server):
-    old, new = "Use npm, never pnpm.", "Use pnpm, never npm."
+def test_the_stronger_model_settles_conflicts_in_a_decision_that_one_undo_takes_back(box, server):
+    old, other, new = "Use npm, never pnpm.", "Use yarn, never pnpm.", "Use pnpm, never npm or yarn."
 
     def judge(request):
         if request["model"] == "claude-haiku-5-5":
-            return {"findings": finding(request, "old ways", old) + finding(request, "new ways", new)}
+            said = {"old ways": old, "other ways": other, "new ways": new}
+            return {"findings": [found for quote, text in said.items() for found in finding(request, quote, text)]}
         case = json.loads(user_text(request))
-        return {"verdict": "lasting" if case["lesson"] == new and case["contradicting"] else "unsure"}
+        return {"verdict": "lasting" if case["lesson"] == new and len(case["contradicting"]) == 2 else "unsure"}
+
+    def statuses():
+        return dict(box.column("select (text, status) from learnings where text like 'Use %'"))
 
     server.choose(box)
     server.answer = judge
     box.harvest("config", "set", "models.judge", "claude-sonnet-5-5")
-    box.ingest(Session("old", start=days_ago(38)).says("The old ways?"), Session("new").says("The new ways?"))
-    assert box.column("select (text, status) from learnings where text like 'Use %' order by text") == [
-        [old, "superseded"],
-        [new, "promoted"],
-    ]
+    earlier = Session("old", start=days_ago(38)).says("The old ways?").says("The other ways?")
+    box.ingest(earlier, Session("new").says("The new ways?"))
+    assert statuses() == {old: "superseded", other: "superseded", new: "promoted"}
+    box.harvest("undo")
+    assert set(statuses().values()) == {"pending"}
 
 
 def test_the_price_behind_the_cost_line_is_the_listed_one():
