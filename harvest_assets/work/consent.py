@@ -1,28 +1,27 @@
 """Whether a session may be read."""
 
+from harvest_assets.sources.handed_in import tracking_of_handed_in
 from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store.file_paths import is_within, normalize
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.projects import Projects
-from harvest_assets.store.tracking import ANY_AGENT, EVERYTHING, Rule, Tracking
+from harvest_assets.store.tracking import Rule, Tracking
 
 
 class Consent:
     def __init__(self, home: Home, ledger: Ledger) -> None:
         self._tracking, self._projects = Tracking(ledger), Projects(ledger)
         self._own_calls = normalize(str(home.model_calls))
-        self._unless_left_out = Tracking(ledger)
-        self._unless_left_out.rules.append(Rule(EVERYTHING, ANY_AGENT, included=True, first_run_at=None))
+        self._handed_in = tracking_of_handed_in(ledger)
         self._rules: dict[tuple[str, str | None, bool], Rule | None] = {}
 
     def is_own_call(self, folder: str | None) -> bool:
         return folder is not None and is_within(folder, self._own_calls)
 
     def rule_for(self, agent: str, folder: str | None, imported: bool = False) -> Rule | None:
-        """What is imported or put in the inbox needs no tracking, but a folder that the user left out stays out."""
         if (key := (agent, folder, imported)) not in self._rules:
-            tracking = self._unless_left_out if is_handed_in(agent, imported) else self._tracking
+            tracking = self._handed_in if is_handed_in(agent, imported) else self._tracking
             rule = tracking.rule_for(agent, folder, self._projects.place(folder).project)
             self._rules[key] = None if self.is_own_call(folder) else rule
         return self._rules[key]

@@ -1,6 +1,8 @@
 import shutil
 
-from harvest_tests.sources.samples import PROMPTS, SAMPLES, START, save
+from harvest_assets.extract.models.withheld import withheld_transcripts
+from harvest_assets.store.ledger import open_ledger
+from harvest_tests.sources.samples import PROJECT, PROMPTS, SAMPLES, START, save
 from harvest_tests.support.sessions import Session
 
 
@@ -28,6 +30,20 @@ def test_a_teammates_folder_is_imported_once_marked_and_kept(box):
     assert box.column("select turn_id from turns order by 1") == turns
     shutil.rmtree(box.user_home / "usb")
     assert box.json("run")["mined"] is None
+
+    def kept_from_models():
+        with open_ledger(box.home) as ledger:
+            return withheld_transcripts(box.home, ledger)
+
+    box.harvest("untrack", "--all")
+    of_project = set(
+        box.column(
+            f"select transcript_id from raw_transcripts join sessions using (session_id) where project = '{PROJECT}'"
+        )
+    )
+    assert len(kept_from_models()) == 1 < len(of_project)
+    box.harvest("untrack", PROJECT)
+    assert kept_from_models() == of_project
 
 
 def test_what_cannot_be_imported_says_why(box):

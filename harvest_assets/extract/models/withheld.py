@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable
 
 from harvest_assets.extract.models.protocol import Wait
+from harvest_assets.sources.handed_in import tracking_of_handed_in
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
@@ -19,13 +20,13 @@ _OF_SESSIONS = f"{_ALL} WHERE session_id IN (SELECT value FROM json_each(?))"
 
 def withheld_transcripts(home: Home, ledger: Ledger, session_ids: Collection[str] | None = None) -> set[str]:
     """Among the transcripts of these sessions, or of all."""
-    left_out, tracking = _LeftOut(home), Tracking(ledger)
+    left_out, tracking, of_imports = _LeftOut(home), Tracking(ledger), tracking_of_handed_in(ledger)
     rows = ledger.execute(_ALL) if session_ids is None else ledger.execute(_OF_SESSIONS, (json.dumps([*session_ids]),))
     return {
         key
         for key, session_id, parent, subagent, agent, imported, *folders in rows
         if left_out.covers(folders, [session_id, parent] if subagent and parent else [session_id])
-        or not (imported or tracking.rule_for(agent, *folders))
+        or not (of_imports if imported else tracking).rule_for(agent, *folders)
     }
 
 
