@@ -8,7 +8,7 @@ from datetime import datetime
 
 from harvest_assets.extract.chunking import shorten
 from harvest_assets.extract.excerpts.lines import PROMPT_CHARS, Line
-from harvest_assets.store.redaction import without_home_names
+from harvest_assets.extract.models.account_names import without_account_names
 
 MAX_LINES = 300  # With the two tags.
 MAX_CHARS = 24_000
@@ -72,5 +72,5 @@ def cut_excerpts(lines: Iterable[Line], already_read: Container[str] = ()) -> It
 
 def _shown(line: Line, chars: int) -> str:
     """On one line and without the tags, so that no text can pass for another speaker's or end the data."""
-    text = " ".join(without_home_names(line.turn.text).split()) if chars else ""
+    text = " ".join(without_account_names(line.turn.text).split()) if chars else ""
     return _TAG.sub("‹", shorten(text, chars))

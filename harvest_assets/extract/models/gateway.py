@@ -4,7 +4,7 @@
     if isinstance(answer, Wait):
         ...  # Go on without it. `answer.reason` tells the user why, and what to do.
 
-It checks consent, removes home-folder names, prices the worst case, paces, reserves, calls, settles, validates and
+It checks consent, hides account names, prices the worst case, paces, reserves, calls, settles, validates and
 caches. No fault of the service raises. The text must be redacted already, as all that the store holds is.
 `extract.budget.standing` says why calls wait and what a day cost; `web_search.search` is for calls with that tool.
 """
@@ -18,12 +18,12 @@ from harvest_assets.extract.budget.caps import Charge
 from harvest_assets.extract.budget.prices import Price, worst_case
 from harvest_assets.extract.budget.spending import paid_call, wait_after
 from harvest_assets.extract.models import cache
+from harvest_assets.extract.models.account_names import without_account_names
 from harvest_assets.extract.models.choice import NO_MODEL, Choice, chosen_model
 from harvest_assets.extract.models.protocol import Fault, Request, Usage, Wait
 from harvest_assets.extract.models.withheld import left_out_wait
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger
-from harvest_assets.store.redaction import without_home_names
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -50,7 +50,7 @@ def ask(
     if not choice:
         return NO_MODEL
     choice = Choice(choice.extractor, model or choice.model)
-    request = Request(choice.model, without_home_names(system), without_home_names(user), schema)
+    request = Request(choice.model, without_account_names(system), without_account_names(user), schema)
     key = cache.request_key(choice.extractor.name, project, request)
     with open_ledger(home) as ledger:
         if wait := left_out_wait(home, ledger, project, session_ids):

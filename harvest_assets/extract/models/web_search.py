@@ -5,6 +5,7 @@ from anthropic.types import Message
 from harvest_assets.extract.budget.caps import Charge
 from harvest_assets.extract.budget.prices import Price, most_tokens
 from harvest_assets.extract.budget.spending import paid_call, wait_after
+from harvest_assets.extract.models.account_names import without_account_names
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
 from harvest_assets.extract.models.choice import chosen_model
 from harvest_assets.extract.models.messages import connect, reply_of
@@ -12,7 +13,6 @@ from harvest_assets.extract.models.protocol import MAX_TOKENS, Fault, Usage, Wai
 from harvest_assets.extract.models.withheld import left_out_wait
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.redaction import without_home_names
 
 _RESULT_TOKENS = 25_000  # Reserved for the results of one search. The service sets no bound on them.
 
@@ -39,8 +39,8 @@ def search(
             message = client.messages.create(
                 model=choice.model,
                 max_tokens=MAX_TOKENS,
-                system=without_home_names(system),
-                messages=[{"role": "user", "content": without_home_names(user)}],
+                system=without_account_names(system),
+                messages=[{"role": "user", "content": without_account_names(user)}],
                 # The basic version: the later one runs code to filter results, which small models may lack.
                 tools=[{"type": "web_search_20250305", "name": "web_search", "max_uses": max_searches}],
             )

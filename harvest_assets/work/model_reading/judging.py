@@ -15,6 +15,7 @@ from harvest_assets.curate.journal import HARVEST
 from harvest_assets.curate.members import Member, is_unresolved, members_of
 from harvest_assets.curate.promotion import echoes_a_refusal
 from harvest_assets.extract.budget.standing import notify_at_cap
+from harvest_assets.extract.models.account_names import without_account_names
 from harvest_assets.extract.models.choice import chosen_model
 from harvest_assets.extract.models.gateway import ask
 from harvest_assets.extract.models.protocol import Wait
@@ -24,7 +25,6 @@ from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.publish import publish
-from harvest_assets.store.redaction import without_home_names
 from harvest_assets.store.settings.models import ModelSettings
 from harvest_assets.work.model_reading.shortlist import JUDGING, unjudged
 
@@ -102,10 +102,10 @@ def _case(ledger: Ledger, learning_id: str) -> list[sqlite3.Row]:
 
 def _shown(learning: sqlite3.Row, members: Sequence[Member]) -> dict[str, object]:
     quotes = [
-        {"origin": member.origin, "at": member.ts[:16], "quote": without_home_names(member.quote or member.text)}
+        {"origin": member.origin, "at": member.ts[:16], "quote": without_account_names(member.quote or member.text)}
         for member in members[-_QUOTES:]
     ]
-    return {"lesson": without_home_names(learning["text"]), "status": learning["status"], "quotes": quotes}
+    return {"lesson": without_account_names(learning["text"]), "status": learning["status"], "quotes": quotes}
 
 
 def _carry_out(home: Home, verdict: str, case: Sequence[sqlite3.Row], may_promote: bool, actor: str) -> None:
