@@ -11,7 +11,8 @@ from harvest_assets.curate.update import update_learnings
 from harvest_assets.extract.local import LocalExtractor
 from harvest_assets.store.clock import now
 from harvest_assets.store.ledger import open_ledger
-from harvest_tests.support.lessons import lesson_with, lessons_with, saying
+from harvest_tests.support.lessons import lesson_with, lessons_with
+from harvest_tests.support.lessons import saying as recently_saying
 from harvest_tests.support.sessions import PROJECT
 
 FRENCH = "From now on, always write commit messages in French."
@@ -20,6 +21,11 @@ FRENCH_REFINED = "From now on, always write commit messages in formal French, wi
 MOCKS = "Don't mock the database in tests."
 TABS = "We use tabs for indentation in this project."
 STATE = "select learning_id, text, status, sessions from learnings order by all"
+
+
+def saying(*arguments, days=1, **fields):
+    """Too long ago for a digest, which would cost each ingest a second Dagster run."""
+    return recently_saying(*arguments, days=35 + days, **fields)
 
 
 def test_decisions_outlast_repetition_and_a_rebuild_and_tune_the_scores(box):
@@ -110,7 +116,7 @@ def test_without_the_models_exact_merges_publish_and_the_rest_waits(box, monkeyp
 
 
 def test_forgetting_takes_the_words_and_what_they_earned(box):
-    private = saying("private", "Always use pnpm in this repository, never npm.", days=4)
+    private = recently_saying("private", "Always use pnpm in this repository, never npm.", days=4)
     mocks = [saying(f"mocks {n}", MOCKS, "/home/ada/blog") for n in range(3)]
     box.ingest(private, *mocks)
     lesson = lesson_with(box, "use pnpm")["learning_id"]
