@@ -88,17 +88,22 @@ def test_a_decision_makes_exports_due_and_notes_follow_a_renamed_page(world):
     assert page(vault, "learnings/*pnpm*.md").read_text().endswith("## Notes\n\nMy note\n")
     assert "- Install by pnpm." in (project / ".claude/rules/harvest.md").read_text()
     assert box.column("select channel from deliveries") == ["rules", "rules"]
+    (damaged.parent / "unrelated.txt").touch()
     assert "exports to refresh" not in box.harvest("status").stdout
+    (damaged.parent / "unrelated.txt").unlink()
     damaged.write_text(broken.removeprefix(f"{BEGIN}\n"))
+    assert "exports to refresh" in box.harvest("status").stdout
 
 
-def test_a_vault_that_was_moved_is_not_built_anew(world):
+def test_a_vault_that_was_moved_is_not_built_anew_and_is_due_once_it_is_back(world):
     box, _, vault, _ = world
     moved = vault.rename(box.root / "moved")
     with open_ledger(box.home) as ledger:
         refresh_all(box.home, ledger)
-    assert not vault.exists() and f"{vault} is gone" in box.harvest("status").stdout
+    status = box.harvest("status").stdout
+    assert not vault.exists() and f"{vault} is gone" in status and "exports to refresh" not in status
     moved.rename(vault)
+    assert "exports to refresh" in box.harvest("status").stdout
 
 
 def test_forgetting_purges_every_export_and_keeps_the_notes(world):

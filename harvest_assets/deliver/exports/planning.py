@@ -35,31 +35,34 @@ class Plan:
     rendering: Rendering
     steps: list[Step] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    obstacles: list[Path] = field(default_factory=list)  # The files that those problems are about.
 
     @property
     def changes(self) -> list[Change]:
         return [edit for step in self.steps for edit in step.changes if edit]
 
     @contextmanager
-    def noting_problems(self) -> Iterator[None]:
+    def noting_problems(self, *paths: Path) -> Iterator[None]:
         """One file that cannot be written does not hold up the others."""
         try:
             yield
         except (HarvestError, OSError) as error:
             self.problems.append(str(error))
+            self.obstacles += paths
 
 
 def plan_changes(export: Export, rendering: Rendering, earlier: Mapping[str, Written]) -> Plan:
     plan = Plan(export, rendering)
     if rendering.document is not None:
-        with plan.noting_problems():
+        with plan.noting_problems(export.path):
             plan.steps.append(_write_document(export.path, rendering.document, earlier.get(_DOCUMENT)))
         return plan
     for page in rendering.pages:
-        with plan.noting_problems():
-            plan.steps.append(_write_page(export, page, earlier.get(page.key)))
+        before = earlier.get(page.key)
+        with plan.noting_problems(page.path, before.path if before else page.path):
+            plan.steps.append(_write_page(export, page, before))
     for key in sorted(earlier.keys() - {page.key for page in rendering.pages}):
-        with plan.noting_problems():
+        with plan.noting_problems(earlier[key].path):
             plan.steps.append(Step(key, _prune(export, key, earlier[key]), None))
     return plan
 

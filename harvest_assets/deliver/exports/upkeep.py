@@ -8,6 +8,7 @@ from harvest_assets.deliver import deliveries
 from harvest_assets.deliver.editing import change
 from harvest_assets.deliver.exports import rules, tables, vault
 from harvest_assets.deliver.exports.model import FOR_AGENTS, Export, Rendering
+from harvest_assets.deliver.exports.obstacles import remember_obstacles
 from harvest_assets.deliver.exports.planning import Plan, Written, plan_changes
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home, hold
@@ -54,7 +55,7 @@ def set_up(home: Home, ledger: Ledger, export: Export) -> Plan:
 
 
 def refresh_all(home: Home, ledger: Ledger) -> list[Plan]:
-    """One that cannot be written keeps its problem, for `status`, and is tried again by the next run."""
+    """One that cannot be written keeps its problem, for `status`, and makes a run due once its obstacle changes."""
     with _lock(home):
         return [_refresh(home, ledger, export) for export in exports_in(ledger)]
 
@@ -82,7 +83,7 @@ def _refresh(home: Home, ledger: Ledger, export: Export) -> Plan:
         plan = plan_export(home, ledger, export)
         _carry_out(ledger, plan)
     except (HarvestError, OSError) as error:
-        plan = Plan(export, Rendering(), problems=[str(error)])
+        plan = Plan(export, Rendering(), problems=[str(error)], obstacles=[export.path])
         _note_problems(ledger, plan)
     ledger.execute("UPDATE exports SET due = 0 WHERE path = ? AND due = 2", (str(export.path),))
     return plan
@@ -92,7 +93,7 @@ def _carry_out(ledger: Ledger, plan: Plan) -> None:
     export, done = plan.export, []
     folders = {*_made_folders(ledger, export)}
     for step in plan.steps:
-        with plan.noting_problems():
+        with plan.noting_problems(*(edit.path for edit in step.changes)):
             folders.update(name for edit in step.changes if edit.after for name in change.missing_folders(edit.path))
             change.apply(step.changes)
             done.append(step)
@@ -122,6 +123,7 @@ def _check_still_there(ledger: Ledger, export: Export) -> None:
 def _note_problems(ledger: Ledger, plan: Plan) -> None:
     problem = _summary(plan.problems) if plan.problems else None
     ledger.execute("UPDATE exports SET problem = ? WHERE path = ?", (problem, str(plan.export.path)))
+    remember_obstacles(ledger, plan.export.path, plan.obstacles)
 
 
 def _summary(problems: list[str]) -> str:

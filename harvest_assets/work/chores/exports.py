@@ -1,14 +1,15 @@
-"""Exports are due after a decision, and lose what is forgotten."""
+"""Exports are due after a decision or a repair, and lose what is forgotten."""
 
 from collections.abc import Iterator
 
+from harvest_assets.deliver.exports.obstacles import an_obstacle_changed
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.work.chores import Removal, Waiting
 
 
 def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
-    if ledger.execute("SELECT 1 FROM exports WHERE due").fetchone():
+    if ledger.execute("SELECT 1 FROM exports WHERE due").fetchone() or an_obstacle_changed(ledger):
         yield Waiting("exports to refresh")
     yield from (Waiting(problem, due=False) for problem in _problems(ledger))
 
