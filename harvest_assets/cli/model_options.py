@@ -8,6 +8,7 @@ import click
 
 from harvest_assets.cli.options import F
 from harvest_assets.cli.output import note
+from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 
@@ -52,7 +53,7 @@ def run_as_asked(
 
     if allow is not None and not isfinite(allow):
         raise HarvestError("--allow takes an amount, such as 0.50.")
-    with home.run_lock(on_wait=lambda: note("Waiting for another run to finish…")):
+    with taking_turns(home):
         if leave_out:
             from harvest_assets.work.model_reading.leaving_out import keep_from_models
 

@@ -1,6 +1,7 @@
 """Runs the research job through the asset graph, for `research run` and the timer."""
 
-from harvest_assets.cli.output import note, progress_bar
+from harvest_assets.cli.output import progress_bar
+from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.research.queue import due_targets, scheduled_work_is_due
 from harvest_assets.research.report import PassReport, passes_since
 from harvest_assets.store.clock import stamp
@@ -10,7 +11,7 @@ from harvest_assets.store.ledger import open_ledger
 
 def run_research(home: Home, limit: int | None = None, unattended: bool = False) -> list[PassReport]:
     """With nothing due, Dagster is not even imported."""
-    with home.run_lock(on_wait=lambda: note("Waiting for another run to finish…")), open_ledger(home) as ledger:
+    with taking_turns(home), open_ledger(home) as ledger:
         if not (scheduled_work_is_due(home, ledger) if unattended else due_targets(ledger, 1)):
             return []
         started = stamp()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from harvest_assets.cli.output import note, progress_bar
+from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.deliver.digest.due import due_days
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
@@ -18,7 +19,7 @@ class Outcome:
 
 def do_pending_work(home: Home, history: History | None = None, **scope: bool) -> Outcome:
     """`scope` holds fields of the `Scope` resource. With nothing to do, Dagster is not even imported."""
-    with home.run_lock(on_wait=lambda: note("Waiting for another run to finish…")):
+    with taking_turns(home):
         pending = pending_work(home, history)
         history_days = [day for day in pending.days if history and day in history]
         failed_checks = _run(home, "harvest", pending.days, history_days, scope) if pending else []

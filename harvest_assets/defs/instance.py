@@ -7,9 +7,9 @@ import yaml
 
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.errors import HarvestError
-from harvest_assets.store.home import Home, hold
+from harvest_assets.store.home import Home
+from harvest_assets.store.locks import hold
 from harvest_assets.store.settings.cluster import ClusterSettings
-from harvest_assets.work.daemon.locks import lock_path
 
 CODE_LOCATION = "harvest"
 DEFINITIONS_MODULE = "harvest_assets.definitions"
@@ -38,7 +38,7 @@ SHARED_CONFIGURATION: dict[str, Any] = {
 def open_instance(home: Home) -> dg.DagsterInstance:
     url = ClusterSettings.usable(home).postgres_url
     configuration = yaml.safe_dump(SHARED_CONFIGURATION | (postgres_storage(url) if url else _local_storage(home)))
-    with hold(lock_path(home, "dagster-instance")):  # Two processes must not create its tables at once.
+    with hold(home.lock_path("dagster-instance")):  # Two processes must not create its tables at once.
         write_if_changed(home.dagster / "dagster.yaml", f"# Harvest rewrites this file.\n{configuration}".encode())
         try:
             return dg.DagsterInstance.from_config(str(home.dagster))

@@ -8,9 +8,9 @@ from harvest_assets.store.clock import now
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.locks import is_held
 from harvest_assets.store.settings.daemon import DaemonSettings
 from harvest_assets.work.daemon.activity import end_back_off, read_activity, record_error
-from harvest_assets.work.daemon.locks import is_held, lock_path
 from harvest_assets.work.daemon.pacing import Memory, Wait, decide
 from harvest_assets.work.pending import pending_work
 
@@ -20,7 +20,7 @@ from harvest_assets.work.pending import pending_work
 def new_transcripts(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
     """Asks for the days of new and changed transcripts, and for whatever else is pending."""
     home = Home.from_env()
-    if is_held(lock_path(home, "run")):
+    if is_held(home.lock_path("run")):
         return dg.SkipReason("A run is under way.")
     try:
         settings, pending = DaemonSettings.load(home), pending_work(home)

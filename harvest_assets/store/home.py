@@ -1,12 +1,13 @@
 """Where a store keeps its parts, and the locks that guard them."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.locks import hold
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,10 @@ class Home:
     def from_env(cls) -> "Home":
         if chosen := os.environ.get("HARVEST_HOME"):
             return cls(Path(chosen).expanduser().resolve())
+        return cls.usual()
+
+    @classmethod
+    def usual(cls) -> "Home":
         from platformdirs import user_data_path
 
         return cls(user_data_path("harvest", appauthor=False).resolve())
@@ -60,30 +65,14 @@ class Home:
                 f"Cannot use {self.root} as the store ({error.strerror}). Point HARVEST_HOME at a folder you own."
             ) from error
 
+    def lock_path(self, name: str) -> Path:
+        self.create()
+        return self.root / "locks" / f"{name}.lock"
+
     def run_lock(self, on_wait: Callable[[], object] = lambda: None) -> AbstractContextManager[None]:
         """One run at a time. A process that holds it may take it again."""
-        self.create()
-        return hold(self.root / "locks" / "run.lock", on_wait, per_thread=False)
+        return hold(self.lock_path("run"), on_wait, per_thread=False)
 
     def publish_lock(self) -> AbstractContextManager[None]:
         """Held briefly and apart from the run lock, so a decision shows at once while a run goes on."""
-        self.create()
-        return hold(self.root / "locks" / "publish.lock")
-
-
-@contextmanager
-def hold(path: Path, on_wait: Callable[[], object] = lambda: None, per_thread: bool = True) -> Iterator[None]:
-    """An operating-system lock, which a killed process cannot leave behind."""
-    from filelock import FileLock, Timeout  # Readers never lock, and must start fast.
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path, is_singleton=True, thread_local=per_thread)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        on_wait()
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+        return hold(self.lock_path("publish"))

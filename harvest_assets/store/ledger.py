@@ -6,7 +6,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from harvest_assets.store.errors import HarvestError
-from harvest_assets.store.home import Home, hold
+from harvest_assets.store.home import Home
+from harvest_assets.store.locks import hold
 from harvest_assets.store.restoring import finish_swap
 
 Ledger = sqlite3.Connection
@@ -59,7 +60,7 @@ def _version(home: Home, ledger: Ledger) -> int:
 
 
 def _migrate(home: Home, ledger: Ledger) -> None:
-    with hold(home.root / "locks" / "migrate.lock"):
+    with hold(home.lock_path("migrate")):
         current = _version(home, ledger)
         steps = [path.read_text("utf-8") for number, path in MIGRATIONS.items() if number > current]
         if not steps:

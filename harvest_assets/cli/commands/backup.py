@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from harvest_assets.cli.output import counted, megabytes, progress_bar, show
+from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.store.home import Home
 
 
@@ -19,7 +20,7 @@ def command(home: Home, file: Path | None) -> None:
 
     if file is None or file.is_dir():
         file = (file or Path()) / f"harvest-{now():%Y%m%d-%H%M%S}.tar"
-    with progress_bar():
+    with taking_turns(home), progress_bar():
         transcripts, lost = back_up(home, file)
     show(f"Saved {counted(transcripts, 'transcript')} with the ledger and settings to {file}.")
     show(f"It takes {megabytes(file.stat().st_size)} and is not redacted: keep it private.")

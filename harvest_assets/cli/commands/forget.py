@@ -3,7 +3,8 @@ import sys
 
 import click
 
-from harvest_assets.cli.output import counted, note, plain, show
+from harvest_assets.cli.output import counted, plain, show
+from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 
@@ -43,7 +44,7 @@ def command(home: Home, session: str | None, project: str | None, yes: bool) -> 
             raise HarvestError(f"Harvest holds no session of {folder}. See: harvest projects")
         if not yes:
             _confirm(f"Forget {counted(len(sessions), 'session')}{f' and the lessons of {folder}' if folder else ''}?")
-        with home.run_lock(on_wait=lambda: note("Waiting for a run to finish…")):
+        with taking_turns(home):
             take_in(home)  # What was said since the last run may be in a fork or a subagent by now.
             forgotten = forget(home, ledger, chosen(), folder)
             do_pending_work(home, paid=False)

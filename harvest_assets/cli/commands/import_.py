@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from harvest_assets.cli.output import json_option, note, show, show_json
+from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
@@ -28,7 +29,7 @@ def command(home: Home, path: Path, source: str | None, as_json: bool) -> None:
 
     sources = [source_named(source)] if source else list(installed_sources().values())
     with (
-        home.run_lock(on_wait=lambda: note("Waiting for a run to finish…")),
+        taking_turns(home),
         open_ledger(home) as ledger,
         importing(home, ledger, path, sources) as imported,
     ):

@@ -6,6 +6,7 @@ import click
 
 from harvest_assets.cli.lesson_text import say
 from harvest_assets.cli.output import json_option, note, progress_bar, show, show_json
+from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.store.home import Home
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def command(home: Home, yes: bool, as_json: bool) -> None:
     from harvest_assets.cli.running import do_pending_work
     from harvest_assets.work.remining import preview_remining, start_next_round
 
-    with home.run_lock(on_wait=lambda: note("Waiting for a run to finish…")), progress_bar():
+    with taking_turns(home), progress_bar():
         changes = preview_remining(home)
     if as_json:
         show_json(changes)

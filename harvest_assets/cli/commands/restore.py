@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from harvest_assets.cli.output import counted, show
+from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.store.home import Home
 
 
@@ -15,7 +16,7 @@ def command(home: Home, file: Path, replace: bool) -> None:
     from harvest_assets.cli.running import do_pending_work
     from harvest_assets.work.backup import restore
 
-    with home.run_lock():
+    with taking_turns(home):
         transcripts = restore(home, file, replace)
         do_pending_work(home, paid=False)
     show(f"Restored {counted(transcripts, 'transcript')} with their lessons and decisions into {home.root}.")

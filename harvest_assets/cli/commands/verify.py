@@ -2,7 +2,8 @@ import sys
 
 import click
 
-from harvest_assets.cli.output import counted, json_option, note, progress_bar, show, show_json
+from harvest_assets.cli.output import counted, json_option, progress_bar, show, show_json
+from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.store.home import Home
 
 
@@ -13,7 +14,7 @@ def command(home: Home, as_json: bool) -> None:
     """Read every quote again from the archive. Exits with 1 if any is not where it is said to be."""
     from harvest_assets.work.verification import verify_quotes
 
-    with home.run_lock(on_wait=lambda: note("Waiting for a run to finish…")), progress_bar():
+    with taking_turns(home), progress_bar():
         result = verify_quotes(home)
     if as_json:
         show_json(result)

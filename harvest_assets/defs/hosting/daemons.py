@@ -18,8 +18,8 @@ from dagster._daemon.daemon import SchedulerDaemon, SensorDaemon
 
 from harvest_assets.defs.instance import CODE_LOCATION, DEFINITIONS_MODULE, open_instance
 from harvest_assets.store.errors import HarvestError
-from harvest_assets.store.home import Home, hold
-from harvest_assets.work.daemon.locks import lock_path
+from harvest_assets.store.home import Home
+from harvest_assets.store.locks import hold
 from harvest_assets.work.daemon.log import log, trim_log
 from harvest_assets.work.daemon.process import running_daemon
 
@@ -73,7 +73,7 @@ def _daemons(
     instance = workspace.instance
     kinds = [kind for kind in instance.get_required_daemon_types() if kind not in without]
     with ExitStack() as stack:
-        stack.enter_context(hold(lock_path(home, "dagster-daemons")))  # Dagster supports one set at a time.
+        stack.enter_context(hold(home.lock_path("dagster-daemons")))  # Dagster supports one set at a time.
         daemons = [stack.enter_context(create_daemon_of_type(kind, instance)) for kind in kinds]
         yield stack.enter_context(DagsterDaemonController(workspace, daemons))
 

@@ -15,8 +15,8 @@ from dagster._core.launcher import CheckRunHealthResult, LaunchRunContext, RunLa
 from dagster._serdes import ConfigurableClass, ConfigurableClassData
 
 from harvest_assets.store.home import Home
+from harvest_assets.store.locks import is_held
 from harvest_assets.work.daemon.activity import record_run
-from harvest_assets.work.daemon.locks import is_held, lock_path
 from harvest_assets.work.daemon.process import PYTHON_MODULE, end_process_tree
 
 _PID_TAG = "harvest/pid"
@@ -69,7 +69,7 @@ class ProcessRunLauncher(RunLauncher[dg.DagsterInstance], ConfigurableClass):
         return True
 
     def check_run_worker_health(self, run: dg.DagsterRun) -> CheckRunHealthResult:
-        if is_held(lock_path(Home.from_env(), "run")):
+        if is_held(Home.from_env().lock_path("run")):
             return CheckRunHealthResult(WorkerStatus.RUNNING)
         return CheckRunHealthResult(WorkerStatus.NOT_FOUND, "its process ended before it did")
 

@@ -11,8 +11,9 @@ from harvest_assets.deliver.exports.model import FOR_AGENTS, Export, Rendering
 from harvest_assets.deliver.exports.obstacles import remember_obstacles
 from harvest_assets.deliver.exports.planning import Plan, Written, plan_changes
 from harvest_assets.store.errors import HarvestError
-from harvest_assets.store.home import Home, hold
+from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction
+from harvest_assets.store.locks import hold
 
 _REGISTER = """
 INSERT INTO exports (path, kind, project, max_tokens, set_up_for) VALUES (?, ?, ?, ?, ?)
@@ -145,4 +146,4 @@ def _made_folders(ledger: Ledger, export: Export) -> list[str]:
 
 
 def _lock(home: Home) -> AbstractContextManager[None]:
-    return hold(home.root / "locks" / "exports.lock")
+    return hold(home.lock_path("exports"))

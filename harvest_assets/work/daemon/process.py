@@ -16,8 +16,8 @@ from dotenv import load_dotenv
 
 from harvest_assets.store.clock import now
 from harvest_assets.store.errors import HarvestError
-from harvest_assets.store.home import Home, hold
-from harvest_assets.work.daemon.locks import is_held, lock_path
+from harvest_assets.store.home import Home
+from harvest_assets.store.locks import hold, is_held
 from harvest_assets.work.daemon.log import log_path
 
 # -P keeps the working folder off the import path.
@@ -34,8 +34,8 @@ class Running:
 
 
 def running_daemon(home: Home) -> Running | None:
-    with hold(lock_path(home, "daemon-pid")):
-        if not is_held(lock_path(home, "daemon")):
+    with hold(home.lock_path("daemon-pid")):
+        if not is_held(home.lock_path("daemon")):
             return None
         return msgspec.json.decode(_pid_path(home).read_bytes(), type=Running)
 
@@ -44,11 +44,11 @@ def running_daemon(home: Home) -> Running | None:
 def being_the_daemon(home: Home) -> Iterator[None]:
     with ExitStack() as stack:
         # One step for onlookers, who would otherwise pair the new lock with a stale pid file.
-        with hold(lock_path(home, "daemon-pid")):
+        with hold(home.lock_path("daemon-pid")):
             if other := running_daemon(home):
                 raise HarvestError(f"The daemon is already running (pid {other.pid}).")
             _pid_path(home).write_bytes(msgspec.json.encode(Running(os.getpid(), now())))
-            stack.enter_context(hold(lock_path(home, "daemon")))
+            stack.enter_context(hold(home.lock_path("daemon")))
         yield
 
 

@@ -6,8 +6,9 @@ from concurrent.futures import Executor
 from functools import partial
 
 from harvest_assets.store import lake, progress
-from harvest_assets.store.home import Home, hold
+from harvest_assets.store.home import Home
 from harvest_assets.store.lake import Listing
+from harvest_assets.store.locks import hold
 from harvest_assets.work.days import candidates, chunks, turns
 from harvest_assets.work.days.raw_transcripts import list_transcripts
 from harvest_assets.work.manifest import Manifest, read_manifest

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
@@ -76,8 +74,7 @@ def call(*command: str, may_fail: bool = False) -> None:
 
 def service_name(home: Home) -> str:
     """A second store gets a service of its own."""
-    usual = home.root == user_data_path("harvest", appauthor=False).resolve()
-    return "harvest" if usual else f"harvest-{stable_id(str(home.root), length=8)}"
+    return "harvest" if home == Home.usual() else f"harvest-{stable_id(str(home.root), length=8)}"
 
 
 def task_for(home: Home, every_seconds: int | None) -> Task:
