@@ -8,10 +8,9 @@ LONGEST_TEXT = 2000
 
 class OwnWords:
     def __init__(self, home: Home) -> None:
-        from harvest_assets.store.redaction import Redactor  # Most decisions carry no text.
         from harvest_assets.store.settings.reading import RedactionSettings
 
-        self._redactor = Redactor(RedactionSettings.load(home).patterns)
+        self._redactor = RedactionSettings.load(home).redactor()
 
     def lesson(self, text: str) -> str:
         if not (lesson := self.redacted(text)):

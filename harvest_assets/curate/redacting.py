@@ -8,9 +8,7 @@ from harvest_assets.curate.journal import HARVEST
 from harvest_assets.curate.members import Member, match_key
 from harvest_assets.curate.sweeping import sweep_vectors_and_verdicts
 from harvest_assets.store.home import Home
-from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, get_state, set_state
-from harvest_assets.store.redaction import REDACTION_VERSION, Redactor
 from harvest_assets.store.settings.reading import RedactionSettings
 
 _KEY = "lessons_redacted_with"
@@ -22,14 +20,14 @@ _EARLIER_EDITS = "SELECT rowid, earlier FROM decisions WHERE action = 'edit' AND
 
 def redact_again(home: Home, ledger: Ledger) -> None:
     """Inside the caller's transaction. It does nothing while the rules and the user's patterns stay the same."""
-    patterns = RedactionSettings.load(home).patterns
-    if get_state(ledger, _KEY) != (rules := stable_id(REDACTION_VERSION, patterns)):
-        redact = Redactor(patterns).redact
+    redaction = RedactionSettings.load(home)
+    if get_state(ledger, _KEY) != redaction.mark:
+        redact = redaction.redactor().redact
         learnings.refresh(ledger, _redact_members(ledger, redact) | _redact_decisions(ledger, redact))
         sweep_vectors_and_verdicts(ledger)
         # The index keeps a lesson's earlier words until it is built again.
         ledger.execute("INSERT INTO recall_words (recall_words) VALUES ('rebuild')")
-        set_state(ledger, _KEY, rules)
+        set_state(ledger, _KEY, redaction.mark)
 
 
 def _redact_members(ledger: Ledger, redact: Callable[[str], str]) -> set[str]:

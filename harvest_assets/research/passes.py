@@ -17,7 +17,6 @@ from harvest_assets.store.file_paths import FileIndex
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.lineage import read_lineage
-from harvest_assets.store.redaction import Redactor
 from harvest_assets.store.settings.reading import RedactionSettings
 from harvest_assets.store.settings.research import ResearchSettings
 
@@ -33,7 +32,7 @@ class Pass:
     def __init__(self, home: Home, ledger: Ledger, target: Target, paid: bool, unattended: bool) -> None:
         self._home, self._ledger, self._target, self._paid, self._unattended = home, ledger, target, paid, unattended
         self._settings = ResearchSettings.load(home)
-        self._redact = Redactor(RedactionSettings.load(home).patterns).redact
+        self._redact = RedactionSettings.load(home).redactor().redact
         self._knowledge = Knowledge(known_statements(ledger, target), self._settings.redundant_cosine)
         self._tally = Counter[str]()
         self._briefs: list[Brief] = []

@@ -7,9 +7,7 @@ from harvest_assets.extract.models.cache import purge_sessions
 from harvest_assets.research.targets import cache_label, term_key
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.home import Home
-from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
-from harvest_assets.store.redaction import REDACTION_VERSION, Redactor
 from harvest_assets.store.settings.reading import RedactionSettings
 
 _RULES_KEY = "research_redacted_with"
@@ -47,10 +45,10 @@ def purge(ledger: Ledger, session_ids: Collection[str], project: str | None) -> 
 
 def redact_again(home: Home, ledger: Ledger) -> None:
     """It does nothing while the rules and the user's patterns stay the same."""
-    patterns = RedactionSettings.load(home).patterns
-    if get_state(ledger, _RULES_KEY) == (rules := stable_id(REDACTION_VERSION, patterns)):
+    redaction = RedactionSettings.load(home)
+    if get_state(ledger, _RULES_KEY) == redaction.mark:
         return
-    redact = Redactor(patterns).redact
+    redact = redaction.redactor().redact
     ledger.create_function("redact", 1, lambda text: text and redact(text))
     ledger.create_function("redact_each", 1, lambda texts: json.dumps(list(map(redact, json.loads(texts)))))
     ledger.create_function("term_key", 1, term_key)
@@ -58,4 +56,4 @@ def redact_again(home: Home, ledger: Ledger) -> None:
         for statement in _REDACTIONS:
             ledger.execute(statement)
         purge_sessions(ledger, [cache_label(target_id) for target_id, _ in ledger.execute(_HOLDINGS)])
-        set_state(ledger, _RULES_KEY, rules)
+        set_state(ledger, _RULES_KEY, redaction.mark)

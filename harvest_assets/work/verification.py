@@ -10,9 +10,9 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.lineage import Row, fetch, read_lineage
 from harvest_assets.store.redaction import Redactor
+from harvest_assets.store.settings.reading import RedactionSettings
 from harvest_assets.work.days.turns import archived_events, stored_text, turn_id
 from harvest_assets.work.manifest import Entry, entries_by_day
-from harvest_assets.work.recipe import Recipe
 
 _QUOTES = """
 SELECT transcript_id, candidate_id, turn_id, quote, source_path, generation, line
@@ -43,7 +43,7 @@ def verify_quotes(home: Home) -> Verification:
             quotes[row["transcript_id"]].append(row)
     with open_ledger(home) as ledger:
         entries = {entry.transcript_id: entry for day in entries_by_day(ledger).values() for entry in day}
-        redactor = Redactor(Recipe.current(home, ledger).redaction_patterns)
+        redactor = RedactionSettings.load(home).redactor()
     mismatches: list[Mismatch] = []
     for transcript_id, rows in progress.counted("Reading the archive", quotes.items(), len(quotes)):
         entry = entries.get(transcript_id)

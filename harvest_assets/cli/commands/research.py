@@ -47,10 +47,9 @@ def add(
     """Queue a term or a question. For one that is there already, this changes the options given."""
     from harvest_assets.research.queue import add_target
     from harvest_assets.store.publish import publish
-    from harvest_assets.store.redaction import Redactor
     from harvest_assets.store.settings.reading import RedactionSettings
 
-    redact = Redactor(RedactionSettings.load(home).patterns).redact
+    redact = RedactionSettings.load(home).redactor().redact
     options = {
         "domain": None if domain is None else redact(checked_phrase(domain, "domain")),
         "destination": None if destination is None else checked_destination(destination),

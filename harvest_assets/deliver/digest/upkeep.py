@@ -14,12 +14,10 @@ from harvest_assets.deliver.digest.wording import worded
 from harvest_assets.sources.drift import silent_drift
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
-from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state, transaction
 from harvest_assets.store.lineage import read_lineage
 from harvest_assets.store.notify import notify
-from harvest_assets.store.redaction import REDACTION_VERSION, Redactor
 from harvest_assets.store.settings.digest import DigestSettings
 from harvest_assets.store.settings.notify import NotifySettings
 from harvest_assets.store.settings.reading import RedactionSettings
@@ -36,13 +34,12 @@ def mark_days(home: Home) -> int:
     with read_lineage(home) as db:
         days = {str(each.day): str(each.turns_hash) for each in active_days(db, today.plus(-DAYS_WATCHED), today)}
         days = dict.fromkeys(_days_of_drift(db, today), "drift") | days
-    patterns = RedactionSettings.load(home).patterns
-    redaction = stable_id(REDACTION_VERSION, patterns)
+    redaction = RedactionSettings.load(home)
     with open_ledger(home) as ledger, transaction(ledger):
-        if get_state(ledger, _REDACTED_WITH) not in (None, redaction):
+        if get_state(ledger, _REDACTED_WITH) not in (None, redaction.mark):
             files.drop_digests(home, ledger)  # They may quote what a new pattern hides.
-            files.redact_drafts(home, Redactor(patterns).redact)
-        set_state(ledger, _REDACTED_WITH, redaction)
+            files.redact_drafts(home, redaction.redactor().redact)
+        set_state(ledger, _REDACTED_WITH, redaction.mark)
         gone = {day for (day,) in ledger.execute("SELECT day FROM digest_days")} - days.keys()
         ledger.executemany("DELETE FROM digest_days WHERE day = ?", [(day,) for day in gone])
         ledger.executemany(_MARK, days.items())

@@ -17,7 +17,6 @@ from harvest_assets.store.lake_views import Database
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.lineage import fetch, read_lineage
 from harvest_assets.store.own_output import without_own_output
-from harvest_assets.store.redaction import Redactor
 from harvest_assets.store.settings.reading import RedactionSettings
 from harvest_assets.store.settings.research import ResearchSettings
 from harvest_assets.store.tracking import Tracking
@@ -77,7 +76,7 @@ def _said(db: Database, subject: Subject, project: str | None) -> Iterator[State
 def _written(
     home: Home, db: Database, subject: Subject, project: str | None, left_out: Counter[str]
 ) -> Iterator[Statement]:
-    redact = Redactor(RedactionSettings.load(home).patterns).redact
+    redact = RedactionSettings.load(home).redactor().redact
     with open_ledger(home) as ledger:
         everywhere = {path for (path,) in db.execute(_PROJECTS).fetchall()} | {r.path for r in Tracking(ledger).rules}
         for folder in [project] if project else sorted(everywhere, reverse=True):  # Inner projects first.

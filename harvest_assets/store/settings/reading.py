@@ -1,7 +1,8 @@
 """Settings for archiving, redacting and chunking."""
 
 from harvest_assets.store.errors import HarvestError
-from harvest_assets.store.redaction import Redactor
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.redaction import REDACTION_VERSION, Redactor
 from harvest_assets.store.settings import Section
 from harvest_assets.store.settings.values import setting
 
@@ -22,6 +23,14 @@ class ArchiveSettings(Section):
 class RedactionSettings(Section):
     table = "redaction"
     patterns: list[str] = setting([], "Your own regular expressions; what they match is redacted.", _compiling)
+
+    @property
+    def mark(self) -> str:
+        """Changes whenever stored text has to be redacted again."""
+        return stable_id(REDACTION_VERSION, self.patterns)
+
+    def redactor(self) -> Redactor:
+        return Redactor(self.patterns)
 
 
 class ChunkSettings(Section):

@@ -5,9 +5,7 @@ from collections.abc import Callable
 
 from harvest_assets.extract.excerpts.question import Answer
 from harvest_assets.store.home import Home
-from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
-from harvest_assets.store.redaction import REDACTION_VERSION, Redactor
 from harvest_assets.store.settings.reading import RedactionSettings
 from harvest_assets.work.model_reading.queue import has_open_batches
 
@@ -19,10 +17,10 @@ Redact = Callable[[str], str]
 
 
 def redact_again(home: Home, ledger: Ledger) -> None:
-    patterns = RedactionSettings.load(home).patterns
-    if get_state(ledger, _KEY) == (rules := stable_id(REDACTION_VERSION, patterns)):
+    redaction = RedactionSettings.load(home)
+    if get_state(ledger, _KEY) == redaction.mark:
         return
-    redact = Redactor(patterns).redact
+    redact = redaction.redactor().redact
     ledger.create_function("redact", 1, redact)
     with transaction(ledger):
         ledger.execute("UPDATE excerpts SET text = redact(text) WHERE text NOT NULL")
@@ -34,7 +32,7 @@ def redact_again(home: Home, ledger: Ledger) -> None:
             elif _holds_a_secret(json.loads(answer), redact):  # Its request quoted the secret, so it will not recur.
                 ledger.execute("DELETE FROM model_cache WHERE request_key = ?", (key,))
         if not has_open_batches(ledger):  # Their answers are still to come, on the text as it was.
-            set_state(ledger, _KEY, rules)
+            set_state(ledger, _KEY, redaction.mark)
 
 
 def _hidden(stored: str, redact: Redact) -> str:

@@ -121,7 +121,7 @@ class _Shelf:
 
     @cached_property
     def _redactor(self) -> Redactor:
-        return Redactor(RedactionSettings.load(self._home).patterns)
+        return RedactionSettings.load(self._home).redactor()
 
 
 def _shown_turns(excerpts: Iterable[sqlite3.Row], turns: Iterable[SeenTurn]) -> dict[str, SeenTurn]:
