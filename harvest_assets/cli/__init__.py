@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from harvest_assets.cli import commands
-from harvest_assets.cli.output import plain
 from harvest_assets.store.home import Home
+from harvest_assets.store.phrases import plain
 
 
 class _Commands(click.Group):

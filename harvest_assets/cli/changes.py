@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harvest_assets.cli.output import counted, note, plain, show
+from harvest_assets.cli.output import note, show
 from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.phrases import counted, plain
 
 if TYPE_CHECKING:
     from harvest_assets.deliver.editing.change import Change

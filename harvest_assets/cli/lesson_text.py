@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harvest_assets.cli.output import counted, note, plain, show, show_json
+from harvest_assets.cli.output import note, show, show_json
 from harvest_assets.curate.scope import scope_name
+from harvest_assets.store.phrases import counted, plain
 
 if TYPE_CHECKING:
     from harvest_assets.curate.decisions import Outcome

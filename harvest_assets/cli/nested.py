@@ -4,7 +4,7 @@ import shlex
 
 import click
 
-from harvest_assets.cli.output import plain
+from harvest_assets.store.phrases import plain
 
 
 def harvest(*arguments: str) -> None:

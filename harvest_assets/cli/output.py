@@ -1,7 +1,6 @@
 """Data goes to stdout, and progress and warnings to stderr. Transcript text stays text on both."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,17 +12,10 @@ from math import isfinite
 import click
 
 from harvest_assets.store import progress
-from harvest_assets.store.phrases import counted as counted
-from harvest_assets.store.phrases import shortened
+from harvest_assets.store.phrases import plain, shortened
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-# Escape sequences could redraw the terminal, and direction overrides could reorder what it shows.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PIPED_WIDTH = 10_000
-
-
-def plain(value: object) -> str:
-    return _UNSAFE.sub("\ufffd", str(value).replace("\r\n", "\n"))
 
 
 def one_line(value: object, width: int = 100) -> str:

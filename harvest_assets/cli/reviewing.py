@@ -6,13 +6,14 @@ from collections.abc import Callable
 import click
 
 from harvest_assets.cli.lesson_text import day, facts, say, show_evidence, show_outcome
-from harvest_assets.cli.output import note, plain, show
+from harvest_assets.cli.output import note, show
 from harvest_assets.curate import decisions
 from harvest_assets.curate.impact.advice import backtest_in_words
 from harvest_assets.curate.members import is_unresolved
 from harvest_assets.curate.review import Card, current_card
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
+from harvest_assets.store.phrases import plain
 
 _INDENT = "  "
 _END_OF_INPUT = ("", "\x04")

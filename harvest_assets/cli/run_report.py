@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from harvest_assets.cli.output import counted, megabytes, show, show_json
+from harvest_assets.cli.output import megabytes, show, show_json
 from harvest_assets.cli.running import do_pending_work
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.phrases import counted
 from harvest_assets.store.tracking import Tracking
 from harvest_assets.work import overview
 from harvest_assets.work.chores import chores

@@ -90,7 +90,7 @@ class _Planner:
 
     def plan(self) -> _Plan:
         self._comparer.judge_ahead(self._neighbours.likely_pairs(self._due))
-        for entry in progress.counted("Merging lessons", self._due, len(self._due)):
+        for entry in progress.through("Merging lessons", self._due, len(self._due)):
             self._plan.compared.append(entry.learning_id)
             self._compare(entry)
             if entry.learning_id not in self._plan.merged_into:

@@ -61,3 +61,9 @@ def quoted_candidates(db: Database, ids: list[str]) -> list[Row]:
 
 def published_id(db: Database, lesson: str) -> str:
     return only_match(lesson, (key for (key,) in db.execute(_MATCHES, {"start": id_prefix(lesson)}).fetchall()))
+
+
+def relation_in_words(related: Row) -> str:
+    passive = {"refines": "refined by", "supersedes": "superseded by"}
+    relation: str = related["relation"]
+    return (relation if related["outgoing"] else passive.get(relation, relation)).replace("_", " ")

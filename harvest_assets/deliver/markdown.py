@@ -2,8 +2,8 @@
 
 import re
 
-# Controls could redraw a terminal, and direction overrides could reorder what a reader sees.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from harvest_assets.store.phrases import plain
+
 _MARKUP = re.compile(
     r"""[\\`*\[\]<|~$]
       | (?<![^\W_])_ | _(?![^\W_])  # Inside a word, an underscore is no emphasis.
@@ -41,7 +41,7 @@ def code(text: str) -> str:
 
 def block(text: str) -> str:
     """Any number of lines, as a fenced block that none of them can close."""
-    lines = _printable(text).strip("\n")
+    lines = plain(text).strip("\n")
     fence = _fence(lines, 3)
     return f"{fence}text\n{lines}\n{fence}"
 
@@ -55,12 +55,8 @@ def _escape(line: str) -> str:
     return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
 
 
-def _printable(text: str) -> str:
-    return _UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))
-
-
 def _one_line(text: str) -> str:
-    return " ".join(_printable(text).split())
+    return " ".join(plain(text).split())
 
 
 def _fence(text: str, shortest: int) -> str:

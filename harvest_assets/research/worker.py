@@ -41,7 +41,7 @@ def rehearse(home: Home, limit: int | None) -> list[PassReport]:
 def _work(home: Home, ledger: Ledger, limit: int | None, paid: bool, unattended: bool) -> Counter[str]:
     tally = Counter({"targets returned after a crash": queue.return_crashed(ledger)})
     targets = queue.due_targets(ledger, limit or ResearchSettings.load(home).limit, unattended)
-    for target in progress.counted("Researching", targets, len(targets)):
+    for target in progress.through("Researching", targets, len(targets)):
         if queue.take(ledger, target):
             tally += Pass(home, ledger, target, paid, unattended).run() + Counter(targets=1)
     return +tally

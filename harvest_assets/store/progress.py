@@ -23,7 +23,7 @@ def report(activity: str, done: int = 0, total: int = 0) -> None:
         listener(activity, done, total)
 
 
-def counted(activity: str, items: Iterable[T], total: int) -> Iterator[T]:
+def through(activity: str, items: Iterable[T], total: int) -> Iterator[T]:
     report(activity, 0, total)
     for done, item in enumerate(items, 1):
         yield item

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from harvest_assets.curate.impact.measure import Impact, Point
-from harvest_assets.curate.trace import Trace
+from harvest_assets.curate.trace import Trace, relation_in_words
 from harvest_assets.store.lineage import Row
 
 MOST_CANDIDATES = 12
@@ -61,12 +61,6 @@ def provenance_graph(trace: Trace, learning: Row) -> Graph:
         arrows.append(_branch(box))
         y += _ROW
     return Graph(boxes, arrows, y, max(len(trace.candidates) - MOST_CANDIDATES, 0))
-
-
-def relation_in_words(related: Row) -> str:
-    passive = {"refines": "refined by", "supersedes": "superseded by"}
-    relation: str = related["relation"]
-    return (relation if related["outgoing"] else passive.get(relation, relation)).replace("_", " ")
 
 
 def timeline(impact: Impact) -> Timeline | None:

@@ -58,7 +58,7 @@ def back_up(home: Home, target: Path) -> tuple[int, list[Path]]:
             tar.add(Home(Path(folder)).ledger, home.ledger.name)
             if home.config.exists():
                 tar.add(home.config, home.config.name)
-            for path in progress.counted("Copying", files, len(files)):
+            for path in progress.through("Copying", files, len(files)):
                 name = path.relative_to(home.root).as_posix()
                 if path.exists():
                     tar.add(path, name)

@@ -100,7 +100,7 @@ def archive_files(home: Home, ledger: Ledger, files: list[ChangedFile]) -> Intak
     pool = ThreadPoolExecutor(_THREADS)
     try:
         groups = pool.map(lambda key: _archive(home, by_transcript[key], known.get(key, [])), by_transcript)
-        for group in progress.counted("Archiving transcripts", groups, len(by_transcript)):
+        for group in progress.through("Archiving transcripts", groups, len(by_transcript)):
             for archived in group:
                 _record(ledger, archived)
                 intake.files += archived.problem is None

@@ -47,7 +47,7 @@ def preview_remining(home: Home) -> list[Change]:
     """Writes nothing. The caller holds the run lock."""
     before, after = dict[str, Reading](), dict[str, Reading]()
     days = lake.listing_names(home, lake.day_listing("*", LAST_STAGE))
-    for name in progress.counted("Mining days again", days, len(days)):
+    for name in progress.through("Mining days again", days, len(days)):
         if (day := lake.read_listing(home, name)).is_whole(home):
             with scratch_database(home, memory_limit="400MB") as db:
                 create_views(db, home, day, lake_tables())

@@ -45,7 +45,7 @@ def verify_quotes(home: Home) -> Verification:
         entries = {entry.transcript_id: entry for day in entries_by_day(ledger).values() for entry in day}
         redactor = RedactionSettings.load(home).redactor()
     mismatches: list[Mismatch] = []
-    for transcript_id, rows in progress.counted("Reading the archive", quotes.items(), len(quotes)):
+    for transcript_id, rows in progress.through("Reading the archive", quotes.items(), len(quotes)):
         entry = entries.get(transcript_id)
         turns = _quoted_turns(home, entry, {row["turn_id"] for row in rows}) if entry else {}
         mismatches += _mismatches(rows, turns, redactor)

@@ -5,10 +5,11 @@ from pathlib import Path
 import click
 
 from harvest_assets.cli.changes import confirm, dry_run_option, report_export, show_changes, yes_option
-from harvest_assets.cli.output import counted, note, one_line, show
+from harvest_assets.cli.output import note, one_line, show
 from harvest_assets.deliver.agents import AGENT_NAMES
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.phrases import counted
 
 _RULE_TARGETS = {"claude": "claude", "codex": "AGENTS.md", "cursor": "cursor"}
 _MOST_LISTED = 15

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harvest_assets.cli.output import counted, json_option, note, show, show_json
+from harvest_assets.cli.output import json_option, note, show, show_json
 from harvest_assets.store.home import Home
+from harvest_assets.store.phrases import counted
 
 if TYPE_CHECKING:
     from harvest_assets.work.daemon.service import Installed

@@ -5,11 +5,12 @@ import click
 
 from harvest_assets.cli.changes import dry_run_option, report_export, show_changes
 from harvest_assets.cli.options import F, chosen_project, project_option
-from harvest_assets.cli.output import counted, json_option, show, show_json, show_table
+from harvest_assets.cli.output import json_option, show, show_json, show_table
 from harvest_assets.deliver.exports import RULES_TOKENS, SKILL_TOKENS
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.phrases import counted
 
 if TYPE_CHECKING:
     from harvest_assets.deliver.exports.model import Export

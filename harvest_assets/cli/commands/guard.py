@@ -1,11 +1,12 @@
 import click
 
 from harvest_assets.cli.changes import confirm, show_changes, yes_option
-from harvest_assets.cli.output import json_option, plain, show, show_json, show_table
+from harvest_assets.cli.output import json_option, show, show_json, show_table
 from harvest_assets.curate.scope import scope_name
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.phrases import plain
 
 
 @click.command("guard")

@@ -4,8 +4,9 @@ import click
 
 from harvest_assets.cli.lesson_text import say
 from harvest_assets.cli.options import chosen_project, project_option
-from harvest_assets.cli.output import counted, json_option, show, show_json
+from harvest_assets.cli.output import json_option, show, show_json
 from harvest_assets.store.home import Home
+from harvest_assets.store.phrases import counted
 
 if TYPE_CHECKING:
     from harvest_assets.curate.impact.measure import Impact

@@ -1,9 +1,10 @@
 import click
 
-from harvest_assets.cli.output import counted, json_option, note, show, show_json
+from harvest_assets.cli.output import json_option, note, show, show_json
 from harvest_assets.deliver.recall import DEFAULT_LIMIT, DEFAULT_TOKENS, relevant, within_budget
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.phrases import counted
 from harvest_assets.store.projects import project_of
 
 

@@ -1,11 +1,12 @@
 import click
 
 from harvest_assets.cli.options import chosen_project, project_option
-from harvest_assets.cli.output import counted, json_option, note, one_line, show, show_json, show_table
+from harvest_assets.cli.output import json_option, note, one_line, show, show_json, show_table
 from harvest_assets.research.targets import CATEGORY_DAYS, checked_destination, checked_phrase
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.phrases import counted
 
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would happen; spend and store nothing.")
 _OUTCOMES = {

@@ -2,9 +2,10 @@ from pathlib import Path
 
 import click
 
-from harvest_assets.cli.output import counted, show
+from harvest_assets.cli.output import show
 from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.store.home import Home
+from harvest_assets.store.phrases import counted
 
 
 @click.command("restore")

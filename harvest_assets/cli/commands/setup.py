@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 import click
 
 from harvest_assets.cli.nested import harvest
-from harvest_assets.cli.output import counted, note, show, show_table
+from harvest_assets.cli.output import note, show, show_table
 from harvest_assets.deliver.agents import AGENT_NAMES
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
+from harvest_assets.store.phrases import counted
 
 if TYPE_CHECKING:
     from harvest_assets.work.project_list import ProjectSummary

@@ -1,8 +1,9 @@
 import click
 
 from harvest_assets.cli.options import chosen_project, project_option
-from harvest_assets.cli.output import counted, json_option, show, show_json, show_table
+from harvest_assets.cli.output import json_option, show, show_json, show_table
 from harvest_assets.store.home import Home
+from harvest_assets.store.phrases import counted
 
 _GROUPS = ("day", "project", "model", "purpose")
 

@@ -1,7 +1,8 @@
 import click
 
-from harvest_assets.cli.output import counted, json_option, megabytes, note, show, show_json
+from harvest_assets.cli.output import json_option, megabytes, note, show, show_json
 from harvest_assets.store.home import Home
+from harvest_assets.store.phrases import counted
 
 
 @click.command("status")

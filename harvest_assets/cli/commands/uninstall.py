@@ -1,10 +1,11 @@
 import click
 
 from harvest_assets.cli.changes import confirm, yes_option
-from harvest_assets.cli.output import counted, note, show
+from harvest_assets.cli.output import note, show
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.phrases import counted
 
 
 @click.command("uninstall")

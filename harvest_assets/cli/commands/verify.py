@@ -2,9 +2,10 @@ import sys
 
 import click
 
-from harvest_assets.cli.output import counted, json_option, progress_bar, show, show_json
+from harvest_assets.cli.output import json_option, progress_bar, show, show_json
 from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.store.home import Home
+from harvest_assets.store.phrases import counted
 
 
 @click.command("verify")

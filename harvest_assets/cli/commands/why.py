@@ -9,8 +9,6 @@ from harvest_assets.store.home import Home
 if TYPE_CHECKING:
     from harvest_assets.curate.trace import Trace
 
-_INCOMING = {"refines": "refined by", "supersedes": "superseded by"}
-
 
 @click.command("why")
 @click.argument("lesson", metavar="ID")
@@ -67,12 +65,12 @@ def _show_candidates(trace: "Trace") -> None:
 
 
 def _show_history(trace: "Trace") -> None:
+    from harvest_assets.curate.trace import relation_in_words
+
     if trace.related:
         show("\nRelated")
     for other in trace.related:
-        name: str = other["relation"]
-        relation = name if other["outgoing"] else _INCOMING.get(name, name)
-        say(f"{relation.replace('_', ' ')} {other['learning_id']} ({other['status']}): {other['text']}", "  ")
+        say(f"{relation_in_words(other)} {other['learning_id']} ({other['status']}): {other['text']}", "  ")
     if trace.decisions:
         show("\nDecisions")
     for made in trace.decisions:

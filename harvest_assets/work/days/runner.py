@@ -34,7 +34,7 @@ def materialize_days(
 ) -> Iterator[tuple[str, Listing]]:
     pool = _pool(home, days)
     listings = (pool.map if pool else map)(partial(materialize_day, home, stage, history_days), days)
-    done = list(progress.counted(_ACTIVITIES[stage], listings, len(days)))
+    done = list(progress.through(_ACTIVITIES[stage], listings, len(days)))
     if pool and stage == candidates.STAGE.name:
         pool.shutdown()  # Their memory is wanted for the steps that follow.
     return zip(days, done, strict=True)

@@ -53,7 +53,7 @@ def judge_shortlist(home: Home, unattended: bool) -> Counter[str]:
         if not due:
             return given
         withheld = withheld_transcripts(home, ledger)
-        for learning_id, question in progress.counted("Judging lessons", due, len(due)):
+        for learning_id, question in progress.through("Judging lessons", due, len(due)):
             answer = _judge(home, ledger, learning_id, model, withheld, unattended)
             if isinstance(answer, Wait) and answer.holds_all:
                 notify_at_cap(home, ledger, answer)

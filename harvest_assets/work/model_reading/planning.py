@@ -62,7 +62,7 @@ def queue_new_excerpts(db: Database, ledger: Ledger, choice: Choice, transcripts
     if changed:
         _inherit_answers(db, ledger, list(changed))
     reader = {"extractor": choice.extractor.name, "model": choice.model, "prompt_version": prompt_version()}
-    for key, excerpts in progress.counted("Cutting excerpts", unread_excerpts(db, ledger, changed), len(changed)):
+    for key, excerpts in progress.through("Cutting excerpts", unread_excerpts(db, ledger, changed), len(changed)):
         shared = {"transcript_id": key, "round": reading_round(ledger), "rank": ranks.get(key, 0), **reader}
         with transaction(ledger):
             ledger.execute(_DROP_UNSENT, (key,))

@@ -49,7 +49,7 @@ def send_each(home: Home, ledger: Ledger, choice: Choice, ready: Sequence[Queued
     distinct = _distinct(ledger, ready)
     pool = ThreadPoolExecutor(ModelSettings.load(home).concurrency)
     try:
-        for _ in progress.counted("Asking the model", pool.map(send, distinct), len(distinct)):
+        for _ in progress.through("Asking the model", pool.map(send, distinct), len(distinct)):
             pass
     finally:
         pool.shutdown(cancel_futures=True)  # Ctrl-C must not leave the whole queue to be paid for.
