@@ -9,8 +9,8 @@ from harvest_assets.cli.lesson_text import day, facts, say, show_evidence, show_
 from harvest_assets.cli.output import note, show
 from harvest_assets.curate import decisions
 from harvest_assets.curate.impact.advice import backtest_in_words
-from harvest_assets.curate.members import is_unresolved
 from harvest_assets.curate.review import Card, current_card
+from harvest_assets.curate.scope import is_unresolved
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import plain

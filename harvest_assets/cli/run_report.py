@@ -12,7 +12,7 @@ from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.tracking import Tracking
 from harvest_assets.work import overview
-from harvest_assets.work.chores import chores
+from harvest_assets.work.chores import chores, waiting_chores
 from harvest_assets.work.pending import History
 
 _LISTED = 5
@@ -38,11 +38,7 @@ def run_and_report(home: Home, history: History | None, as_json: bool, **scope: 
     after = lake.read_listing(home, lake.PUBLISHED).fingerprints if outcome.done else before
     redone = {key for key, fingerprint in after.items() if before.get(key) != fingerprint} - {lake.SETTLED}
     with open_ledger(home) as ledger:
-        waiting = (
-            [item for find in chores("waiting") for item in find(home, ledger)]
-            if outcome.done
-            else outcome.done.waiting
-        )
+        waiting = waiting_chores(home, ledger) if outcome.done else outcome.done.waiting
         report = RunReport(
             bool(Tracking(ledger)),
             len(outcome.done.files),

@@ -7,7 +7,7 @@ from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.deliver.digest.due import due_days
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.work.chores import chores
+from harvest_assets.work.chores import waiting_chores
 from harvest_assets.work.pending import History, Pending, pending_work
 
 
@@ -25,7 +25,7 @@ def do_pending_work(home: Home, history: History | None = None, **scope: bool) -
         failed_checks = _run(home, "harvest", pending.days, history_days, scope) if pending else []
         if _write_due_digests(home, scope) and not pending:
             with open_ledger(home) as ledger:  # What was waiting included those digests.
-                pending = replace(pending, waiting=[item for find in chores("waiting") for item in find(home, ledger)])
+                pending = replace(pending, waiting=waiting_chores(home, ledger))
         return Outcome(pending, failed_checks)
 
 

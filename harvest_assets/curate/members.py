@@ -8,7 +8,6 @@ from harvest_assets.extract.local import LocalExtractor
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
 
-UNRESOLVED = "unresolved:"  # With a session's id, it stands in for an unknown project. Null would mean everywhere.
 ADDED = "added"  # The extractor of a lesson that the person wrote.
 PROPOSED = "proposed"  # And of one that an agent offered.
 
@@ -60,10 +59,6 @@ def save_member(ledger: Ledger, member: Member) -> None:
 def members_of(ledger: Ledger, learning_id: str) -> list[Member]:
     rows = ledger.execute("SELECT * FROM members WHERE learning_id = ? ORDER BY ts, candidate_id", (learning_id,))
     return [Member(**row) for row in rows]
-
-
-def is_unresolved(project: object) -> bool:
-    return str(project).startswith(UNRESOLVED)
 
 
 def match_key(text: str, context: str = "") -> str:

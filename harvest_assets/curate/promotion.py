@@ -2,7 +2,7 @@
 
 from harvest_assets.curate import learnings, relations
 from harvest_assets.curate.journal import HARVEST, Decision
-from harvest_assets.curate.members import UNRESOLVED
+from harvest_assets.curate.scope import UNRESOLVED
 from harvest_assets.store.ledger import Ledger
 
 _DESERVING = """

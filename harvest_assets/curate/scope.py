@@ -1,9 +1,12 @@
-"""Where a lesson holds, in words."""
+"""Where a lesson holds: everywhere, in a project, or in one that is not known."""
 
+UNRESOLVED = "unresolved:"  # With a session's id, it stands in for an unknown project. Null would mean everywhere.
 UNKNOWN_PROJECT = "unknown project"
 
 
-def scope_name(project: str | None) -> str:
-    from harvest_assets.curate.members import is_unresolved  # `--help` loads this module, and must stay quick.
+def is_unresolved(project: object) -> bool:
+    return str(project).startswith(UNRESOLVED)
 
+
+def scope_name(project: str | None) -> str:
     return "all projects" if project is None else UNKNOWN_PROJECT if is_unresolved(project) else project

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from harvest_assets.curate import learnings
-from harvest_assets.curate.members import UNRESOLVED, Member, match_key, save_member
+from harvest_assets.curate.members import Member, match_key, save_member
+from harvest_assets.curate.scope import UNRESOLVED
 from harvest_assets.extract.protocol import LOOKUP_KINDS
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_views import Database, stream_rows

@@ -33,7 +33,7 @@ def edges_resolve(scope: Scope) -> dg.AssetCheckResult:
 
 @dg.asset_check(asset=lineage_db, description="Each agent's reader understands nearly all of its records.")
 def records_are_understood(scope: Scope) -> dg.AssetCheckResult:
-    from harvest_assets.store.drift import UNKNOWN_SHARE_LIMIT, unknown_shares
+    from harvest_assets.sources.drift import UNKNOWN_SHARE_LIMIT, unknown_shares
     from harvest_assets.store.lineage import read_lineage
 
     with read_lineage(scope.home) as db:
@@ -42,3 +42,13 @@ def records_are_understood(scope: Scope) -> dg.AssetCheckResult:
         passed=all(share <= UNKNOWN_SHARE_LIMIT for share in shares.values()),
         metadata={f"unknown_share_{agent}": share for agent, share in shares.items()},
     )
+
+
+@dg.asset_check(asset=lineage_db, description="Each agent's newest files still give sessions in which a person speaks.")
+def new_files_are_understood(scope: Scope) -> dg.AssetCheckResult:
+    from harvest_assets.sources.drift import silent_drift
+    from harvest_assets.store.lineage import read_lineage
+
+    with read_lineage(scope.home) as db:
+        signs = [f"{drift.agent}: {drift.sign}" for drift in silent_drift(db)]
+    return dg.AssetCheckResult(passed=not signs, metadata={"signs": signs})

@@ -21,7 +21,7 @@ class Scope(dg.ConfigurableResource["Scope"]):
         default=None,
         description="The days whose every transcript is mined; of the others, only recent ones are. Unset means all.",
     )
-    paid: bool = Field(default=True, description="Allow model calls, within the budget.")
+    paid: bool = Field(default=True, description="Allow model calls, within the budget, and notifications.")
     unattended: bool = Field(default=False, description="Nobody is watching: a sensor or a timer started the run.")
     one_core: bool = Field(default=False, description="Start no further processes, as in a slot of a cluster's worker.")
 

@@ -1,25 +1,36 @@
-"""Signs that an agent has just changed its format, which the share of unknown records in all history would not show."""
+"""Signs that an agent's format has moved away from what its reader knows."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
 from harvest_assets.sources.registry import installed_sources
-from harvest_assets.store.drift import UNKNOWN_SHARE_LIMIT
 from harvest_assets.store.lake_views import Database
 
+UNKNOWN_SHARE_LIMIT = 0.02
 _LATEST_SESSIONS = 5
 _FEWEST_SESSIONS = 3  # One or two without a prompt are ordinary: a slash command with no arguments is none.
 
+_UNKNOWN_SHARES = """
+WITH skipped AS (SELECT transcript_id, count(*) AS records FROM skipped_records WHERE problem = 'unknown' GROUP BY ALL)
+SELECT agent, coalesce(sum(records), 0) / greatest(sum(lines), 1)
+FROM raw_transcripts LEFT JOIN skipped USING (transcript_id)
+WHERE $all OR session_id IN (SELECT unnest($ids))
+GROUP BY agent ORDER BY agent
+"""
 _NO_SESSION = "SELECT agent, count(*), min(source_path), min(modified_at) FROM files_not_understood GROUP BY agent"
 # A session in which the agent never answered, such as one of `/clear` alone, says nothing either way.
 _NO_PERSON = """
-WITH latest AS (
+WITH answered AS (
+    SELECT session_id FROM turns SEMI JOIN (FROM sessions WHERE human_turns = 0) USING (session_id)
+    WHERE speaker = 'assistant'
+),
+latest AS (
     SELECT agent, source_path, started_at,
            turns = 0 OR (human_turns = 0 AND NOT list_contains($unattended, agent)) AS silent
     FROM sessions
     WHERE NOT (subagent OR imported OR headless)
-      AND (human_turns > 0 OR turns = 0 OR session_id IN (SELECT session_id FROM turns WHERE speaker = 'assistant'))
+      AND (human_turns > 0 OR turns = 0 OR session_id IN (FROM answered))
     QUALIFY row_number() OVER (PARTITION BY agent ORDER BY started_at DESC, session_id) <= $latest
 )
 SELECT agent, count(*), max(source_path), min(started_at)
@@ -45,8 +56,14 @@ class Drift:
     since: datetime
 
 
+def unknown_shares(db: Database, session_ids: Collection[str] | None = None) -> dict[str, float]:
+    """Per agent, the share of records that its reader did not understand: in these sessions, or in all."""
+    parameters = {"all": session_ids is None, "ids": list(session_ids or ())}
+    return dict(db.execute(_UNKNOWN_SHARES, parameters).fetchall())
+
+
 def silent_drift(db: Database) -> list[Drift]:
-    """From the published tables."""
+    """Signs of a recent change, which the share of unknown records in all history would not show."""
     unattended = [name for name, source in installed_sources().items() if source.unattended]
     latest = {"latest": _LATEST_SESSIONS}
     signs: tuple[tuple[str, str, Mapping[str, object]], ...] = (

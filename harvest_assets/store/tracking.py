@@ -45,6 +45,13 @@ class Tracking:
         return None
 
 
+def tracking_of_handed_in(ledger: Ledger) -> Tracking:
+    """What is imported or put in the inbox needs no tracking, but a folder that the user left out stays out."""
+    tracking = Tracking(ledger)
+    tracking.rules.append(Rule(EVERYTHING, ANY_AGENT, included=True, first_run_at=None))
+    return tracking
+
+
 def typed_path(text: str | Path) -> str:
     """A folder as the user typed it. It may be of another machine, and need not exist here."""
     if re.match(r"[A-Za-z]:[\\/]|\\\\", str(text)):

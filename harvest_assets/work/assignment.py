@@ -6,19 +6,13 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.ledger import Ledger, set_state, transaction
 from harvest_assets.store.tracking import INTAKE_DUE
 from harvest_assets.work.project_list import KnownSession
-
-_SHORTEST_PREFIX = 6
+from harvest_assets.work.session_ids import session_meant
 
 
 def find_session(sessions: Sequence[KnownSession], wanted: str) -> KnownSession:
     """By its id, or the start of it."""
-    matches = [session for session in sessions if session.session_id == wanted] or [
-        session for session in sessions if len(wanted) >= _SHORTEST_PREFIX and session.session_id.startswith(wanted)
-    ]
-    if len(matches) != 1:
-        problem = f"{len(matches)} sessions start with" if matches else "There is no session"
-        raise HarvestError(f"{problem} {wanted}. To list those with no project: harvest assign")
-    return matches[0]
+    by_id = {session.session_id: session for session in sessions}
+    return by_id[session_meant(wanted, by_id, "To list those with no project: harvest assign")]
 
 
 def assign(ledger: Ledger, session: KnownSession, folder: str, whole_workspace: bool) -> None:

@@ -1,12 +1,12 @@
 """Whether a session may be read."""
 
-from harvest_assets.sources.handed_in import tracking_of_handed_in
+from harvest_assets.sources.protocol import Source
 from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store.file_paths import is_within, normalize
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.projects import Projects
-from harvest_assets.store.tracking import Rule, Tracking
+from harvest_assets.store.tracking import Rule, Tracking, tracking_of_handed_in
 
 
 class Consent:
@@ -30,3 +30,8 @@ class Consent:
 def is_handed_in(agent: str, imported: bool) -> bool:
     source = installed_sources().get(agent)
     return imported or (source is not None and not source.needs_tracking)
+
+
+def is_read_under(source: Source, tracking: Tracking) -> bool:
+    """Whether any of its sessions may be."""
+    return tracking.covers_agent(source.name) or not source.needs_tracking

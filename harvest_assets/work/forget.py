@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from harvest_assets.sources.events import Turn
 from harvest_assets.store import lake
 from harvest_assets.store.clock import stamp
-from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import create_views, scratch_database, stream_rows
@@ -17,8 +16,8 @@ from harvest_assets.store.tracking import INTAKE_DUE, leave_out, untrack
 from harvest_assets.work.days.turns import archived_events, turn_id
 from harvest_assets.work.manifest import entries_by_day
 from harvest_assets.work.removal import remove_transcripts
+from harvest_assets.work.session_ids import session_meant
 
-_SHORTEST_PREFIX = 6
 _TOMBSTONE_TURN = (
     "INSERT INTO forgotten_turns VALUES (?, ?) ON CONFLICT DO UPDATE SET claim = min(claim, excluded.claim)"
 )
@@ -34,11 +33,7 @@ class Forgotten:
 def transcripts_of_session(ledger: Ledger, wanted: str) -> list[sqlite3.Row]:
     """By its id or the start of it, with the subagents that it spawned."""
     known = {session_id for (session_id,) in ledger.execute("SELECT session_id FROM transcripts")}
-    matches = {wanted} & known or {key for key in known if len(wanted) >= _SHORTEST_PREFIX and key.startswith(wanted)}
-    if len(matches) != 1:
-        problem = f"{len(matches)} sessions start with" if matches else "There is no session"
-        raise HarvestError(f"{problem} {wanted}. See: harvest sessions")
-    return _with_subagents(ledger, matches)
+    return _with_subagents(ledger, {session_meant(wanted, known, "See: harvest sessions")})
 
 
 def transcripts_of_project(ledger: Ledger, project: str) -> list[sqlite3.Row]:

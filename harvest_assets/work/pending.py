@@ -9,7 +9,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, open_ledger
 from harvest_assets.store.tracking import INTAKE_DUE
 from harvest_assets.store.upkeep import drop_damaged
-from harvest_assets.work.chores import Waiting, chores
+from harvest_assets.work.chores import Waiting, waiting_chores
 from harvest_assets.work.intake import PUBLISH_DUE
 from harvest_assets.work.manifest import REVISION
 from harvest_assets.work.recipe import Recipe
@@ -46,7 +46,7 @@ def pending_work(home: Home, history: History | None = None) -> Pending:
         stale = _stale_days(home, ledger, history)
         days = stale | {file.day for file in files if file.wanted or (history and file.day in history)}
         waiting = [Waiting(reason) for key in (INTAKE_DUE, PUBLISH_DUE) if (reason := get_state(ledger, key))]
-        waiting += [item for find in chores("waiting") for item in find(home, ledger)]
+        waiting += waiting_chores(home, ledger)
     return Pending(files, sorted(days), sorted(stale), waiting)
 
 

@@ -20,7 +20,7 @@ from harvest_assets.store.ledger import Ledger, get_state, set_state, transactio
 from harvest_assets.store.projects import Projects
 from harvest_assets.store.tracking import ANY_AGENT, INTAKE_DUE, Tracking
 from harvest_assets.work.calendar import partition_of
-from harvest_assets.work.consent import Consent, is_handed_in
+from harvest_assets.work.consent import Consent, is_handed_in, is_read_under
 from harvest_assets.work.heads import failed_head, modified_ns, note_file, read_head, stored_name
 from harvest_assets.work.shared_files import survey_shared_file
 from harvest_assets.work.stand_ins import superseded_stand_ins
@@ -86,7 +86,7 @@ def survey(ledger: Ledger, untracked_agents: bool = False) -> None:
     """Brings the ledger's list of files up to date with the disk."""
     tracking = Tracking(ledger)
     for source in installed_sources().values():
-        is_read = tracking.covers_agent(source.name) or not source.needs_tracking
+        is_read = is_read_under(source, tracking)
         if is_read or untracked_agents:
             (before,) = ledger.execute(_NOT_UNDERSTOOD, (source.name,)).fetchone()
             for root in (roots := present_roots(source, tracking)):

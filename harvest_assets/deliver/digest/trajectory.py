@@ -8,7 +8,7 @@ from harvest_assets.deliver.digest.days import Day
 from harvest_assets.deliver.digest.kinds import KINDS, Kind
 from harvest_assets.deliver.digest.model import LEVELS, Evidence, Finding, Level, Section
 from harvest_assets.deliver.digest.queries import query
-from harvest_assets.store.drift import UNKNOWN_SHARE_LIMIT, unknown_shares
+from harvest_assets.sources.drift import UNKNOWN_SHARE_LIMIT, unknown_shares
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import Row, fetch

@@ -4,12 +4,11 @@ import json
 from collections.abc import Collection, Iterable
 
 from harvest_assets.extract.models.protocol import Wait
-from harvest_assets.sources.handed_in import tracking_of_handed_in
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.settings.models import ModelSettings
-from harvest_assets.store.tracking import Tracking, typed_path
+from harvest_assets.store.tracking import Tracking, tracking_of_handed_in, typed_path
 
 _ALL = """
 SELECT transcript_id, session_id, identity ->> 'parent_session_id', subagent, agent, imported, cwd, project

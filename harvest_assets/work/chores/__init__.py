@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from harvest_assets.store.discovery import modules_in
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger
 
 
 @dataclass(frozen=True)
@@ -32,3 +34,7 @@ class Removal:
 
 def chores(name: str) -> Iterator[Callable[..., Any]]:
     return (getattr(module, name) for module in modules_in(__name__) if hasattr(module, name))
+
+
+def waiting_chores(home: Home, ledger: Ledger) -> list[Waiting]:
+    return [item for find in chores("waiting") for item in find(home, ledger)]

@@ -9,6 +9,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.tracking import Tracking
 from harvest_assets.work import overview
+from harvest_assets.work.consent import is_read_under
 from harvest_assets.work.daemon.activity import Activity, read_activity
 from harvest_assets.work.daemon.process import running_daemon
 from harvest_assets.work.daemon.service import Installed, installed_service
@@ -34,11 +35,7 @@ def daemon_status(home: Home) -> DaemonStatus:
     running, mined = running_daemon(home), overview.mined(home)
     with open_ledger(home) as ledger:
         tracking, archived, activity = Tracking(ledger), overview.archived(ledger), read_activity(ledger)
-    sources = [
-        source
-        for source in installed_sources().values()
-        if tracking.covers_agent(source.name) or not source.needs_tracking
-    ]
+    sources = [source for source in installed_sources().values() if is_read_under(source, tracking)]
     return DaemonStatus(
         running is not None,
         running.pid if running else None,

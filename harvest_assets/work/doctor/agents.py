@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
-from harvest_assets.sources.drift import silent_drift
+from harvest_assets.sources.drift import UNKNOWN_SHARE_LIMIT, silent_drift, unknown_shares
 from harvest_assets.sources.protocol import Source
 from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store.clock import now
-from harvest_assets.store.drift import UNKNOWN_SHARE_LIMIT, unknown_shares
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.lineage import fetch, read_lineage
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.tracking import Tracking
+from harvest_assets.work.consent import is_read_under
 from harvest_assets.work.doctor.findings import Finding
 from harvest_assets.work.project_list import KnownSession, known_sessions
 from harvest_assets.work.survey import agent_roots, present_roots
@@ -118,7 +118,7 @@ def _expiring(ledger: Ledger, source: Source, root: Path) -> tuple[int, int]:
 
 def _findings(report: AgentReport, tracking: Tracking) -> Iterator[Finding]:
     agent, unreadable = report.agent, list(report.unreadable_files.items())
-    is_read = tracking.covers_agent(agent) or not installed_sources()[agent].needs_tracking
+    is_read = is_read_under(installed_sources()[agent], tracking)
     if unreadable:
         named = "; ".join(f"{path} ({problem})" for path, problem in unreadable[:_NAMED_FILES])
         more = f"; and {len(unreadable) - _NAMED_FILES} more, listed by --json" if unreadable[_NAMED_FILES:] else ""

@@ -12,8 +12,9 @@ from pydantic import BaseModel
 
 from harvest_assets.curate import decisions, learnings, relations
 from harvest_assets.curate.journal import HARVEST
-from harvest_assets.curate.members import Member, is_unresolved, members_of
+from harvest_assets.curate.members import Member, members_of
 from harvest_assets.curate.promotion import echoes_a_refusal
+from harvest_assets.curate.scope import is_unresolved
 from harvest_assets.extract.budget.standing import notify_at_cap
 from harvest_assets.extract.models.account_names import without_account_names
 from harvest_assets.extract.models.choice import chosen_model
