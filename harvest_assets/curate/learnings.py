@@ -74,11 +74,6 @@ def absorb(ledger: Ledger, survivor: str, absorbed: str) -> None:
     ids = {"survivor": survivor, "absorbed": absorbed}
     for table in ("members", "aliases"):
         ledger.execute(f"UPDATE {table} SET learning_id = :survivor WHERE learning_id = :absorbed", ids)
-    for end in ("src", "dst"):
-        ledger.execute(
-            f"UPDATE OR IGNORE links SET {end}_id = :survivor WHERE {end}_id = :absorbed AND {end}_type = 'learning'",
-            ids,
-        )
     for other in relations.related(ledger, absorbed, relations.APART):
         relations.relate(ledger, survivor, relations.APART, other)
     ledger.execute("DELETE FROM learnings WHERE learning_id = :absorbed", ids)

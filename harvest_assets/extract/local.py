@@ -1,18 +1,15 @@
 """The keyless extractor: the ranker reads every human turn, and the likeliest become findings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain, takewhile
 
 from harvest_assets.extract.fixes import find_fixes
 from harvest_assets.extract.protocol import Confidence, Finding, Passage, Quote, SeenTurn
 from harvest_assets.extract.ranker.cues import is_about_to_act, signals_in
 from harvest_assets.extract.ranker.features import Prompt
-from harvest_assets.extract.ranker.last_stage import rescore, tune
 from harvest_assets.extract.ranker.reading import Reading, read_prompt
 from harvest_assets.extract.ranker.statement import Statement, is_outright_rule, state_lesson
 from harvest_assets.extract.ranker.topics import categorize, guess_kind
-
-__all__ = ["LocalExtractor", "categorize", "guess_kind", "rescore", "score_prompt", "tune"]
 
 # docs/ranker.md gives the share of real prompts above each score, and how many of those are lessons.
 CANDIDATE_SCORE = 0.035
@@ -25,37 +22,27 @@ class LocalExtractor:
     name = "local"
     version = "2"
 
-    def __init__(self, tuning: Sequence[float] = ()) -> None:
-        """`tuning` comes from `tune`. It changes scores and confidence, never which turns become findings."""
-        self.tuning = tuple(tuning)
-
     def extract(self, passage: Passage) -> Iterator[Finding]:
         for turn, prompt, agent_turn in _new_prompts(passage):
             for reading, statement in _lessons_in(prompt):
-                yield self._finding(turn, reading, statement, agent_turn)
+                yield _finding(turn, reading, statement, agent_turn)
         yield from find_fixes(passage)
 
-    def _finding(self, turn: SeenTurn, reading: Reading, statement: Statement, agent_turn: SeenTurn | None) -> Finding:
-        score = rescore(reading.features, self.tuning)
-        return Finding(
-            kind=guess_kind(statement.text),
-            text=statement.text,
-            category=categorize(statement.text),
-            origin="human",
-            confidence=_confidence(score, statement, reading),
-            score=score,
-            quotes=[Quote(turn.turn_id, statement.quote)],
-            signals=signals_in(statement.quote),
-            standalone=statement.standalone,
-            context=_context(agent_turn) if agent_turn else "",
-            features=list(reading.features),
-        )
 
-
-def score_prompt(text: str, before: str = "") -> float:
-    """How surely a prompt holds a lesson, from 0 to 1. `before` is the agent's last message, if there was one."""
-    readings = read_prompt(Prompt(text, before, opens_session=not before, stopped_agent=is_about_to_act(before)))
-    return readings[0].score if readings else 0.0
+def _finding(turn: SeenTurn, reading: Reading, statement: Statement, agent_turn: SeenTurn | None) -> Finding:
+    return Finding(
+        kind=guess_kind(statement.text),
+        text=statement.text,
+        category=categorize(statement.text),
+        origin="human",
+        confidence=_confidence(statement, reading),
+        score=reading.score,
+        quotes=[Quote(turn.turn_id, statement.quote)],
+        signals=signals_in(statement.quote),
+        standalone=statement.standalone,
+        context=_context(agent_turn) if agent_turn else "",
+        features=list(reading.features),
+    )
 
 
 def _lessons_in(prompt: Prompt) -> Iterator[tuple[Reading, Statement]]:
@@ -91,11 +78,10 @@ def _new_prompts(passage: Passage) -> Iterator[tuple[SeenTurn, Prompt, SeenTurn 
             opens_session = False
 
 
-def _confidence(score: float, statement: Statement, reading: Reading) -> Confidence:
-    # Tuning can hold a rule back from promoting itself, but never lift one to that.
-    if min(score, reading.score) >= HIGH_SCORE and is_outright_rule(statement, reading):
+def _confidence(statement: Statement, reading: Reading) -> Confidence:
+    if reading.score >= HIGH_SCORE and is_outright_rule(statement, reading):
         return "high"
-    return "medium" if score >= MEDIUM_SCORE else "low"
+    return "medium" if reading.score >= MEDIUM_SCORE else "low"
 
 
 def _context(agent_turn: SeenTurn) -> str:

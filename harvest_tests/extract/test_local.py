@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harvest_assets.extract.local import LocalExtractor, categorize, guess_kind, score_prompt
+from harvest_assets.extract.local import LocalExtractor
 from harvest_assets.extract.protocol import Passage, SeenTurn
+from harvest_assets.extract.ranker.topics import categorize, guess_kind
 from harvest_tests.support.sessions import Session
 
 RULE = "Always use bun in this project, never node."
@@ -169,8 +170,8 @@ def test_stopping_the_agent_counts_for_the_prompt():
     [queued] = findings(call, human("use yarn for installs", kind="queued"))
     assert refusing.score > after_reply.score == queued.score
     assert refusing.context == "npm install"
-    assert score_prompt("use yarn for installs", "Installed.") == after_reply.score
-    assert score_prompt("use yarn for installs", "Now let me install it:") == refusing.score
+    [about_to_act] = findings(agent("Now let me install it:"), human("use yarn for installs"))
+    assert about_to_act.score == refusing.score
 
 
 def test_turns_of_the_chunk_before_are_not_found_again():
@@ -215,6 +216,10 @@ def test_findings_quote_the_turn_verbatim(text):
 
 
 def test_scoring_loads_no_heavy_library():
-    script = "import sys, harvest_assets.extract.local as local; local.score_prompt('use uv'); print(*sys.modules)"
+    script = (
+        "import sys, harvest_assets.extract.local as local;"
+        "assert list(local.LocalExtractor().extract(local.Passage('s', [local.SeenTurn('h', 'human', 'prompt', "
+        "'Always use uv.')]))); print(*sys.modules)"
+    )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert {"numpy", "sklearn", "onnxruntime", "polars"}.isdisjoint(loaded)

@@ -93,21 +93,6 @@ CREATE TABLE relations (
 );
 CREATE INDEX relations_by_dst ON relations (dst_id);
 
--- Edges that other features add. They are published as they are, and follow a learning that merges or goes.
-CREATE TABLE links (
-    src_type TEXT NOT NULL,
-    src_id TEXT NOT NULL,
-    relation TEXT NOT NULL,
-    dst_type TEXT NOT NULL,
-    dst_id TEXT NOT NULL,
-    PRIMARY KEY (src_id, src_type, relation, dst_type, dst_id)
-);
-CREATE INDEX links_by_dst ON links (dst_id);
-CREATE TRIGGER links_go_with_their_learning AFTER DELETE ON learnings BEGIN
-    DELETE FROM links WHERE src_type = 'learning' AND src_id = old.learning_id;
-    DELETE FROM links WHERE dst_type = 'learning' AND dst_id = old.learning_id;
-END;
-
 -- One row per learning that a decision touched. `earlier` holds what undoing it restores.
 CREATE TABLE decisions (
     decision_id INTEGER NOT NULL,

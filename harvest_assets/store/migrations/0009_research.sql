@@ -74,6 +74,16 @@ CREATE TABLE research_marks (
     PRIMARY KEY (target_id, mark)
 ) WITHOUT ROWID;
 
+-- From a brief to the terms and files that it names. They are published as edges.
+CREATE TABLE links (
+    src_type TEXT NOT NULL,
+    src_id TEXT NOT NULL,
+    relation TEXT NOT NULL,
+    dst_type TEXT NOT NULL,
+    dst_id TEXT NOT NULL,
+    PRIMARY KEY (src_id, src_type, relation, dst_type, dst_id)
+);
+CREATE INDEX links_by_dst ON links (dst_id);
 CREATE TRIGGER links_go_with_their_brief AFTER DELETE ON briefs BEGIN
     DELETE FROM links WHERE src_type = 'brief' AND src_id = old.brief_id;
 END;

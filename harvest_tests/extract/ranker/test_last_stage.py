@@ -4,15 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harvest_assets.extract.local import LocalExtractor, rescore, tune
+from harvest_assets.extract.local import LocalExtractor
 from harvest_assets.extract.protocol import Passage, SeenTurn
 from harvest_assets.extract.ranker.features import Features
+from harvest_assets.extract.ranker.last_stage import rescore, tune
 
 
-def found(text, tuning=()):
-    [finding] = LocalExtractor(tuning).extract(
-        Passage("s", [SeenTurn("h", "human", "prompt", text)], earlier_prompts=1)
-    )
+def found(text):
+    [finding] = LocalExtractor().extract(Passage("s", [SeenTurn("h", "human", "prompt", text)], earlier_prompts=1))
     return finding
 
 
@@ -22,8 +21,8 @@ def test_decisions_reorder_findings_not_yet_seen():
     tuning = tune([(found(text).features, text in promoted) for text in rejected + promoted] * 5)
     note, taste = "please add this to AGENTS.md", "I prefer flat folders"
     assert found(note).score > found(taste).score
-    assert found(note, tuning).score < found(taste, tuning).score
-    assert rescore(found(note).features, tuning) == found(note, tuning).score
+    assert rescore(found(note).features) == found(note).score
+    assert rescore(found(note).features, tuning) < rescore(found(taste).features, tuning)
 
 
 @pytest.mark.parametrize("verdicts", [[], [True] * 9, [False] * 9])
@@ -33,12 +32,6 @@ def test_one_sided_decisions_change_nothing(verdicts):
 
 def test_findings_of_other_extractors_are_passed_over():
     assert tune([([], False), ([1.0, 2.0], False), (found("I prefer rebasing").features, True)]) == []
-
-
-def test_tuning_never_makes_a_rule_promote_itself():
-    generous = [9.0] + [0.0] * (len(Features._fields) - 1)
-    doubtful = found("never retry on a 404", generous)
-    assert (doubtful.confidence, doubtful.score > 0.9) == ("medium", True)
 
 
 FEATURES = st.tuples(st.just(1.0), *[st.floats(-2, 2)] * (len(Features._fields) - 1))
