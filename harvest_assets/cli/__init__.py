@@ -1,5 +1,6 @@
 """The `harvest` command. Each module of `commands` holds the subcommand of its name, as `command`."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -54,4 +55,5 @@ def main(ctx: click.Context) -> None:
     New here? Try `harvest demo`, then `harvest setup`.
     """
     gc.set_threshold(50_000)  # Imports and parsing make many objects and few cycles.
+    atexit.register(gc.freeze)  # Spares the exit a last search for them.
     ctx.obj = Home.from_env()

@@ -7,7 +7,7 @@ import pytest
 
 from harvest_tests.support.sessions import PROJECT, Session
 
-HEAVY = {"dagster", "polars", "duckdb", "numpy", "anthropic", "onnxruntime", "torch", "mcp"}
+HEAVY = {"dagster", "polars", "duckdb", "numpy", "anthropic", "onnxruntime", "torch", "mcp", "pydantic", "rich"}
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def imported_by(*arguments):
 
 
 def test_help_and_a_run_with_nothing_to_do_import_nothing_heavy(mined):
-    assert imported_by("--help") & {*HEAVY, "pydantic", "rich", "click"} == {"click"}
+    assert imported_by("--help") & {*HEAVY, "click"} == {"click"}
     assert not imported_by("run") & HEAVY
 
 

@@ -8,7 +8,7 @@ from harvest_assets.deliver.digest.model import Digest, Lesson, Scanned
 from harvest_assets.deliver.digest.queries import query
 from harvest_assets.deliver.digest.trajectory import DAYS_LOOKED_BACK, mine
 from harvest_assets.extract.budget.standing import spent_on, why_calls_wait
-from harvest_assets.extract.excerpts.question import PURPOSE
+from harvest_assets.extract.excerpts import EXTRACTION
 from harvest_assets.extract.models.choice import chosen_model
 from harvest_assets.sources.drift import silent_drift
 from harvest_assets.store.clock import stamp
@@ -53,7 +53,7 @@ def build(home: Home, ledger: Ledger, db: Database, day: Day) -> tuple[Digest, s
 
 def _scanned(home: Home, ledger: Ledger, db: Database, day: Day) -> Scanned:
     choice = chosen_model(home)
-    wait = choice and why_calls_wait(home, ledger, choice, PURPOSE, unattended=False)
+    wait = choice and why_calls_wait(home, ledger, choice, EXTRACTION, unattended=False)
     return Scanned(
         day.start,
         day.end,

@@ -9,8 +9,6 @@ from harvest_assets.extract.models.protocol import Request
 from harvest_assets.extract.protocol import Category, Confidence, Kind
 from harvest_assets.store.ids import stable_id
 
-PURPOSE = "extraction"
-
 
 class CitedQuote(BaseModel):
     turn_id: str

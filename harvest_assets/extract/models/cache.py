@@ -4,13 +4,15 @@ import json
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import timedelta
-
-from pydantic import BaseModel, ValidationError
+from typing import TYPE_CHECKING
 
 from harvest_assets.extract.models.protocol import Reply, Request, Wait, schema_text
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, transaction
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 _MOST_BAD_ANSWERS = {"refusal": 2, "rejected": 2, "truncation": 3, "malformed": 3}  # A refusal seldom changes.
 _MOST_ATTEMPTS = 10  # With outages, which say little about the request. A bad key or a limit is not counted at all.
@@ -62,7 +64,7 @@ def with_room(ledger: Ledger, key: str, request: Request) -> Request:
     return replace(request, max_tokens=min(request.max_tokens * 2**cut_off, _MOST_OUTPUT_TOKENS))
 
 
-def record_reply(ledger: Ledger, key: str, schema: type[BaseModel], reply: Reply) -> str | None:
+def record_reply(ledger: Ledger, key: str, schema: "type[BaseModel]", reply: Reply) -> str | None:
     """Keeps the answer if it is whole and valid. Otherwise counts the fault, and returns it."""
     fault = reply.fault
     if not fault:
@@ -70,7 +72,7 @@ def record_reply(ledger: Ledger, key: str, schema: type[BaseModel], reply: Reply
             answer = schema.model_validate_json(reply.text).model_dump_json()
             ledger.execute("UPDATE model_cache SET answer = ?, fault = NULL WHERE request_key = ?", (answer, key))
             return None
-        except ValidationError:
+        except ValueError:
             fault = "malformed"
     record_fault(ledger, key, fault)
     return fault

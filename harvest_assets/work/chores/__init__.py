@@ -8,6 +8,8 @@
     Purges the ledger, inside the transaction in which the transcripts leave it.
 `after_removal(home, ledger, removal) -> None`
     Purges files, once tables without the transcripts are published. After a crash it is called again.
+
+Every run imports every module here, so what only a purge or advice needs is imported inside that function.
 """
 
 from collections.abc import Callable, Iterator

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 
-from harvest_assets.curate.purging import purge_members
 from harvest_assets.deliver.digest import files
 from harvest_assets.deliver.digest.due import NOTIFY_PROBLEM, due_days
 from harvest_assets.store.home import Home
@@ -22,6 +21,8 @@ def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
 
 
 def before_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
+    from harvest_assets.curate.purging import purge_members
+
     routed = [key for (key,) in ledger.execute(_ROUTED, (json.dumps(list(removal.session_ids)),))]
     if routed:
         purge_members(ledger, routed)

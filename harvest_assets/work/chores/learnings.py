@@ -5,7 +5,6 @@ from datetime import datetime
 
 from harvest_assets.curate.aging import aging_is_due
 from harvest_assets.curate.model_outage import current_outage
-from harvest_assets.curate.purging import purge_sessions
 from harvest_assets.curate.rule_files import projects_to_check
 from harvest_assets.curate.similarity import models_present
 from harvest_assets.store.clock import stamp
@@ -39,4 +38,6 @@ def advice(home: Home, ledger: Ledger) -> Iterator[str]:
 
 
 def before_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
+    from harvest_assets.curate.purging import purge_sessions
+
     purge_sessions(ledger, removal.transcript_ids, removal.project)

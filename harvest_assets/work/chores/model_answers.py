@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from harvest_assets.extract.budget.caps import today
 from harvest_assets.extract.budget.prices import dollars
 from harvest_assets.extract.budget.standing import spent_on, why_calls_wait
-from harvest_assets.extract.excerpts.question import PURPOSE
+from harvest_assets.extract.excerpts import EXTRACTION
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
 from harvest_assets.extract.models.cache import FAULT_WORDS, purge_sessions
 from harvest_assets.extract.models.choice import Choice, chosen_extractor, chosen_model
@@ -85,11 +85,11 @@ def before_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
 def _excerpts(home: Home, ledger: Ledger, choice: Choice) -> Iterator[Waiting]:
     queue = read_queue(home, ledger, unattended=True)
     if queue.ready:
-        yield _held(home, ledger, choice, PURPOSE, f"{_sessions(queue.ready)} for the model")
+        yield _held(home, ledger, choice, EXTRACTION, f"{_sessions(queue.ready)} for the model")
     if queue.active:
         yield Waiting(f"{_sessions(queue.active)} for the model, once quiet", due=False)
     if queue.resting:
-        wait = None if queue.ready else why_calls_wait(home, ledger, choice, PURPOSE)
+        wait = None if queue.ready else why_calls_wait(home, ledger, choice, EXTRACTION)
         yield Waiting(f"{_failures(queue.resting)}: {wait.reason if wait else 'a later run tries again'}", due=False)
     if queue.given_up:
         yield Waiting(f"{_failures(queue.given_up)} failed too often. To try again: harvest run --retry", due=False)

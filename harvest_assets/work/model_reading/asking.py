@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from harvest_assets.extract.budget.caps import allow_once
 from harvest_assets.extract.budget.standing import why_calls_wait
-from harvest_assets.extract.excerpts.question import PURPOSE
+from harvest_assets.extract.excerpts import EXTRACTION
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
 from harvest_assets.extract.models.cache import retry_given_up
 from harvest_assets.extract.models.choice import Choice, chosen_model
@@ -47,7 +47,7 @@ def asking(
 
 
 def _can_go_ahead(home: Home, ledger: Ledger, choice: Choice) -> bool:
-    if not why_calls_wait(home, ledger, choice, PURPOSE, False) and read_queue(home, ledger, unattended=False).ready:
+    if not why_calls_wait(home, ledger, choice, EXTRACTION, False) and read_queue(home, ledger, unattended=False).ready:
         return True
     return bool(unjudged(home, ledger)) and not why_calls_wait(home, ledger, judge_of(home, choice), JUDGING, False)
 

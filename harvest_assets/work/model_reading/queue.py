@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import NamedTuple
 
-from harvest_assets.extract.excerpts.question import prompt_version
 from harvest_assets.extract.models.choice import Choice
 from harvest_assets.extract.models.withheld import withheld_transcripts
 from harvest_assets.store.clock import now, stamp
@@ -75,6 +74,8 @@ def reading_round(ledger: Ledger) -> str:
 
 
 def reading_mark(ledger: Ledger, choice: Choice) -> str:
+    from harvest_assets.extract.excerpts.question import prompt_version  # An idle local run loads no pydantic.
+
     return stable_id(choice.extractor.name, choice.model, prompt_version(), reading_round(ledger))
 
 

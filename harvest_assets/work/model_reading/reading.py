@@ -1,7 +1,7 @@
 """The `model_answers` asset's work."""
 
 from harvest_assets.extract.budget.standing import notify_at_cap, why_calls_wait
-from harvest_assets.extract.excerpts.question import PURPOSE
+from harvest_assets.extract.excerpts import EXTRACTION
 from harvest_assets.extract.models.choice import Choice, chosen_extractor, chosen_model
 from harvest_assets.extract.models.protocol import ModelExtractor
 from harvest_assets.store import lake
@@ -44,7 +44,7 @@ def read_with_model(home: Home, paid: bool, unattended: bool) -> lake.Listing:
 
 def _send(home: Home, ledger: Ledger, choice: Choice, as_batch: bool, unattended: bool) -> None:
     if ready := read_queue(home, ledger, unattended).ready:
-        wait = why_calls_wait(home, ledger, choice, PURPOSE, unattended) or (
+        wait = why_calls_wait(home, ledger, choice, EXTRACTION, unattended) or (
             send_batched(home, ledger, choice, ready)
             if as_batch
             else send_each(home, ledger, choice, ready, unattended)

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 from harvest_assets.extract.budget.pause import start_pause
-from harvest_assets.extract.excerpts.question import PURPOSE, Answer, request_for
+from harvest_assets.extract.excerpts import EXTRACTION
+from harvest_assets.extract.excerpts.question import Answer, request_for
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
 from harvest_assets.extract.models.cache import open_entry
 from harvest_assets.extract.models.choice import Choice
@@ -34,7 +35,7 @@ def send_each(home: Home, ledger: Ledger, choice: Choice, ready: Sequence[Queued
             if item.transcript_id in withheld_transcripts(home, own, [item.session_id]):
                 return  # Left out since the run began.
             request = _opened(own, choice, item)
-            wait = obtain(home, own, choice, PURPOSE, item.project, item.key, request, unattended)
+            wait = obtain(home, own, choice, EXTRACTION, item.project, item.key, request, unattended)
             if not wait:
                 failures.clear()
             elif wait.holds_all:
@@ -63,7 +64,7 @@ def send_batched(home: Home, ledger: Ledger, choice: Choice, ready: Sequence[Que
     for start in range(0, len(distinct), MOST_REQUESTS):
         items = [Item(q.key, q.project, _opened(ledger, choice, q)) for q in distinct[start : start + MOST_REQUESTS]]
         try:
-            wait = submit(home, ledger, choice, PURPOSE, items)
+            wait = submit(home, ledger, choice, EXTRACTION, items)
         except Fault as fault:
             wait = start_pause(home, ledger, choice, fault)
         _poll_later(ledger)
