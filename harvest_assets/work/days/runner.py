@@ -22,6 +22,8 @@ _ACTIVITIES = {
 _WORKERS_FROM_BYTES = 24 * 2**20  # Below this, starting workers costs more than they save.
 _MAX_WORKERS = 4  # Each holds about 150 MB.
 _IDLE_WORKER_SECONDS = 20  # Also how long a worker outlives a killed run.
+# Only ending a worker returns its memory: that of the redaction rules, and then that of DuckDB.
+_LAST_OF_A_POOL = (turns.STAGE.name, candidates.STAGE.name)
 _WORKER_VARIABLES = {
     "POLARS_MAX_THREADS": "1",  # The workers already fill the cores.
     "MALLOC_ARENA_MAX": "1",
@@ -35,8 +37,8 @@ def materialize_days(
     pool = _pool(home, days)
     listings = (pool.map if pool else map)(partial(materialize_day, home, stage, history_days), days)
     done = list(progress.through(_ACTIVITIES[stage], listings, len(days)))
-    if pool and stage == candidates.STAGE.name:
-        pool.shutdown()  # Their memory is wanted for the steps that follow.
+    if pool and stage in _LAST_OF_A_POOL:
+        pool.shutdown()
     return zip(days, done, strict=True)
 
 
