@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from harvest_assets.extract.protocol import Passage, SeenTurn
 from harvest_assets.store.lake_views import Database, stream_rows
+from harvest_assets.store.turn_ranges import IN_RANGE
 
 _EARLIER_TURNS = 60
 CHUNKS_AT_ONCE = 100
@@ -17,11 +18,9 @@ SELECT chunk_id, transcript_id, session_id, first_seq, own_seq, last_seq, headle
 FROM lake.chunks JOIN lake.transcript_facts USING (transcript_id)
 WHERE transcript_id IN (SELECT unnest($ids)) ORDER BY transcript_id, number
 """
-_TURNS = """
+_TURNS = f"""
 WITH wanted AS MATERIALIZED (
-    SELECT transcript_id, seq, turn_id, speaker, kind, text, ts FROM lake.turns
-    WHERE transcript_id IN (SELECT unnest($ids)) AND seq BETWEEN $lowest AND $highest
-        AND (transcript_id != $first OR seq >= $first_seq) AND (transcript_id != $last OR seq <= $last_seq)
+    SELECT transcript_id, seq, turn_id, speaker, kind, text, ts FROM lake.turns WHERE {IN_RANGE}
 ),
 all_calls AS NOT MATERIALIZED (FROM lake.tool_calls WHERE transcript_id IN (SELECT unnest($ids))),
 calls AS (FROM all_calls WHERE turn_id IN (SELECT turn_id FROM wanted)),
@@ -57,7 +56,6 @@ def read_passages(db: Database, transcript_ids: Collection[str]) -> Iterator[tup
 
 
 def _turn_rows(db: Database, spans: list[ChunkSpan]) -> Iterator[tuple[Any, ...]]:
-    """Some chunks at a time: joining and sorting a huge transcript at once does not fit in memory."""
     for start in range(0, len(spans), CHUNKS_AT_ONCE):
         some = spans[start : start + CHUNKS_AT_ONCE]
         bounds = {
@@ -66,7 +64,6 @@ def _turn_rows(db: Database, spans: list[ChunkSpan]) -> Iterator[tuple[Any, ...]
             "first_seq": some[0].own_seq,
             "last": some[-1].transcript_id,
             "last_seq": some[-1].last_seq,
-            # These two add nothing, but let DuckDB skip whole files.
             "lowest": min(span.own_seq for span in some),
             "highest": max(span.last_seq for span in some),
         }

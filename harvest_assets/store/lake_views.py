@@ -1,6 +1,7 @@
 """DuckDB views on the files of a listing, and on copies of the ledger's tables."""
 
 import glob
+import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from harvest_assets.store.schema import Table, sql_text
 from harvest_assets.store.tables import lake_tables
 
 Database = duckdb.DuckDBPyConnection
+_MOST_THREADS = 4  # Each takes buffers that cannot spill, so dozens would not fit in the memory limit.
 _LEDGER_TYPES = {"TEXT": "VARCHAR", "INTEGER": "BIGINT", "REAL": "DOUBLE"}
 # The column by which each table's rows are recognized as a fork's copies.
 _COPY_COLUMNS = {
@@ -36,12 +38,13 @@ def connect(**config: str) -> Database:
 
 
 @contextmanager
-def scratch_database(home: Home, **config: str) -> Iterator[Database]:
+def scratch_database(home: Home, memory_limit: str = "400MB") -> Iterator[Database]:
     """For work that may spill to disk: it spills inside the store, which is private."""
+    threads = str(min(os.cpu_count() or 1, _MOST_THREADS))
     home.lake.mkdir(exist_ok=True)
     with (
         tempfile.TemporaryDirectory(prefix=".scratch-", dir=home.lake) as spill,
-        connect(temp_directory=spill, **config) as db,
+        connect(temp_directory=spill, memory_limit=memory_limit, threads=threads) as db,
     ):
         yield db
 
@@ -49,7 +52,7 @@ def scratch_database(home: Home, **config: str) -> Iterator[Database]:
 @contextmanager
 def open_lake(home: Home, listing: Listing | None = None) -> Iterator[Database]:
     """The lake as `lake.<table>`, with forks settled. By default, what the next publication will hold."""
-    with scratch_database(home, memory_limit="400MB") as db:
+    with scratch_database(home) as db:
         create_settled_views(db, home, listing or current_listing(home))
         yield db
 

@@ -15,7 +15,7 @@ from harvest_assets.store.lake import LakeFile, Listing, content_mark
 from harvest_assets.store.schema import Table
 
 _PART_BYTES = 16 * 2**20
-_BATCH_ROWS = 2000
+_BATCH_ROWS = 256  # Few, since a row may be a whole chunk.
 _POLARS_TYPES: dict[object, pl.DataType] = {
     str: pl.String(),
     int: pl.Int64(),

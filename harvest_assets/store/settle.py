@@ -28,7 +28,7 @@ def settle(home: Home) -> Listing:
         earlier = lake.read_listing(home, lake.SETTLED)
         if earlier.fingerprints.get(lake.SETTLED) == listing.fingerprints[lake.SETTLED] and earlier.is_whole(home):
             return earlier
-        with scratch_database(home, memory_limit="400MB") as db:
+        with scratch_database(home) as db:
             create_views(db, home, listing, (TURNS, TOKEN_USAGE), schema="stored")
             listing.add(_derive(db, home, ledger, COPIES))
         with open_lake(home, listing) as db:

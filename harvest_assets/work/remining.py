@@ -49,7 +49,7 @@ def preview_remining(home: Home) -> list[Change]:
     days = lake.listing_names(home, lake.day_listing("*", LAST_STAGE))
     for name in progress.through("Mining days again", days, len(days)):
         if (day := lake.read_listing(home, name)).is_whole(home):
-            with scratch_database(home, memory_limit="400MB") as db:
+            with scratch_database(home) as db:
                 create_views(db, home, day, lake_tables())
                 stored = db.execute(_STORED, {"name": LocalExtractor.name}).fetchall()
                 before |= {key: Reading(*reading) for key, *reading in stored}

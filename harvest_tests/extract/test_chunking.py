@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from harvest_assets.extract import passages
 from harvest_assets.extract.chunking import OVERLAP_TURNS, Spoken, cut_chunks, estimate_tokens
+from harvest_assets.store import turn_ranges
 from harvest_assets.store.lake_views import open_lake
 from harvest_tests.support.sessions import Session
 
@@ -58,5 +59,8 @@ def test_passages_are_the_same_however_many_chunks_are_read_at_once(box, monkeyp
         whole = list(passages.read_passages(db, ids))
         monkeypatch.setattr(passages, "CHUNKS_AT_ONCE", 3)  # Each transcript has two.
         assert list(passages.read_passages(db, ids)) == whole
+        monkeypatch.setattr(turn_ranges, "TURNS_AT_ONCE", 25)  # Each transcript has sixty.
+        in_order = db.execute("SELECT turn_id FROM lake.turns ORDER BY transcript_id, seq").fetchall()
+        assert list(turn_ranges.ordered_turns(db, "turn_id", ids)) == in_order
     own = [turn for _, passage in whole for turn in passage.turns[passage.overlap :]]
     assert len(whole) == 6 and len(own) == 180 and sum(turn.outcome == "failed" for turn in own) == 60

@@ -4,7 +4,7 @@ WITH held AS (
     SELECT transcript_id, usage_id FROM stored.token_usage
 ),
 repeated AS (SELECT hash(copy_id) AS hashed FROM held GROUP BY ALL HAVING count(*) > 1),
-prompts AS NOT MATERIALIZED (
+prompts AS MATERIALIZED (
     SELECT transcript_id, turn_id, ts, text, agent, (identity ->> 'stand_in') IS NOT NULL AS stands_in
     FROM stored.turns JOIN ledger.transcripts USING (transcript_id) WHERE speaker = 'human'
 )

@@ -8,22 +8,19 @@ from operator import itemgetter
 from harvest_assets.extract.chunking import Spoken, cut_chunks
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.lake_views import stream_rows
 from harvest_assets.store.tables.findings import CHUNKS
 from harvest_assets.store.tables.transcripts import TURNS
+from harvest_assets.store.turn_ranges import ordered_turns
 from harvest_assets.work.days.stage import Batch, Stage
 
-_TURNS = """
-SELECT transcript_id, session_id, turn_id, seq, speaker, kind, text FROM lake.turns
-WHERE transcript_id IN (SELECT unnest($ids)) ORDER BY transcript_id, seq
-"""
+_COLUMNS = ", ".join(("transcript_id", "session_id", *Spoken._fields))
 
 
 def chunk_transcripts(batch: Batch) -> None:
     recipe = batch.manifest.recipe
     count_tokens = _token_counter(recipe.token_counter)
     with batch.database(TURNS) as db:
-        for owner, rows in groupby(stream_rows(db, _TURNS, {"ids": batch.transcript_ids}), itemgetter(0, 1)):
+        for owner, rows in groupby(ordered_turns(db, _COLUMNS, batch.transcript_ids), itemgetter(0, 1)):
             turns = (Spoken._make(row[2:]) for row in rows)
             for number, chunk in enumerate(cut_chunks(turns, recipe.chunk_tokens, count_tokens)):
                 own = chunk.turns[chunk.overlap :]

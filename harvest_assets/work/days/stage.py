@@ -32,7 +32,7 @@ class Batch:
 
     @contextmanager
     def database(self, *tables: Table) -> Iterator[Database]:
-        """The day's upstream tables as `lake.<table>`. Sorting a huge transcript spills to disk."""
+        """The day's upstream tables as `lake.<table>`."""
         with _process_database(self.home).cursor() as db:
             db.execute("DROP SCHEMA IF EXISTS lake CASCADE")
             create_views(db, self.home, self.upstream, tables)

@@ -1,6 +1,7 @@
 """Parses archived transcripts into redacted rows."""
 
 from array import array
+from collections import OrderedDict
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cache, lru_cache
@@ -14,7 +15,7 @@ from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store.archive import Generation, UnreadableError, open_archived
 from harvest_assets.store.file_paths import absolute, mentioned_paths
 from harvest_assets.store.home import Home
-from harvest_assets.store.ids import stable_id
+from harvest_assets.store.ids import SeenIds, stable_id
 from harvest_assets.store.lake_writer import ShelfWriter
 from harvest_assets.store.own_output import without_own_output
 from harvest_assets.store.redaction import Redactor
@@ -35,6 +36,7 @@ from harvest_assets.work.manifest import Entry, read_forgotten_turns
 # Characters kept per turn, from its head and its tail. The archive has the rest.
 _KEPT_CHARS = {"prompt": 100_000, "message": 20_000, "tool_call": 2000, "tool_result": 1200, "other": 1200}
 _LABEL_CHARS = 500
+_OPEN_REPLIES = 1000  # The records of one reply raise its counts. A repeat any later is a replay, and adds nothing.
 _NO_PLACE = Place(0, 0, 0)
 
 
@@ -100,9 +102,8 @@ class _TranscriptRows:
         self._entry, self._redactor, self._forgotten, self._out = entry, redactor, forgotten, out
         self._owner = (entry.transcript_id, entry.identity.session_id)
         self._label = lru_cache(1024)(lambda text: text and redactor.excerpt(text, _LABEL_CHARS))
-        self._turns: set[int] = set()  # Ids as numbers: a huge transcript has millions.
-        self._calls: set[int] = set()
-        self._usage: dict[str, tuple[Any, ...]] = {}
+        self._turns, self._calls, self._replies = SeenIds(), SeenIds(), SeenIds()
+        self._usage: OrderedDict[str, tuple[Any, ...]] = OrderedDict()
         self._facts: dict[str, object] = {"headless": False}
 
     def add_generation(self, generation: Generation, events: Iterator[Event]) -> None:
@@ -126,8 +127,7 @@ class _TranscriptRows:
         self._facts |= facts if generation is self._entry.generations[-1] else {}
 
     def close(self) -> None:
-        for row in self._usage.values():
-            self._out[TOKEN_USAGE].add(row)
+        self._write_usage(keep=0)
         self._add(TRANSCRIPT_FACTS, self._entry.transcript_id, *(self._facts.get(column.name) for column in FACTS))
 
     def _add_turn(self, turn: Turn, place: Place) -> None:
@@ -172,6 +172,13 @@ class _TranscriptRows:
             key = stable_id(self._entry.agent, "usage", usage.key)
             row = (key, *self._owner, usage.ts or self._time, self._label(usage.model), *counts)
         self._usage[usage.key] = _checked(TOKEN_USAGE, row)
+        self._write_usage(keep=_OPEN_REPLIES)
+
+    def _write_usage(self, keep: int) -> None:
+        while len(self._usage) > keep:
+            _, row = self._usage.popitem(last=False)
+            if self._replies.add(row[0]):
+                self._out[TOKEN_USAGE].add(row)
 
     def _checked_facts(self, facts: SessionFacts) -> dict[str, object]:
         values = ((column, getattr(facts, column.name)) for column in FACTS)
@@ -187,14 +194,11 @@ class _TranscriptRows:
             SKIPPED_RECORDS, *self._owner, *where, skipped.problem, *map(self._label, (skipped.reason, skipped.shape))
         )
 
-    def _claim(self, key: str, taken: set[int]) -> str | None:
+    def _claim(self, key: str, taken: SeenIds) -> str | None:
         """The turn's id, unless this transcript gave it already, or copied it from a forgotten one."""
         hashed = turn_id(self._entry.agent, key)
-        number = int(hashed[:15], 16)
-        if number in taken or (hashed in self._forgotten and self._forgotten[hashed] < self._entry.claim):
-            return None
-        taken.add(number)
-        return hashed
+        is_forgotten = hashed in self._forgotten and self._forgotten[hashed] < self._entry.claim
+        return hashed if not is_forgotten and taken.add(hashed) else None
 
     def _seq(self, line: int) -> int:
         """Generation, line and block in one number that sorts, and that no later record changes."""
