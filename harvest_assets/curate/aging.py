@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-from harvest_assets.curate.journal import HARVEST, Decision
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.settings.curation import LessonSettings
@@ -20,6 +19,8 @@ def aging_is_due(ledger: Ledger, settings: LessonSettings) -> bool:
 
 def age(ledger: Ledger, settings: LessonSettings) -> None:
     """Inside the caller's transaction."""
+    from harvest_assets.curate.journal import HARVEST, Decision  # It loads the ranker, which an idle run is spared.
+
     cutoffs = _cutoffs(settings)
     ledger.execute(f"UPDATE learnings SET stale = NOT stale WHERE rowid IN ({_TURNING})", cutoffs)
     for (learning_id,) in ledger.execute(_REVIVED).fetchall():
