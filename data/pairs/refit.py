@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from data.pairs.families import Pair, read_pairs
 from data.pairs.measure import print_verdicts
 from harvest_assets.curate.similarity import NEIGHBOUR_FLOOR, nli
-from harvest_assets.curate.similarity.features import Features, by_length, gather_features
-from harvest_assets.curate.similarity.judge import COEFFICIENTS, Regression, judge_pair
+from harvest_assets.curate.similarity.features import ROUNDS, Comparison, Features
+from harvest_assets.curate.similarity.judge import COEFFICIENTS, Regression, judge_together
 from harvest_assets.curate.similarity.wording import read_wording
 
 FOLDS = 5
@@ -24,7 +24,7 @@ def main() -> None:
     pairs = relatives + strangers
     held_out = [fit([pair for pair in pairs if pair.family % FOLDS != fold]) for fold in range(FOLDS)]
     for title, group in (("Within families", relatives), ("Across families", strangers)):
-        verdicts = [judge_pair(pair.a, pair.b, pair.cosine, held_out[pair.family % FOLDS]) for pair in group]
+        verdicts = [judge_together([(pair.a, pair.b, pair.cosine)], held_out[pair.family % FOLDS])[0] for pair in group]
         print_verdicts(title, [pair.relation for pair in group], verdicts)
     COEFFICIENTS.write_text(json.dumps(fit(pairs), indent=1) + "\n", encoding="utf-8")
 
@@ -38,7 +38,11 @@ def fit(pairs: Sequence[Pair]) -> list[Regression]:
 
 @cache
 def _rounds(pair: Pair) -> list[Features]:
-    return list(gather_features(*by_length(read_wording(pair.a), read_wording(pair.b)), pair.cosine))
+    comparison, known = Comparison(read_wording(pair.a), read_wording(pair.b), pair.cosine), []
+    for add_features in ROUNDS:
+        add_features([comparison])
+        known.append(dict(comparison.features))
+    return known
 
 
 def _regress(rows: Sequence[Features], relations: Sequence[str]) -> Regression:
@@ -55,5 +59,6 @@ def _regress(rows: Sequence[Features], relations: Sequence[str]) -> Regression:
 
 if __name__ == "__main__":
     # Cross-validation judges the pairs it has just fitted on, so remembering inferences halves the time.
-    with patch("harvest_assets.curate.similarity.features.infer", cache(nli.infer)):
+    remembered = cache(nli.infer)
+    with patch("harvest_assets.curate.similarity.features.infer", lambda pairs: remembered(tuple(pairs))):
         main()

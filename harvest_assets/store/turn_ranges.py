@@ -8,7 +8,7 @@ from harvest_assets.store.lineage import fetch
 
 TURNS_AT_ONCE = 20_000
 
-# From `$first_seq` of transcript `$first` to `$last_seq` of `$last`. The lowest and highest let DuckDB skip whole files.
+# From `$first_seq` of transcript `$first` to `$last_seq` of `$last`. The outer bounds let DuckDB skip whole files.
 IN_RANGE = """transcript_id IN (SELECT unnest($ids)) AND seq BETWEEN $lowest AND $highest
     AND (transcript_id != $first OR seq >= $first_seq) AND (transcript_id != $last OR seq <= $last_seq)"""
 _RANGES = """

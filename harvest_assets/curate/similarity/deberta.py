@@ -1,6 +1,7 @@
 """The forward pass of a DeBERTa-v3 sequence classifier in numpy, which spares users a torch install.
 
-It follows `DebertaV2ForSequenceClassification` of the transformers library, for one unpadded sequence.
+It follows `DebertaV2ForSequenceClassification` of the transformers library, for a few unpadded sequences laid
+end to end. Only attention takes them one by one: the dense layers are faster on all their tokens at once.
 """
 
 from collections.abc import Sequence
@@ -29,34 +30,41 @@ class Deberta:
         self._offset_keys = {layer: self._heads(layer, "key", offsets) for layer in self._layers}
         self._offset_queries = {layer: self._heads(layer, "query", offsets) for layer in self._layers}
 
-    def logits(self, token_ids: Sequence[int]) -> Floats:
-        hidden = self._normalize("deberta.embeddings", np.stack([self._words[token] for token in token_ids]))
-        buckets = _offset_buckets(len(token_ids))
+    def logits(self, sequences: Sequence[Sequence[int]]) -> Floats:
+        """One row per sequence of token ids."""
+        words = np.stack([self._words[token] for tokens in sequences for token in tokens])
+        hidden = self._normalize("deberta.embeddings", words)
+        starts = np.cumsum([0, *map(len, sequences[:-1])])
+        buckets = [_offset_buckets(len(tokens)) for tokens in sequences]
         for layer in self._layers:
-            attended = self._dense(f"{layer}.attention.output.dense", self._attend(layer, hidden, buckets))
+            heads = (np.split(self._heads(layer, part, hidden), starts[1:], 1) for part in ("query", "key", "value"))
+            mixed = np.concatenate([self._attend(layer, *each) for each in zip(*heads, buckets, strict=True)])
+            if layer == self._layers[-1]:  # The classifier reads only the first token of each.
+                hidden, mixed = hidden[starts], mixed[starts]
+            attended = self._dense(f"{layer}.attention.output.dense", mixed)
             hidden = self._normalize(f"{layer}.attention.output", hidden + attended)
             widened = _gelu(self._dense(f"{layer}.intermediate.dense", hidden))
             hidden = self._normalize(f"{layer}.output", hidden + self._dense(f"{layer}.output.dense", widened))
-        return self._dense("classifier", _gelu(self._dense("pooler.dense", hidden[:1]))).ravel()
+        return self._dense("classifier", _gelu(self._dense("pooler.dense", hidden)))
 
-    def _attend(self, layer: str, hidden: Floats, buckets: NDArray[np.intp]) -> Floats:
+    def _attend(self, layer: str, query: Floats, key: Floats, value: Floats, buckets: NDArray[np.intp]) -> Floats:
         """Disentangled attention: content to content, content to offset, and offset to content."""
-        query, key, value = (self._heads(layer, part, hidden) for part in ("query", "key", "value"))
         used = slice(buckets.min(), buckets.max() + 1)
-        token, bucket = np.arange(len(hidden)), buckets - used.start
+        token, bucket = np.arange(len(buckets)), buckets - used.start
         scores = query @ key.mT
         scores += (query @ self._offset_keys[layer][:, used].mT)[:, token[:, None], bucket]
         scores += (key @ self._offset_queries[layer][:, used].mT)[:, token[None, :], bucket]
         scores = np.exp((scores - scores.max(axis=-1, keepdims=True)) / (3 * HEAD_SIZE) ** 0.5)
         mixed: Floats = (scores / scores.sum(axis=-1, keepdims=True)) @ value
-        return mixed.swapaxes(0, 1).reshape(hidden.shape)
+        return mixed.swapaxes(0, 1).reshape(len(buckets), -1)
 
     def _heads(self, layer: str, part: str, rows: Floats) -> Floats:
         projected = self._dense(f"{layer}.attention.self.{part}_proj", rows)
         return projected.reshape(len(rows), HEADS, HEAD_SIZE).swapaxes(0, 1)
 
     def _dense(self, name: str, rows: Floats) -> Floats:
-        result: Floats = (self._tensors[f"{name}.weight"] @ rows.T).T + self._tensors[f"{name}.bias"]
+        result: Floats = (self._tensors[f"{name}.weight"] @ rows.T).T
+        result += self._tensors[f"{name}.bias"]
         return result
 
     def _normalize(self, name: str, rows: Floats) -> Floats:

@@ -1,8 +1,9 @@
 """The numbers that the judge weighs, in three rounds of rising cost."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
+from functools import partial
 
 from harvest_assets.curate.similarity.contrast import chooses_differently, flipped_terms, numbers_differ
 from harvest_assets.curate.similarity.embedding import embed
@@ -12,20 +13,34 @@ from harvest_assets.curate.similarity.wording import Wording, stem
 Features = dict[str, float]
 
 
-def by_length(a: Wording, b: Wording) -> tuple[Wording, Wording]:
-    """The longer lesson first, so that a verdict does not depend on the order of the pair."""
-    longer, shorter = sorted((a, b), key=lambda wording: (len(wording.terms), wording.text), reverse=True)
-    return longer, shorter
+class Comparison:
+    """Two lessons, and all that the rounds so far have found."""
+
+    def __init__(self, first: Wording, second: Wording, cosine: float) -> None:
+        self.first = first
+        # The longer lesson leads, so that a verdict does not depend on the order of the pair.
+        self.shorter, self.longer = sorted((first, second), key=lambda wording: (len(wording.terms), wording.text))
+        self.features: Features = {"cosine": cosine}
 
 
-def gather_features(longer: Wording, shorter: Wording, cosine: float) -> Iterator[Features]:
-    """All that is known after each round: the words, then one direction of inference, then both."""
-    features = {"cosine": cosine, **_overlap(longer, shorter), **_opposition(longer, shorter)}
-    yield features
-    forward = _inference("forward", infer(longer.text, shorter.text))
-    yield features | forward
-    backward = _inference("backward", infer(shorter.text, longer.text))
-    yield features | forward | backward
+def _read_words(comparisons: Sequence[Comparison]) -> None:
+    for each in comparisons:
+        each.features |= _overlap(each.longer, each.shorter) | _opposition(each.longer, each.shorter)
+
+
+def _infer(direction: str, comparisons: Sequence[Comparison]) -> None:
+    pairs = [(each.longer.text, each.shorter.text) for each in comparisons]
+    ordered = pairs if direction == "forward" else [(shorter, longer) for longer, shorter in pairs]
+    for each, logits in zip(comparisons, infer(ordered), strict=True):
+        each.features |= _inference(direction, logits)
+
+
+# Each adds its features to the comparisons that it is given.
+ROUNDS: Sequence[Callable[[Sequence[Comparison]], None]] = (
+    _read_words,
+    partial(_infer, "forward"),
+    partial(_infer, "backward"),
+)
 
 
 def _overlap(longer: Wording, shorter: Wording) -> Features:

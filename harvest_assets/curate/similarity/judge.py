@@ -5,7 +5,8 @@ import math
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 from harvest_assets.curate.similarity.contrast import (
@@ -15,7 +16,7 @@ from harvest_assets.curate.similarity.contrast import (
     forbids_what_is_asked,
     reads_as_english,
 )
-from harvest_assets.curate.similarity.features import Features, by_length, gather_features
+from harvest_assets.curate.similarity.features import ROUNDS, Comparison, Features
 from harvest_assets.curate.similarity.verdict import Relation, Verdict
 from harvest_assets.curate.similarity.wording import Wording, read_wording
 
@@ -26,6 +27,7 @@ COEFFICIENTS = Path(__file__).with_name("coefficients.json")
 NEIGHBOUR_FLOOR = 0.35
 MAX_CHARACTERS = 500
 _MOST_THREADS = 4
+_MOST_TOGETHER = 4  # More would no longer fit in a core's cache.
 
 SETTLED = 0.95  # This sure that a pair is distinct, the dearer rounds are skipped.
 SAME = 0.3  # Low, because paraphrases share their probability with `refines`.
@@ -42,13 +44,27 @@ Regression = dict[Relation, dict[str, float]]
 
 def judge_pairs(pairs: Sequence[tuple[str, str]], cosines: Sequence[float]) -> list[Verdict]:
     """One verdict per pair, given the cosine of its two vectors from `embed`. Pairs do not affect each other."""
-    regressions = _regressions()
-    cases = [(a, b, float(cosine), regressions) for (a, b), cosine in zip(pairs, cosines, strict=True)]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:  # numpy releases the interpreter's lock.
-        return list(pool.map(lambda case: judge_pair(*case), cases))
+    cases = [(a, b, float(cosine)) for (a, b), cosine in zip(pairs, cosines, strict=True)]
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    size = max(1, min(len(cases) // threads, _MOST_TOGETHER))
+    groups = (cases[start : start + size] for start in range(0, len(cases), size))
+    with ThreadPoolExecutor(threads) as pool:  # numpy releases the interpreter's lock.
+        return list(chain.from_iterable(pool.map(partial(judge_together, regressions=_regressions()), groups)))
 
 
-def judge_pair(a: str, b: str, cosine: float, regressions: Sequence[Regression]) -> Verdict:
+def judge_together(cases: Sequence[tuple[str, str, float]], regressions: Sequence[Regression]) -> list[Verdict]:
+    """Each case is two texts and their cosine."""
+    outcomes = [_by_rule(*case) for case in cases]
+    unsettled = [each for each in outcomes if isinstance(each, Comparison)]
+    chances: dict[Comparison, dict[Relation, float]] = {}
+    for add_features, regression in zip(ROUNDS, regressions, strict=True):
+        add_features(unsettled)
+        chances |= {each: _probabilities(regression, each.features) for each in unsettled}
+        unsettled = [each for each in unsettled if chances[each]["distinct"] < SETTLED]
+    return [each if isinstance(each, Verdict) else _weigh(each, chances[each]) for each in outcomes]
+
+
+def _by_rule(a: str, b: str, cosine: float) -> Verdict | Comparison:
     if a == b:
         return Verdict("same", 1.0)
     if max(len(a), len(b)) > MAX_CHARACTERS:
@@ -62,23 +78,20 @@ def judge_pair(a: str, b: str, cosine: float, regressions: Sequence[Regression])
         return Verdict("same", 1.0)
     if differ_only_in_tool(first, second):
         return Verdict("conflicts", 1.0)
-    return _weigh(first, second, cosine, regressions)
+    return Comparison(first, second, cosine)
 
 
-def _weigh(first: Wording, second: Wording, cosine: float, regressions: Sequence[Regression]) -> Verdict:
-    longer, shorter = by_length(first, second)
-    for regression, features in zip(regressions, gather_features(longer, shorter, cosine), strict=True):
-        chance = _probabilities(regression, features)
-        if chance["distinct"] >= SETTLED:
-            return Verdict("distinct", chance["distinct"])
-
+def _weigh(comparison: Comparison, chance: dict[Relation, float]) -> Verdict:
+    longer, shorter, features = comparison.longer, comparison.shorter, comparison.features
+    if chance["distinct"] >= SETTLED:
+        return Verdict("distinct", chance["distinct"])
     if chance["conflicts"] >= CONFLICT:
         return Verdict("conflicts", chance["conflicts"])
     if _is_same(longer, shorter, features, chance):
         return Verdict("same", chance["same"])
     if chance["refines"] >= REFINES:
         specific = longer if features["forward_entailment"] >= features["backward_entailment"] else shorter
-        return Verdict("refines", chance["refines"], 0 if specific == first else 1)
+        return Verdict("refines", chance["refines"], 0 if specific == comparison.first else 1)
     return Verdict("distinct", chance["distinct"])
 
 

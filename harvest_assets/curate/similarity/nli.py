@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,10 +24,13 @@ class Logits(NamedTuple):
     neutral: float
 
 
-def infer(premise: str, hypothesis: str) -> Logits:
+def infer(pairs: Sequence[tuple[str, str]]) -> list[Logits]:
+    """Each pair is a premise and a hypothesis. No pairs load no model."""
+    if not pairs:
+        return []
     with _LOADING:
         tokenizer, model = _load()
-    return Logits(*model.logits(tokenizer.encode(premise, hypothesis).ids).tolist())
+    return [Logits(*row) for row in model.logits([tokenizer.encode(*pair).ids for pair in pairs]).tolist()]
 
 
 @cache

@@ -20,7 +20,9 @@ from harvest_assets.store.errors import HarvestError
     ids=["contradiction", "entailment", "other scripts", "long"],
 )
 def test_inference_matches_the_reference_implementation(premise, hypothesis, logits):
-    assert list(infer(premise, hypothesis)) == pytest.approx(logits, abs=1e-3)
+    assert list(infer([(premise, hypothesis)])[0]) == pytest.approx(logits, abs=1e-3)
+    among_others = infer([("Tabs.", "Spaces are used."), (premise, hypothesis), (hypothesis, "No.")])
+    assert list(among_others[1]) == pytest.approx(logits, abs=1e-3)
 
 
 def test_vectors_are_unit_rows_that_do_not_depend_on_the_batch():
