@@ -113,6 +113,17 @@ def test_a_fork_that_arrives_first_or_last_counts_its_history_once(box):
     assert box.column("select sum(output_tokens) from sessions") == [10]
 
 
+def test_a_reply_counts_once_however_late_it_is_replayed(box):
+    session = Session("long", start=days_ago(40))
+    for number in range(1500):
+        session.replies(f"Step {number}.")
+    first, last = session.records[0], session.records[-1]
+    finished = last | {"uuid": "finished", "message": last["message"] | {"usage": {"output_tokens": 17}}}
+    session.records += [finished, first]
+    box.ingest(session)
+    assert box.sql("select count(*) n, sum(output_tokens) tokens from token_usage") == [{"n": 1500, "tokens": 15_007}]
+
+
 def test_a_codex_rollout_that_is_compressed_and_archived_stays_one_session(box):
     name = "rollout-2026-03-02T10-00-00-0199aaaa-0000-7000-8000-000000000001.jsonl"
     content = (

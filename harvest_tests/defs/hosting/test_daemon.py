@@ -28,7 +28,7 @@ def first_outcome(box):
     return eventually(lambda: re.search("The harvest run .*", box.harvest("daemon", "logs").stdout), "a run's end")[0]
 
 
-def test_the_daemon_mines_a_new_file_and_stops_without_a_trace(daemon_box):
+def test_the_daemon_mines_a_new_file_outlives_a_restore_and_stops_without_a_trace(daemon_box):
     box = daemon_box
     box.harvest("track", "--all")
     box.harvest("config", "set", "daemon.rest_seconds", "0")
@@ -58,6 +58,12 @@ def test_the_daemon_mines_a_new_file_and_stops_without_a_trace(daemon_box):
         if sys.platform == "linux":
             libraries = " ".join(mapping.path for mapping in daemon.memory_maps())
             assert "sqlite" in libraries and not any(name in libraries for name in ("polars", "onnx", "torch", "jiter"))
+
+        mined = box.sql("select learning_id, status, text from learnings")
+        box.harvest("backup", box.root / "backup.tar")
+        box.harvest("reject", mined[0]["learning_id"], "--reason", "by mistake")
+        box.harvest("restore", box.root / "backup.tar", "--replace")
+        assert box.sql("select learning_id, status, text from learnings") == mined
 
         box.save(session.says("One more thing."))
         run_process, *_ = eventually(daemon.children, "a second run")
