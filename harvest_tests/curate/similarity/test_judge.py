@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harvest_assets.curate.similarity import NEIGHBOUR_FLOOR, Verdict, embed, features, judge_pairs
+from harvest_assets.curate.similarity import NEIGHBOUR_FLOOR, Verdict, embed, judge_pairs, nli
 from harvest_assets.curate.similarity.judge import MAX_CHARACTERS
 
 RULE = "Always use pnpm in this repo, never npm."
@@ -84,7 +84,7 @@ def test_a_verdict_does_not_depend_on_the_other_pairs():
 
 
 def test_cheap_evidence_spares_the_inference_model(monkeypatch):
-    monkeypatch.setattr(features, "infer", lambda *texts: pytest.fail(f"inferred {texts}"))
+    monkeypatch.setattr(nli, "_load", lambda: pytest.fail("the model was loaded"))
     long = "Keep the build green. " * MAX_CHARACTERS
     verdicts = judge_pairs(
         [
