@@ -1,8 +1,9 @@
 """Lists and edits the keys of `config.toml`, leaving the user's comments as they are."""
 
 import difflib
+import re
 from dataclasses import Field
-from typing import Any
+from typing import Any, get_origin
 
 import msgspec
 import tomlkit
@@ -14,6 +15,8 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.settings import Section, config_text, read_config
 from harvest_assets.store.settings.values import checked, from_text
+
+_MEANT_AS_A_LIST = re.compile(r"""\s*\[\s*["']""")  # As one item, it would protect nothing. `[0-9]+` is one.
 
 
 def known_keys() -> dict[str, tuple[type[Section], Field[Any]]]:
@@ -38,7 +41,12 @@ def get_value(home: Home, key: str) -> Any:
 
 def set_value(home: Home, key: str, text: str) -> None:
     section, field = _find(key)
-    _edit(home, section, field, _plain(checked(key, field, from_text(field, text))))
+    value = from_text(field, text)
+    if isinstance(value, str) and get_origin(field.type) is list:
+        if _MEANT_AS_A_LIST.match(text):
+            raise HarvestError(f"Bad value for {key}: not a list in TOML, where a backslash needs 'single quotes'.")
+        value = [text]
+    _edit(home, section, field, _plain(checked(key, field, value)))
 
 
 def unset_value(home: Home, key: str) -> None:

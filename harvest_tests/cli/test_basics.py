@@ -38,6 +38,8 @@ def test_help_and_a_run_with_nothing_to_do_import_nothing_heavy(mined):
         (["forget", "--session", "nonesuch", "--yes"], "no session nonesuch"),
         (["config", "set", "chunks.max_token", "9"], "Did you mean chunks.max_tokens?"),
         (["config", "set", "chunks.max_tokens", "many"], "expected a whole number"),
+        (["config", "set", "budget.monthly_usd", "null"], "unset it"),
+        (["config", "set", "redaction.patterns", r'["ACME\.\d+"]'], "'single quotes'"),
         (["config", "set", "budget.daily_usd", "inf"], "expected a number <="),
         (["config", "set", "budget.daily_usd", "nan"], "expected a number >="),
         (["config", "set", "redaction.patterns", "(unclosed"], "(unclosed"),
@@ -100,6 +102,8 @@ def test_a_variable_overrides_the_file_and_is_named_when_it_is_bad(box, monkeypa
     assert box.json("config", "get", "budget.daily_usd") == 2
     monkeypatch.setenv("HARVEST_BUDGET_DAILY_USD", "-2")
     assert "in HARVEST_BUDGET_DAILY_USD" in box.harvest("config", "get", "budget.daily_usd", exit_code=1).stderr
+    monkeypatch.setenv("HARVEST_MODELS_SKIP_PROJECTS", "/work/hr,/work/legal")
+    assert "expected a list" in box.harvest("config", "get", "models.skip_projects", exit_code=1).stderr
 
 
 def test_the_local_models_leave_no_telemetry_in_the_home_folder(box):

@@ -44,7 +44,7 @@ def from_text(setting: Field[Any], text: str) -> object:
         with suppress(tomllib.TOMLDecodeError, RecursionError):
             if isinstance(value := tomllib.loads(f"value = {text}")["value"], container):
                 return value
-        return [text] if container is list else text
+        return text
     with suppress(ValueError):
         return float(text)
     return text
@@ -55,6 +55,8 @@ def checked(key: str, setting: Field[Any], value: object) -> Any:
     kind = Annotated[setting.type, msgspec.Meta(**limits)] if limits else setting.type
     try:
         value = msgspec.convert(value, kind, strict=False, dec_hook=lambda _, path: Path(path))
+        if value is None:  # msgspec reads the word `null` so, which would lift a cap.
+            raise ValueError("to have none, unset it")
         return check(value) if check else value
     except msgspec.ValidationError as error:
         reason = re.sub(r"`(\w+)(?: \| null)?`", lambda kind: _TYPE_WORDS.get(kind[1], kind[1]), str(error))
