@@ -16,7 +16,7 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger, set_state
 from harvest_assets.store.restoring import swap_in
-from harvest_assets.store.tracking import INTAKE_DUE
+from harvest_assets.store.tracking import INTAKE_DUE, Tracking, track
 from harvest_assets.work.forget import forget, transcripts_of_project
 from harvest_assets.work.manifest import generations_of
 
@@ -136,7 +136,10 @@ def _forgotten_projects(ledger: Ledger) -> set[tuple[str, str]]:
 
 def _forget_again(staged: Home, restored: Ledger, projects: set[tuple[str, str]]) -> None:
     for project, at in sorted(projects):
+        is_tracked_again = Tracking(restored).rule_for(None, project)
         forget(staged, restored, transcripts_of_project(restored, project), project, at)
+        if is_tracked_again:
+            track(restored, project)
     revived = restored.execute("SELECT t.* FROM transcripts t JOIN forgotten_sessions USING (session_id)").fetchall()
     if revived:
         forget(staged, restored, revived)

@@ -18,6 +18,7 @@ import pytest
 from harvest_assets.store import lake, restoring
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.tracking import Tracking
 from harvest_assets.work import intake, publication
 from harvest_assets.work.backup import restore
 from harvest_tests.sources.archived import entries, take_all_in, turns_by_file
@@ -218,13 +219,17 @@ def test_a_restore_drops_only_the_lessons_added_before_their_project_was_forgott
         restore(box.home, box.root / backup, replace=True)
         return box.column("select text from learnings")
 
+    box.harvest("track", PROJECT)
     box.harvest("add", UNWANTED, "--project", PROJECT)
     box.harvest("backup", box.root / "before.tar")
     box.harvest("forget", "--project", PROJECT, "--yes")
+    box.harvest("track", PROJECT)
     box.harvest("add", RULE, "--project", PROJECT)
     box.harvest("backup", box.root / "after.tar")
 
     assert restored_lessons("before.tar") == []
+    with open_ledger(box.home) as ledger:
+        assert Tracking(ledger).rule_for("claude", PROJECT)
     assert restored_lessons("after.tar") == [RULE]
 
 
