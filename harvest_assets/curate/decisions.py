@@ -42,8 +42,12 @@ def promote(
     user_scope: bool = False,
     project: str | None = None,
     over: Sequence[str] = (),
+    beside: Sequence[str] = (),
 ) -> Outcome:
-    """It supersedes the lessons in `over`, and any promoted one that it contradicts. A scope moves it as well."""
+    """It supersedes the lessons in `over`, and any promoted one that it contradicts. A scope moves it as well.
+
+    Its conflicts with the learnings in `beside` are dismissed instead.
+    """
     with _deciding(home, actor, reason) as decision:
         ledger, learning_id = decision.ledger, find_learning(decision.ledger, lesson)
         scope: dict[str, object] = {"project": project, "placed": 1} if user_scope or project else {}
@@ -54,8 +58,10 @@ def promote(
             beaten.update(
                 key for key in rivals if not project or learnings.get(ledger, key)["project"] in (project, None)
             )
-        losers = sorted(beaten)
+        losers = sorted(beaten.difference(beside))
         _prefer(decision, learning_id, losers, scope)
+        for other in beside:
+            decision.change(other, "keep_both", _dismissal(other, learning_id))
         if user_scope:
             learnings.gather_twins(ledger, learning_id)
         return _outcome(decision, "promote", learning_id, losers)
@@ -84,8 +90,7 @@ def keep_both(home: Home, first: str, second: str, reason: str | None = None, ac
         first, second = _two_learnings(decision.ledger, first, second)
         if second not in relations.related(decision.ledger, first, CONFLICTS):
             raise HarvestError(f"{first} and {second} are not marked as conflicting.")
-        dismissal = Earlier(added=[(first, APART, second)], removed=[(first, CONFLICTS, second)])
-        decision.change(first, "keep_both", dismissal)
+        decision.change(first, "keep_both", _dismissal(first, second))
         decision.change(second, "keep_both")
         return _outcome(decision, "keep_both", first, [second])
 
@@ -147,6 +152,10 @@ def _prefer(decision: Decision, winner: str, losers: Sequence[str], scope: dict[
         # One project's exception does not end a lesson for all the others.
         if project is None or learnings.get(ledger, loser)["project"] is not None:
             decision.change(loser, "supersede", status="superseded")
+
+
+def _dismissal(first: str, second: str) -> Earlier:
+    return Earlier(added=[(first, APART, second)], removed=[(first, CONFLICTS, second)])
 
 
 def _two_learnings(ledger: Ledger, first: str, second: str) -> tuple[str, str]:

@@ -115,10 +115,9 @@ def _carry_out(home: Home, verdict: str, case: Sequence[sqlite3.Row], may_promot
         decisions.reject(home, learning_id, _REJECTIONS[verdict], actor)
     elif verdict != "unsure" and may_promote:
         replaced = rival_ids if verdict == "lasting" else []
-        for rival_id in rival_ids if verdict == "compatible" else ():
-            decisions.keep_both(home, learning_id, rival_id, "they do not contradict", actor)
+        kept = rival_ids if verdict == "compatible" else []
         reason = "it replaces what contradicts it" if replaced else "its quotes show a lasting lesson"
-        decisions.promote(home, learning_id, reason, actor, over=replaced)
+        decisions.promote(home, learning_id, reason, actor, over=replaced, beside=kept)
 
 
 def _may_promote(ledger: Ledger, case: Sequence[sqlite3.Row], members: Sequence[Member]) -> bool:

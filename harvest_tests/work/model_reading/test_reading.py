@@ -277,7 +277,8 @@ def test_the_stronger_model_decides_but_promotes_only_what_the_person_said(box, 
     assert box.column(f"select status from learnings where text = '{BUCKET}'") == ["pending"]
 
 
-def test_the_stronger_model_settles_conflicts_in_a_decision_that_one_undo_takes_back(box, server):
+@pytest.mark.parametrize(("verdict", "of_rivals"), [("lasting", "superseded"), ("compatible", "pending")])
+def test_the_stronger_model_settles_conflicts_in_a_decision_that_one_undo_takes_back(box, server, verdict, of_rivals):
     old, other, new = "Use npm, never pnpm.", "Use yarn, never pnpm.", "Use pnpm, never npm or yarn."
 
     def judge(request):
@@ -285,7 +286,7 @@ def test_the_stronger_model_settles_conflicts_in_a_decision_that_one_undo_takes_
             said = {"old ways": old, "other ways": other, "new ways": new}
             return {"findings": [found for quote, text in said.items() for found in finding(request, quote, text)]}
         case = json.loads(user_text(request))
-        return {"verdict": "lasting" if case["lesson"] == new and len(case["contradicting"]) == 2 else "unsure"}
+        return {"verdict": verdict if case["lesson"] == new and len(case["contradicting"]) == 2 else "unsure"}
 
     def statuses():
         return dict(box.column("select (text, status) from learnings where text like 'Use %'"))
@@ -295,9 +296,11 @@ def test_the_stronger_model_settles_conflicts_in_a_decision_that_one_undo_takes_
     box.harvest("config", "set", "models.judge", "claude-sonnet-5-5")
     earlier = Session("old", start=days_ago(38)).says("The old ways?").says("The other ways?")
     box.ingest(earlier, Session("new").says("The new ways?"))
-    assert statuses() == {old: "superseded", other: "superseded", new: "promoted"}
+    assert statuses() == {old: of_rivals, other: of_rivals, new: "promoted"}
+    conflicts = f"select len(conflicts) from learnings where text = '{new}'"
+    assert box.column(conflicts) == [0]
     box.harvest("undo")
-    assert set(statuses().values()) == {"pending"}
+    assert set(statuses().values()) == {"pending"} and box.column(conflicts) == [2]
 
 
 def test_the_price_behind_the_cost_line_is_the_listed_one():
