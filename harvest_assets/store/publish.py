@@ -20,7 +20,7 @@ def publish(home: Home, listing: Listing | None = None) -> None:
         earlier = lake.read_listing(home, lake.PUBLISHED, any_layout=True)
         listing = listing or earlier
         require_whole(home, listing)
-        with replacing(home.lineage) as draft, scratch_database(home, memory_limit="2GB") as db:
+        with replacing(home.lineage) as draft, scratch_database(home, memory_limit="1GB") as db:
             _copy_ledger(db, home)
             # Small blocks: with the default size, every tiny table takes a quarter of a megabyte.
             db.execute(f"ATTACH {sql_text(draft)} AS harvest (BLOCK_SIZE 16384); USE harvest")

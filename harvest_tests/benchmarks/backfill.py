@@ -1,6 +1,6 @@
 """Measures Harvest beside agentsview, which parses and indexes the same files but mines nothing.
 
-    uv run --with agentsview python -m harvest_tests.benchmarks.backfill --megabytes 300 3000
+    uv run --with agentsview python -m harvest_tests.benchmarks.backfill
     uv run --with agentsview python -m harvest_tests.benchmarks.backfill --home ~
 
 Both tools get a scratch home folder, with a copy of the transcripts. The originals are only read.
@@ -12,7 +12,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from harvest_tests.benchmarks.history import SessionWriter, generate
@@ -70,24 +72,39 @@ def compare(scratch: Path, peer: str | None) -> dict[str, str]:
     return figures
 
 
+def copy_transcripts(source: Path, home: Path) -> None:
+    for folder in TRANSCRIPT_FOLDERS:
+        if (source / folder).is_dir():
+            shutil.copytree(source / folder, home / folder, copy_function=shutil.copyfile)
+
+
+def column(fill: Callable[[Path], None], peer: str | None) -> dict[str, str]:
+    with tempfile.TemporaryDirectory(prefix="harvest-benchmark-") as scratch:
+        fill(Path(scratch, "home"))
+        figures = compare(Path(scratch), peer)
+    print(f"Measured {figures['Transcripts']}.", file=sys.stderr)
+    return figures
+
+
+def print_table(columns: list[dict[str, str]]) -> None:
+    for name in columns[0]:
+        print(f"| {name} | {' | '.join(figures.get(name, '') for figures in columns)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--megabytes", type=int, nargs="+", default=[300], help="sizes of generated history")
-    parser.add_argument("--one-transcript", action="store_true", help="generate each size as a single file")
-    parser.add_argument("--home", type=Path, help="measure this home folder's transcripts instead")
+    parser.add_argument("--megabytes", type=int, nargs="+", default=[300, 3000], help="sizes of generated history")
+    parser.add_argument("--one-transcript", type=int, nargs="*", default=[2000], help="sizes of a single transcript")
+    parser.add_argument("--home", type=Path, help="measure only this home folder's transcripts")
     parser.add_argument("--peer", default=shutil.which("agentsview"), help="the agentsview command; empty for none")
     options = parser.parse_args()
-    columns = []
-    for megabytes in [0] if options.home else options.megabytes:
-        with tempfile.TemporaryDirectory(prefix="harvest-benchmark-") as scratch:
-            home = Path(scratch, "home")
-            generate(home, megabytes, options.one_transcript)
-            for folder in TRANSCRIPT_FOLDERS:
-                if options.home and (options.home / folder).is_dir():
-                    shutil.copytree(options.home / folder, home / folder, copy_function=shutil.copyfile)
-            columns.append(compare(Path(scratch), options.peer))
-    for name in columns[0]:
-        print(f"| {name} | {' | '.join(column[name] for column in columns)} |")
+    if options.home:
+        print_table([column(partial(copy_transcripts, options.home), options.peer)])
+        return
+    histories = [column(partial(generate, megabytes=size), options.peer) for size in options.megabytes]
+    singles = [column(partial(generate, megabytes=size, one_transcript=True), None) for size in options.one_transcript]
+    print_table(histories + singles)
+    subprocess.run([sys.executable, "-m", "harvest_tests.benchmarks.merging"], check=True)
 
 
 if __name__ == "__main__":

@@ -15,12 +15,13 @@ from unittest.mock import Mock
 
 import pytest
 
-from harvest_assets.store import lake, restoring
+from harvest_assets.store import lake, lake_writer, restoring
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.tracking import Tracking
 from harvest_assets.work import intake, publication
 from harvest_assets.work.backup import restore
+from harvest_assets.work.days import runner
 from harvest_tests.sources.archived import entries, take_all_in, turns_by_file
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
 
@@ -90,6 +91,23 @@ def test_runs_killed_at_each_stage_end_like_a_clean_one(box):
         assert box.column("select count(*) from turns") == [0]
     box.harvest("backfill")
     assert lineage(box) == clean_lineage(box) and lineage(box)[2]
+
+
+def test_worker_processes_give_what_one_process_does(box, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(runner, "_WORKERS_FROM_BYTES", 0)
+        patch.setattr(os, "cpu_count", lambda: 64)
+        patch.setattr(lake_writer, "write_if_changed", only_unpartitioned(lake_writer.write_if_changed))
+        box.ingest(*history())
+    assert lineage(box) == clean_lineage(box) and lineage(box)[2]
+
+
+def only_unpartitioned(write):
+    def checked(path, content):
+        assert not path.name[0].isdigit(), "a day was written by the run's own process"
+        return write(path, content)
+
+    return checked
 
 
 def test_a_full_disk_stops_the_run_with_one_sentence(box):
