@@ -10,7 +10,7 @@ from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake import Listing
 from harvest_assets.store.lake_views import Database, copy_ledger_tables, create_settled_views, scratch_database
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.schema import sql_text
+from harvest_assets.store.schema import Published, sql_text
 from harvest_assets.store.tables import published_tables
 
 
@@ -27,8 +27,7 @@ def publish(home: Home, listing: Listing | None = None) -> None:
             create_settled_views(db, home, listing)
             db.execute("CREATE TABLE lake.publication AS SELECT $mark AS mark", {"mark": publication_mark(home)})
             for published in published_tables():
-                kind = "VIEW" if published.view else "TABLE"
-                db.execute(f"CREATE {kind} main.{published.table.name} AS {published.table.typed(published.select)}")
+                _create(db, published)
             db.execute("USE memory; DETACH harvest")
         if listing != earlier:
             lake.write_listing(home, lake.PREVIOUS, earlier)
@@ -45,8 +44,17 @@ def require_whole(home: Home, listing: Listing) -> None:
         raise HarvestError("A file of the lake is damaged or missing. Nothing is lost; to rebuild it: harvest run")
 
 
+def _create(db: Database, published: Published) -> None:
+    table, select = published.table, published.table.typed(published.select)
+    if published.joined_by:
+        db.execute(f"CREATE TABLE lake.more_{table.name} AS {table.typed(published.joined_by)}")
+        select += f" UNION ALL FROM lake.more_{table.name}"
+    db.execute(f"CREATE {'VIEW' if published.view else 'TABLE'} main.{table.name} AS {select}")
+
+
 def _copy_ledger(db: Database, home: Home) -> None:
-    names = {name for published in published_tables() for name in re.findall(r"\bledger\.(\w+)", published.select)}
+    queries = " ".join(f"{published.select} {published.joined_by}" for published in published_tables())
+    names = set(re.findall(r"\bledger\.(\w+)", queries))
     with open_ledger(home) as ledger:
         ledger.execute("BEGIN")  # One moment for all the tables.
         copy_ledger_tables(db, home, ledger, sorted(names))

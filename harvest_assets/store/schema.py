@@ -57,12 +57,14 @@ class Published:
     """A table of `harvest.duckdb`.
 
     `select` is DuckDB SQL over `lake.<table>` and `ledger.<table>`. A view stays on the lake's files, so it
-    cannot use the ledger; anything else is copied at every publication, and must be small.
+    cannot use the ledger; anything else is copied at every publication, and must be small. So is `joined_by`,
+    a query whose rows a view shows after those of `select`.
     """
 
     table: Table
     select: str
     view: bool = False
+    joined_by: str = ""
 
 
 def sql_text(value: object) -> str:

@@ -12,6 +12,10 @@ _IDS = {
     "candidates": "candidate_id",
     "learnings": "learning_id",
 }
+_ENDS = """
+CREATE TEMP TABLE ends AS
+SELECT src_type AS kind, src_id AS id FROM edges WHERE src_type != 'file' UNION SELECT dst_type, dst_id FROM edges
+"""
 _FALSE_QUOTES = """
 SELECT count(*) FROM lake.evidence JOIN lake.turns USING (turn_id) WHERE trim(quote) = '' OR NOT contains(text, quote)
 """
@@ -34,11 +38,12 @@ def false_quotes(home: Home) -> int:
 
 
 def dangling_edges(home: Home) -> int:
+    """Counts the ends that do not exist, each once."""
     with read_lineage(home) as db:
+        db.execute(_ENDS)
         counts = [
-            f"(SELECT count(*) FROM (SELECT {end}_id AS id FROM edges WHERE {end}_type = '{table.removesuffix('s')}') "
+            f"(SELECT count(*) FROM (FROM ends WHERE kind = '{table.removesuffix('s')}') "
             f"ANTI JOIN {table} ON id = {column})"
-            for end in ("src", "dst")
             for table, column in _IDS.items()
         ]
         return int(db.execute(f"SELECT {' + '.join(counts)}").fetchall()[0][0])

@@ -41,7 +41,9 @@ def write_edges(home: Home) -> int:
     with open_lake(home) as db:
         discussed = _discussed_in(db, files)
         references = pl.DataFrame(list(_references(db, files)), polars_schema(EDGES), orient="row")
-        edges = pl.concat([pl.DataFrame(db.sql(_DERIVED)), discussed, references]).unique().sort(EDGES.names)
+        edges = pl.concat(
+            [pl.concat([pl.DataFrame(db.sql(_DERIVED)), references]).unique().sort(EDGES.names), discussed]
+        )
     out = ShelfWriter(home, EDGES.name, [EDGES])
     out[EDGES].add_frame(edges)
     lake.write_listing(home, lake.shelf_listing(EDGES.name), out.close())
@@ -76,6 +78,9 @@ def _discussed_in(db: Database, files: _ProjectFiles) -> pl.DataFrame:
     return (
         pl.DataFrame({"src_id": pl.Series(named, dtype=pl.String), "dst_id": sessions})
         .drop_nulls()
+        .group_by("src_id")  # There are far fewer files to sort than edges.
+        .agg(pl.col("dst_id").explode().unique().sort())
+        .sort("src_id")
         .explode("dst_id")
         .with_columns(src_type=pl.lit("file"), relation=pl.lit("discussed_in"), dst_type=pl.lit("session"))
         .select(EDGES.names)

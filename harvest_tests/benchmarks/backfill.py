@@ -62,7 +62,7 @@ def compare(scratch: Path, peer: str | None) -> dict[str, str]:
         "Peak memory": f"{first.peak_mb:,.0f} MB",
         "Store, archive included": f"{megabytes_in(store) / size:.0%}",
         "`run`, nothing changed": f"{median_seconds([*HARVEST, 'run'], env, 7):.2f} s",
-        "`run`, one turn appended": f"{median_seconds([*HARVEST, 'run'], env, 3, append_a_turn):.1f} s",
+        "`run`, one turn appended": f"{median_seconds([*HARVEST, 'run'], env, 7, append_a_turn):.1f} s",
     }
     if peer:
         synced = measure([peer, "sync"], env)

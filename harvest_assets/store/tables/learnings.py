@@ -109,13 +109,12 @@ _REVIEW_QUEUE = f"""
 SELECT row_number() OVER (ORDER BY {BEST_FIRST}) AS position, * FROM main.learnings
 WHERE status = 'pending' AND confidence != 'low' AND NOT known AND NOT stale ORDER BY position
 """
-_EDGES = """
-FROM lake.edges
+_LEDGER_EDGES = """
+FROM ledger.links
 UNION ALL SELECT 'learning', learning_id, 'derived_from', 'candidate', candidate_id
     FROM main.candidates WHERE learning_id IS NOT NULL
 UNION ALL SELECT 'learning', src_id, relation, 'learning', dst_id
     FROM ledger.relations WHERE relation IN ('refines', 'conflicts_with', 'supersedes')
-UNION ALL FROM ledger.links
 """
 
 PUBLISHED = (
@@ -124,5 +123,5 @@ PUBLISHED = (
     Published(REVIEW_QUEUE, _REVIEW_QUEUE),
     Published(ALIASES, "FROM ledger.aliases ORDER BY alias_id"),
     Published(DECISIONS, "FROM ledger.decisions ORDER BY decision_id, learning_id"),
-    Published(EDGES, _EDGES),
+    Published(EDGES, "FROM lake.edges", view=True, joined_by=_LEDGER_EDGES),
 )
