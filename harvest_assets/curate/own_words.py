@@ -2,14 +2,13 @@
 
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
+from harvest_assets.store.settings.reading import RedactionSettings
 
 LONGEST_TEXT = 2000
 
 
 class OwnWords:
     def __init__(self, home: Home) -> None:
-        from harvest_assets.store.settings.reading import RedactionSettings
-
         self._redactor = RedactionSettings.load(home).redactor()
 
     def lesson(self, text: str) -> str:

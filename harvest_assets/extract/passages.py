@@ -11,7 +11,7 @@ from harvest_assets.store.lake_views import Database, stream_rows
 from harvest_assets.store.turn_ranges import IN_RANGE
 
 _EARLIER_TURNS = 60
-CHUNKS_AT_ONCE = 100
+CHUNKS_AT_ONCE = 100  # Joining a huge transcript at once does not fit in memory.
 
 _CHUNKS = """
 SELECT chunk_id, transcript_id, session_id, first_seq, own_seq, last_seq, headless

@@ -11,10 +11,10 @@ UNKNOWN_SHARE_LIMIT = 0.02
 _LATEST_SESSIONS = 5
 _FEWEST_SESSIONS = 3  # One or two without a prompt are ordinary: a slash command with no arguments is none.
 
-_UNKNOWN_SHARES = """
-WITH skipped AS (SELECT transcript_id, count(*) AS records FROM skipped_records WHERE problem = 'unknown' GROUP BY ALL)
+_UNKNOWN = "SELECT transcript_id, count(*) AS records FROM skipped_records WHERE problem = 'unknown' GROUP BY ALL"
+_UNKNOWN_SHARES = f"""
 SELECT agent, coalesce(sum(records), 0) / greatest(sum(lines), 1)
-FROM raw_transcripts LEFT JOIN skipped USING (transcript_id)
+FROM raw_transcripts LEFT JOIN ({_UNKNOWN}) USING (transcript_id)
 WHERE $all OR session_id IN (SELECT unnest($ids))
 GROUP BY agent ORDER BY agent
 """
@@ -36,14 +36,13 @@ latest AS (
 SELECT agent, count(*), max(source_path), min(started_at)
 FROM latest GROUP BY agent HAVING bool_and(silent) AND count(*) >= $fewest
 """
-_UNKNOWN_OF_LATE = """
+_UNKNOWN_OF_LATE = f"""
 WITH latest AS (
     FROM sessions QUALIFY row_number() OVER (PARTITION BY agent ORDER BY started_at DESC, session_id) <= $latest
-),
-unknown AS (SELECT transcript_id, count(*) AS records FROM skipped_records WHERE problem = 'unknown' GROUP BY ALL)
+)
 SELECT agent, sum(records), max(source_path) FILTER (records > 0), min(started_at) FILTER (records > 0)
 FROM raw_transcripts JOIN (SELECT session_id, started_at FROM latest) USING (session_id)
-LEFT JOIN unknown USING (transcript_id)
+LEFT JOIN ({_UNKNOWN}) USING (transcript_id)
 GROUP BY agent HAVING sum(records) > $share * sum(lines) AND sum(records) > 1
 """
 

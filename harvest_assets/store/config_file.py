@@ -36,7 +36,7 @@ def unknown_keys(home: Home) -> list[str]:
 
 def get_value(home: Home, key: str) -> Any:
     section, field = _find(key)
-    return _plain(getattr(section.load(home), field.name))
+    return _as_builtins(getattr(section.load(home), field.name))
 
 
 def set_value(home: Home, key: str, text: str) -> None:
@@ -46,14 +46,14 @@ def set_value(home: Home, key: str, text: str) -> None:
         if _MEANT_AS_A_LIST.match(text):
             raise HarvestError(f"Bad value for {key}: not a list in TOML, where a backslash needs 'single quotes'.")
         value = [text]
-    _edit(home, section, field, _plain(checked(key, field, value)))
+    _edit(home, section, field, _as_builtins(checked(key, field, value)))
 
 
 def unset_value(home: Home, key: str) -> None:
     _edit(home, *_find(key), None)
 
 
-def _plain(value: object) -> Any:
+def _as_builtins(value: object) -> Any:
     return msgspec.to_builtins(value, enc_hook=str)
 
 

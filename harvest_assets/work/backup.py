@@ -114,6 +114,7 @@ def _holds_data(home: Home) -> bool:
 
 def _keep_what_still_holds(home: Home, staged: Home) -> None:
     """A backup cannot undo a `forget`, money spent, or what Harvest has written outside the store."""
+    # On a connection of its own: while the live ledger is attached, its damage or its locks would stop any write.
     with open_ledger(staged) as restored, _unless_damaged():
         restored.execute("ATTACH ? AS live", (str(home.ledger),))
         for statement in _STILL_HOLDS:

@@ -41,9 +41,8 @@ def write_edges(home: Home) -> int:
     with open_lake(home) as db:
         discussed = _discussed_in(db, files)
         references = pl.DataFrame(list(_references(db, files)), polars_schema(EDGES), orient="row")
-        edges = pl.concat(
-            [pl.concat([pl.DataFrame(db.sql(_DERIVED)), references]).unique().sort(EDGES.names), discussed]
-        )
+        of_candidates = pl.concat([pl.DataFrame(db.sql(_DERIVED)), references]).unique().sort(EDGES.names)
+    edges = pl.concat([of_candidates, discussed])
     out = ShelfWriter(home, EDGES.name, [EDGES])
     out[EDGES].add_frame(edges)
     lake.write_listing(home, lake.shelf_listing(EDGES.name), out.close())
