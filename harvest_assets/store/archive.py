@@ -46,8 +46,24 @@ class Generation:
 
     def is_lost(self, home: Home) -> bool:
         """Whether its file is missing or cut short."""
-        path = self.path(home)
-        return (path.stat().st_size if path.is_file() else 0) < self.stored_bytes
+        try:  # Every run asks this of thousands of files, and Path objects would triple the time.
+            size = os.stat(f"{_folder_name(home, self.transcript_id)}/{self.number}.zst").st_size  # noqa: PTH116
+        except FileNotFoundError:
+            size = 0
+        return size < self.stored_bytes
+
+    def is_damaged(self, home: Home) -> bool:
+        """Reads the whole of it."""
+        if not self.stored_bytes:
+            return False
+        digest = hashlib.sha256()
+        try:
+            with self.path(home).open("rb") as file, zstd.open(_Limited(file, self.stored_bytes)) as frames:
+                while block := frames.read(_BLOCK_BYTES):
+                    digest.update(block)
+        except (FileNotFoundError, EOFError, zstd.ZstdError):
+            return True
+        return digest.hexdigest() != self.sha256 or self.is_lost(home)
 
 
 def open_transcript(path: Path) -> IO[bytes]:
@@ -102,10 +118,10 @@ def archive_file(home: Home, original: Original, cursor: Generation, next_number
             digest.update(block)
             unread -= len(block)
         continues = digest.hexdigest() == cursor.sha256
-        if continues and not cursor.is_lost(home):
+        if continues and not cursor.is_damaged(home):
             new_lines = _whole_lines(read, original.is_complete)
             return _append(home, replace(cursor, source_path=original.path), digest, new_lines)
-    number = cursor.number if continues else next_number  # A lost copy is made again while the original lasts.
+    number = cursor.number if continues else next_number  # A damaged copy is made again while the original lasts.
     return archive_file(home, original, Generation(cursor.transcript_id, number, ""), next_number)
 
 
@@ -121,7 +137,11 @@ def keep_only(home: Home, transcript_id: str, generations: Iterable[Generation])
 
 
 def _folder(home: Home, transcript_id: str) -> Path:
-    return home.archive / transcript_id[:2] / transcript_id
+    return Path(_folder_name(home, transcript_id))
+
+
+def _folder_name(home: Home, transcript_id: str) -> str:
+    return f"{home.archive}/{transcript_id[:2]}/{transcript_id}"
 
 
 @contextmanager

@@ -2,7 +2,9 @@
 
 import difflib
 import re
+from collections.abc import Collection
 from dataclasses import Field
+from itertools import product
 from typing import Any, get_origin
 
 import msgspec
@@ -16,7 +18,8 @@ from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.settings import Section, config_text, read_config
 from harvest_assets.store.settings.values import checked, from_text
 
-_MEANT_AS_A_LIST = re.compile(r"""\s*\[\s*["']""")  # As one item, it would protect nothing. `[0-9]+` is one.
+# With its quotes, or as a shell leaves it without them. As one item, it would protect nothing. `[0-9]+` is one.
+_MEANT_AS_A_LIST = re.compile(r"""\s*\[(\s*["']|[^\]]*\]\s*$)""")
 
 
 def known_keys() -> dict[str, tuple[type[Section], Field[Any]]]:
@@ -28,10 +31,7 @@ def known_keys() -> dict[str, tuple[type[Section], Field[Any]]]:
 
 def unknown_keys(home: Home) -> list[str]:
     """Keys in the file that nothing reads. A misspelt cap must not pass unnoticed."""
-    written = []
-    for name, value in read_config(home).items():
-        written += [f"{name}.{inner}" for inner in value] if isinstance(value, dict) else [name]
-    return [key for key in written if key not in known_keys()]
+    return [key for key in _written(home) if key not in known_keys()]
 
 
 def get_value(home: Home, key: str) -> Any:
@@ -44,7 +44,10 @@ def set_value(home: Home, key: str, text: str) -> None:
     value = from_text(field, text)
     if isinstance(value, str) and get_origin(field.type) is list:
         if _MEANT_AS_A_LIST.match(text):
-            raise HarvestError(f"Bad value for {key}: not a list in TOML, where a backslash needs 'single quotes'.")
+            raise HarvestError(
+                f"Bad value for {key}: not a list in TOML. Each item needs quotes that the shell leaves in place, "
+                "and one with a backslash needs 'single quotes'."
+            )
         value = [text]
     _edit(home, section, field, _as_builtins(checked(key, field, value)))
 
@@ -53,13 +56,45 @@ def unset_value(home: Home, key: str) -> None:
     _edit(home, *_find(key), None)
 
 
+def merge_settings(home: Home, backup: Home, united: Collection[str], fill_in: bool) -> list[str]:
+    """Gives the backup the store's file, if it has one. Returns the keys whose value in the backup is dropped.
+
+    The lists under `united` keep the items of both. With `fill_in`, so do keys that only the backup sets.
+    """
+    if not home.config.exists():
+        return []
+    ours, theirs = _written(home), _written(backup)
+    for store, key in product((home, backup), united):
+        get_value(store, key)  # Refuses what is not a list.
+    write_if_changed(backup.config, home.config.read_bytes())
+    dropped = []
+    for key in filter(theirs.__contains__, known_keys()):
+        if key in united:
+            _edit(backup, *_find(key), list(dict.fromkeys([*ours.get(key, []), *theirs[key]])))
+        elif fill_in and key not in ours:
+            _edit(backup, *_find(key), theirs[key])
+        elif ours.get(key) != theirs[key]:
+            dropped.append(key)
+    return dropped
+
+
+def _written(home: Home) -> dict[str, Any]:
+    written: dict[str, Any] = {}
+    for name, value in read_config(home).items():
+        written |= {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
+    return written
+
+
 def _as_builtins(value: object) -> Any:
     return msgspec.to_builtins(value, enc_hook=str)
 
 
 def _edit(home: Home, section: type[Section], field: Field[Any], value: Any) -> None:
-    with open_ledger(home):  # Refuses the store of a newer version.
-        read_config(home)  # Explains a syntax error better than the editor would.
+    home.create()
+    if home.ledger.exists():  # A cluster's worker has none.
+        with open_ledger(home):  # Refuses the store of a newer version.
+            pass
+    read_config(home)  # Explains a syntax error better than the editor would.
     document = tomlkit.parse(config_text(home))
     table = document.setdefault(section.table, tomlkit.table()) if section.table else document
     if value is None:

@@ -1,7 +1,7 @@
 """Where a store keeps its parts, and the locks that guard them."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +47,10 @@ class Home:
         return self.root / "config.toml"
 
     @property
+    def digests(self) -> Path:
+        return self.root / "digests"
+
+    @property
     def dagster(self) -> Path:
         return self.root / "dagster"
 
@@ -54,6 +58,9 @@ class Home:
     def model_calls(self) -> Path:
         """The working folder of agents that Harvest itself starts. Sessions there are never read."""
         return self.root / "model-calls"
+
+    def archive_files(self) -> Iterator[Path]:
+        return self.archive.glob("??/*/*.zst")
 
     def create(self) -> None:
         try:
@@ -64,6 +71,12 @@ class Home:
             raise HarvestError(
                 f"Cannot use {self.root} as the store ({error.strerror}). Point HARVEST_HOME at a folder you own."
             ) from error
+
+    def scratch(self) -> AbstractContextManager[str]:
+        """A temporary folder on the store's disk. If a kill leaves it behind, a later run deletes it."""
+        import tempfile
+
+        return tempfile.TemporaryDirectory(prefix=".scratch-", dir=self.root)
 
     def lock_path(self, name: str) -> Path:
         self.create()

@@ -105,7 +105,7 @@ def copy_ledger_tables(db: Database, home: Home, ledger: Ledger, names: Iterable
     """
     db.execute("ATTACH IF NOT EXISTS ':memory:' AS ledger")
     encoder = msgspec.json.Encoder()
-    with tempfile.TemporaryDirectory(prefix=".scratch-", dir=home.root) as scratch:
+    with home.scratch() as scratch:
         for name in names:
             declared = ledger.execute("SELECT name, type FROM pragma_table_xinfo(?)", (name,))
             types = {column: _LEDGER_TYPES[kind] for column, kind in declared if kind != "BLOB"}

@@ -15,6 +15,14 @@ MIGRATIONS = {int(path.name[:4]): path for path in sorted((Path(__file__).parent
 _BUSY_SECONDS = 120
 
 
+class NewerStoreError(HarvestError):
+    pass
+
+
+class LostLedgerError(HarvestError):
+    pass
+
+
 @contextmanager
 def open_ledger(home: Home) -> Iterator[Ledger]:
     """A connection in autocommit mode whose rows are `sqlite3.Row`. Group writes with `transaction`."""
@@ -40,6 +48,11 @@ def transaction(ledger: Ledger) -> Iterator[None]:
         yield
 
 
+def damage_in(ledger: Ledger) -> str | None:
+    verdict: str = ledger.execute("PRAGMA quick_check(1)").fetchone()[0]
+    return None if verdict == "ok" else " ".join(verdict.split())
+
+
 def get_state(ledger: Ledger, key: str) -> str | None:
     row = ledger.execute("SELECT value FROM state WHERE key = ?", (key,)).fetchone()
     return row[0] if row else None
@@ -55,7 +68,7 @@ def set_state(ledger: Ledger, key: str, value: str | None) -> None:
 def _version(home: Home, ledger: Ledger) -> int:
     version: int = ledger.execute("PRAGMA user_version").fetchone()[0]
     if version > max(MIGRATIONS):
-        raise HarvestError(f"{home.root} was written by a newer Harvest and was left untouched. Upgrade Harvest.")
+        raise NewerStoreError(f"{home.root} was written by a newer Harvest and was left untouched. Upgrade Harvest.")
     return version
 
 
@@ -65,6 +78,11 @@ def _migrate(home: Home, ledger: Ledger) -> None:
         steps = [path.read_text("utf-8") for number, path in MIGRATIONS.items() if number > current]
         if not steps:
             return
+        if not current and any(home.archive_files()):
+            raise LostLedgerError(
+                f"{home.ledger} is missing or empty, but the archive holds transcripts. Put a backup in its place "
+                f"with `harvest restore FILE --replace`, or move {home.archive} away to start anew."
+            )
         if current:
             with closing(sqlite3.connect(home.root / f"ledger.before-upgrade-{current}.sqlite")) as copy:
                 ledger.backup(copy)

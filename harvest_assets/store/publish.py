@@ -13,6 +13,11 @@ from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.schema import Published, sql_text
 from harvest_assets.store.tables import published_tables
 
+LAKE_DAMAGED = (
+    "A file of the lake is damaged or missing. Nothing is lost, and new decisions are kept. "
+    "To rebuild it and see them: harvest run"
+)
+
 
 def publish(home: Home, listing: Listing | None = None) -> None:
     """With no listing, as after a decision, the lake files stay those of the last publication."""
@@ -41,7 +46,7 @@ def publication_mark(home: Home) -> str:
 
 def require_whole(home: Home, listing: Listing) -> None:
     if not listing.is_whole(home):
-        raise HarvestError("A file of the lake is damaged or missing. Nothing is lost; to rebuild it: harvest run")
+        raise HarvestError(LAKE_DAMAGED)
 
 
 def _create(db: Database, published: Published) -> None:

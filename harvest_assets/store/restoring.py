@@ -2,16 +2,17 @@
 
 import shutil
 import sqlite3
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.home import Home
 
+_NOT_CLEARED = "not-cleared"  # Once this file is gone, what the store's archive holds is the backup's.
+
 
 def swap_in(home: Home, staged: Home) -> None:
-    staged.archive.mkdir(exist_ok=True)  # Its absence will mean that it has been moved.
+    (staged.root / _NOT_CLEARED).touch()
     with home.publish_lock():
         staged.root.rename(_waiting(home).root)
         finish_swap(home)
@@ -21,18 +22,27 @@ def finish_swap(home: Home) -> None:
     """Every step can be repeated after a crash."""
     if not (staged := _waiting(home)).root.exists():
         return
-    with home.publish_lock(), tempfile.TemporaryDirectory(prefix=".scratch-", dir=home.root) as discarded:
+    with home.publish_lock(), home.scratch() as discarded:
         if not staged.root.exists():
             return  # Another process finished it meanwhile.
         home.lineage.unlink(missing_ok=True)
-        if staged.archive.exists():
-            for replaced in filter(Path.exists, (home.lake, home.root / "digests", home.archive)):
-                shutil.rmtree(replaced)
-            staged.archive.rename(home.archive)
+        if (marker := staged.root / _NOT_CLEARED).exists():
+            for path in replaced_paths(home):
+                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+            marker.unlink()
+        for path in list(staged.archive_files()):
+            target = home.archive / path.relative_to(staged.archive)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(path, target)
         if staged.config.exists():
             write_if_changed(home.config, staged.config.read_bytes())
         _replace_ledger(staged, home)
         staged.root.rename(Path(discarded, staged.root.name))
+
+
+def replaced_paths(home: Home) -> list[Path]:
+    """What a restore deletes. The folders themselves stay: on a cluster they link to another file system."""
+    return [*home.archive.glob("[0-9a-f][0-9a-f]"), *home.lake.glob("*"), *home.digests.glob("*")]
 
 
 def _waiting(home: Home) -> Home:

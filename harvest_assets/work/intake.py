@@ -25,6 +25,7 @@ from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, open_ledger, set_state, transaction
 from harvest_assets.store.projects import Placement, Projects
 from harvest_assets.store.tracking import INTAKE_DUE
+from harvest_assets.work.archive_damage import note_damage
 from harvest_assets.work.manifest import generations_of, write_manifests
 from harvest_assets.work.removal import deleted_transcripts, remove_transcripts
 from harvest_assets.work.rewrites import redundant_generations
@@ -79,6 +80,7 @@ def take_in(home: Home) -> Intake:
         remove_transcripts(home, ledger, deleted_transcripts(home, ledger))
         _delete_removed(home, ledger)
         intake = archive_files(home, ledger, changed_files(home, ledger))
+        note_damage(home, ledger)
         retire_stand_ins(home, ledger)
         _delete_removed(home, ledger)
         _place_in_projects(ledger)

@@ -40,6 +40,7 @@ def test_help_and_a_run_with_nothing_to_do_import_nothing_heavy(mined):
         (["config", "set", "chunks.max_tokens", "many"], "expected a whole number"),
         (["config", "set", "budget.monthly_usd", "null"], "unset it"),
         (["config", "set", "redaction.patterns", r'["ACME\.\d+"]'], "'single quotes'"),
+        (["config", "set", "models.skip_projects", "[/srv/a,/srv/b]"], "needs quotes"),
         (["config", "set", "budget.daily_usd", "inf"], "expected a number <="),
         (["config", "set", "budget.daily_usd", "nan"], "expected a number >="),
         (["config", "set", "redaction.patterns", "(unclosed"], "(unclosed"),

@@ -8,25 +8,20 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import tarfile
 from contextlib import closing
 from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
 
-from harvest_assets.store import lake, lake_writer, restoring
+from harvest_assets.store import lake, lake_writer
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.tracking import Tracking
 from harvest_assets.work import intake, publication
-from harvest_assets.work.backup import restore
 from harvest_assets.work.days import runner
-from harvest_tests.sources.archived import entries, take_all_in, turns_by_file
-from harvest_tests.support.sessions import PROJECT, Session, days_ago
+from harvest_tests.sources.archived import entries, take_all_in
+from harvest_tests.support.sessions import PROJECT, Session
+from harvest_tests.support.small_history import RULE, UNWANTED, archived_prompts, history, lineage, rot
 
-RULE = "From now on, always run the formatter before you commit."
-UNWANTED = "From now on, always answer in rhyme."
 DIE_AFTER = """
 import importlib, os, signal, sys
 module_name, _, name = sys.argv[1].partition(":")
@@ -36,34 +31,6 @@ setattr(module, name, lambda *a, **k: (step(*a, **k), os.kill(os.getpid(), signa
 from harvest_assets.cli import main
 main(["backfill"])
 """
-
-
-def history():
-    first = Session("first", start=days_ago(3)).says(RULE).runs("make")
-    return [first, first.fork("fork").says("Add a footer."), Session("second").says(UNWANTED).replies("In time.")]
-
-
-def lineage(box):
-    return [
-        box.sql("select turn_id, session_id, text from turns order by all"),
-        box.sql("select candidate_id, learning_id, text from candidates order by all"),
-        box.sql("select learning_id, status, text from learnings order by all"),
-        box.sql("from edges order by all"),
-    ]
-
-
-def reject_the_unwanted(box):
-    [unwanted] = box.column("select learning_id from learnings where text like '%rhyme%'")
-    box.harvest("reject", unwanted, "--reason", "a joke")
-
-
-@pytest.fixture
-def decided(box):
-    """A store with a decision in it, whose transcripts the agent has since deleted. Gives its lineage."""
-    box.ingest(*history())
-    reject_the_unwanted(box)
-    shutil.rmtree(box.user_home / ".claude")
-    return lineage(box)
 
 
 def clean_lineage(box):
@@ -151,10 +118,15 @@ def test_damaged_parquet_and_duckdb_files_are_rebuilt_from_archive_and_ledger(bo
         path = lake.read_listing(box.home, lake.PUBLISHED).paths(box.home, table)[0]
         path.write_bytes(bytes(path.stat().st_size))
     assert "harvest run" in box.harvest("sql", "from turns", exit_code=1).stderr
+    [wanted] = box.column("select learning_id from learnings where text like '%formatter%'")
+    assert "new decisions are kept" in box.harvest("reject", wanted, "--reason", "no", exit_code=1).stderr
     box.harvest("run")
+    assert box.column("select distinct status from learnings") == ["rejected"]
+    box.harvest("undo")
     assert lineage(box) == decided
 
     shutil.rmtree(box.home.lake)
+    assert "harvest run" in box.harvest("sql", "from turns", exit_code=1).stderr
     box.home.lineage.unlink()
     box.harvest("run")
     assert lineage(box) == decided
@@ -200,99 +172,38 @@ def test_a_moved_store_works_where_it_now_is(box, decided):
     box.harvest("verify")
 
 
-def test_a_backup_restores_whole_into_a_new_store_or_over_a_damaged_one(box, decided):
-    box.harvest("config", "set", "chunks.max_tokens", "900")
-    backup, first = box.root / "backup.tar", box.home
-    box.harvest("backup", backup)
-    assert backup.stat().st_mode & 0o077 == 0
-    assert "exists already" in box.harvest("backup", backup, exit_code=1).stderr
-    assert "--replace" in box.harvest("restore", backup, exit_code=1).stderr
-
-    box.home = Home(box.root / "new")
-    box.harvest("restore", backup)
-    assert lineage(box) == decided and box.json("config", "get", "chunks.max_tokens") == 900
-
-    box.home = first
-    first.ledger.write_bytes(b"rubbish" * 5000)
-    assert "harvest restore" in box.harvest("run", exit_code=1).stderr
-    box.harvest("restore", backup, "--replace")
-    assert lineage(box) == decided
-
-
-def test_a_restore_refuses_half_a_backup_and_revives_nothing_forgotten(box, decided):
-    backup, half = box.root / "backup.tar", box.root / "half.tar"
-    box.harvest("backup", backup)
-    with tarfile.open(backup) as tar:
-        half.write_bytes(backup.read_bytes()[: tar.getmembers()[-1].offset])
-    assert "not a whole Harvest backup" in box.harvest("restore", half, "--replace", exit_code=1).stderr
-    assert lineage(box) == decided
-
-    box.harvest("forget", "--session", history()[-1].id, "--yes")
-    box.harvest("restore", backup, "--replace")
-    assert RULE in box.column("select text from turns") and not box.files_holding("rhyme")
-
-
-def test_a_restore_drops_only_the_lessons_added_before_their_project_was_forgotten(box):
-    def restored_lessons(backup):
-        restore(box.home, box.root / backup, replace=True)
-        return box.column("select text from learnings")
-
-    box.harvest("track", PROJECT)
-    box.harvest("add", UNWANTED, "--project", PROJECT)
-    box.harvest("backup", box.root / "before.tar")
-    box.harvest("forget", "--project", PROJECT, "--yes")
-    box.harvest("track", PROJECT)
-    box.harvest("add", RULE, "--project", PROJECT)
-    box.harvest("backup", box.root / "after.tar")
-
-    assert restored_lessons("before.tar") == []
-    with open_ledger(box.home) as ledger:
-        assert Tracking(ledger).rule_for("claude", PROJECT)
-    assert restored_lessons("after.tar") == [RULE]
-
-
-def archived_prompts(box):
-    return sorted(turn.text for turns in turns_by_file(box.home).values() for turn in turns)
-
-
-def test_a_restore_that_is_cut_off_is_finished_later_and_keeps_what_still_holds(box, monkeypatch):
-    def spend(ledger, moment):
-        columns = "started_at, day, purpose, extractor, model, billing, usd"
-        ledger.execute(f"INSERT INTO model_calls ({columns}) VALUES (?, '', '', '', '', 'usd', 1)", (moment,))
-
-    box.save(Session("backed up").says("Before."))
-    take_all_in(box.home)
-    with open_ledger(box.home) as ledger:
-        spend(ledger, "before")
-        box.harvest("backup", backup := box.root / "backup.tar")
-        spend(ledger, "after")
-    box.save(Session("discarded").says("After."))
-    take_all_in(box.home)
-    box.harvest("untrack", "/home/ada/diary")
-    box.put(".claude/settings.json", "{}")
-    box.harvest("connect", "claude", "--yes")
-
-    with monkeypatch.context() as patch, pytest.raises(SystemError):
-        patch.setattr(restoring, "_replace_ledger", Mock(side_effect=SystemError))
-        box.harvest("restore", backup, "--replace")
-    assert archived_prompts(box) == ["Before."]
-    with open_ledger(box.home) as ledger:
-        assert ledger.execute("SELECT sum(usd) FROM model_calls").fetchone()[0] == 2
-    assert "/home/ada/diary" in box.harvest("track", "--all").stdout
-    assert "harvest" in (box.user_home / ".claude/settings.json").read_text()
-    box.harvest("disconnect", "claude", "--yes")
-    assert "harvest" not in (box.user_home / ".claude/settings.json").read_text()
-
-
-def test_a_lost_archive_file_spoils_no_backup_and_is_made_again_from_a_growing_original(box):
+@pytest.mark.parametrize("spoil", [rot, Path.unlink])
+def test_a_damaged_archive_file_is_made_again_from_a_growing_original(box, spoil):
     box.save(session := Session("growing").says("One."))
     take_all_in(box.home)
-    next(box.home.archive.rglob("*.zst")).unlink()
-    assert "lacks 1 archive file" in box.harvest("backup", box.root / "backup.tar").stdout
-    assert restore(box.home, box.root / "backup.tar", replace=True) == 1
+    spoil(next(box.home.archive_files()))
     box.save(session.says("Two."))
     take_all_in(box.home)
     assert archived_prompts(box) == ["One.", "Two."]
+
+
+def test_a_damaged_archive_file_is_mended_from_its_original_or_by_hand(box):
+    original = box.save(Session("quiet").says("One."))
+    box.ingest()
+    [copy] = box.home.archive_files()
+    sound = copy.read_bytes()
+    copy.unlink()
+    box.harvest("run")
+    assert copy.read_bytes() == sound
+
+    rot(copy)
+    assert "1 file damaged" in box.harvest("doctor", exit_code=1).stdout
+    box.harvest("run")
+    assert copy.read_bytes() == sound and box.json("doctor")["healthy"]
+
+    original.unlink()
+    copy.unlink()
+    shutil.rmtree(box.home.lake)
+    box.harvest("run")
+    assert box.column("select text from turns") == [] and "No new transcripts" in box.harvest("run").stdout
+    copy.write_bytes(sound)
+    box.harvest("run")
+    assert box.column("select text from turns") == ["One."]
 
 
 def test_a_file_that_could_not_be_archived_is_tried_again_unchanged(box, monkeypatch):

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harvest_assets.cli.output import json_option, show, show_json
+from harvest_assets.cli.output import json_option, progress_bar, show, show_json
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
 
@@ -29,7 +29,8 @@ def command(home: Home, report: bool, as_json: bool) -> None:
         shapes = bug_report(home)
         show_json(shapes) if as_json else show("\n".join(_report_lines(shapes)))
         return
-    diagnosis = diagnose(home)
+    with progress_bar():
+        diagnosis = diagnose(home)
     show_json(diagnosis) if as_json else show("\n".join(_diagnosis_lines(diagnosis)))
     if not diagnosis.healthy:
         raise SystemExit(1)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from harvest_assets.cli.output import show
+from harvest_assets.cli.output import note, progress_bar, show
 from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
@@ -15,9 +15,12 @@ from harvest_assets.store.phrases import counted
 def command(home: Home, file: Path, replace: bool) -> None:
     """Put a backup in place, and rebuild the rest from it."""
     from harvest_assets.cli.running import do_pending_work
-    from harvest_assets.work.backup import restore
+    from harvest_assets.work.backup.restore import restore
 
     with taking_turns(home):
-        transcripts = restore(home, file, replace)
+        with progress_bar():
+            restored = restore(home, file, replace)
+        for remark in restored.remarks:
+            note(remark)
         do_pending_work(home, paid=False)
-    show(f"Restored {counted(transcripts, 'transcript')} with their lessons and decisions into {home.root}.")
+    show(f"Restored {counted(restored.transcripts, 'transcript')} with their lessons and decisions into {home.root}.")

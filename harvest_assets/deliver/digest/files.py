@@ -12,21 +12,17 @@ from harvest_assets.store.ledger import Ledger, transaction
 _DERIVED = "SELECT DISTINCT file FROM digest_sources WHERE session_id IN (SELECT value FROM json_each(?))"
 
 
-def folder(home: Home) -> Path:
-    return home.root / "digests"
-
-
 def page_path(home: Home, day: date) -> Path:
-    return folder(home) / f"{day}.md"
+    return home.digests / f"{day}.md"
 
 
 def data_path(home: Home, day: date) -> Path:
-    return folder(home) / f"{day}.json"
+    return home.digests / f"{day}.json"
 
 
 def write(home: Home, ledger: Ledger, path: Path, content: bytes, session_ids: Collection[str]) -> None:
     """Its sources are recorded first, so that a crash cannot leave a file that `forget` does not know."""
-    name = path.relative_to(folder(home)).as_posix()
+    name = path.relative_to(home.digests).as_posix()
     with transaction(ledger):
         ledger.executemany("INSERT OR IGNORE INTO digest_sources VALUES (?, ?)", [(name, key) for key in session_ids])
     with replacing(path) as draft:
@@ -35,14 +31,14 @@ def write(home: Home, ledger: Ledger, path: Path, content: bytes, session_ids: C
 
 def purge(home: Home, ledger: Ledger, session_ids: Collection[str]) -> None:
     for (name,) in ledger.execute(_DERIVED, (json.dumps(list(session_ids)),)).fetchall():
-        path = folder(home) / name
+        path = home.digests / name
         path.unlink(missing_ok=True)
         ledger.execute("UPDATE digest_days SET built_from = NULL WHERE day = ?", (path.stem,))
         ledger.execute("DELETE FROM digest_sources WHERE file = ?", (name,))
 
 
 def redact_drafts(home: Home, redact: Callable[[str], str]) -> None:
-    for path in filter(Path.is_file, folder(home).glob("drafts/*")):
+    for path in filter(Path.is_file, home.digests.glob("drafts/*")):
         text = path.read_text("utf-8", "replace")
         # One that is not UTF-8 would be garbled by writing it back.
         if not {"\0", "\ufffd"} & set(text) and (hidden := redact(text)) != text:
@@ -51,7 +47,7 @@ def redact_drafts(home: Home, redact: Callable[[str], str]) -> None:
 
 def drop_digests(home: Home, ledger: Ledger) -> None:
     """Drafts stay, since the user may have worked on them."""
-    for path in folder(home).glob("????-??-??.*"):
+    for path in home.digests.glob("????-??-??.*"):
         path.unlink()
     ledger.execute("DELETE FROM digest_sources WHERE NOT instr(file, '/')")
     ledger.execute("UPDATE digest_days SET built_from = NULL")

@@ -2,7 +2,6 @@
 
 import io
 import json
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -43,7 +42,7 @@ class CodexCliExtractor:
     def send(self, home: Home, request: Request) -> Reply:
         arguments = [*_FLAGS, *(part for override in _OVERRIDES for part in ("-c", override))]
         arguments += ["--model", request.model] if request.model else []
-        with tempfile.TemporaryDirectory(prefix=".scratch-", dir=home.root) as scratch:
+        with home.scratch() as scratch:
             schema = Path(scratch, "schema.json")
             schema.write_text(json.dumps(_strict(request.schema.model_json_schema())), "utf-8")
             prompt = f"{request.system}\n\n{request.user}"

@@ -8,8 +8,9 @@ from harvest_assets.curate.similarity import models_present
 from harvest_assets.store.config_file import known_keys, unknown_keys
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.ledger import Ledger, damage_in, open_ledger
 from harvest_assets.store.phrases import counted
+from harvest_assets.work.archive_damage import note_damage
 from harvest_assets.work.daemon.activity import read_activity
 from harvest_assets.work.daemon.process import running_daemon
 from harvest_assets.work.daemon.service import installed_service
@@ -18,6 +19,7 @@ from harvest_assets.work.manifest import generations_of
 
 _LEAST_FREE_BYTES = 500 * 10**6  # The models alone take over 300 MB.
 _RESTORE = "Restore a backup: harvest restore FILE --replace"
+_MEND = "`harvest run` makes them again from the agents' files. Where those are gone, copy them out of a backup."
 
 
 def examine_store(home: Home) -> Iterator[Finding]:
@@ -52,13 +54,12 @@ def _settings(home: Home) -> Finding:
 
 
 def _store(home: Home, ledger: Ledger) -> Finding:
-    if (verdict := ledger.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+    if verdict := damage_in(ledger):
         return Finding("problem", "store", f"{home.ledger} is damaged ({verdict}).", _RESTORE)
-    archived = generations_of(ledger)
-    if lost := [generation.path(home) for held in archived.values() for generation in held if generation.is_lost(home)]:
-        text = f"The archive has {counted(len(lost), 'file')} missing or cut short, such as {lost[0]}."
-        return Finding("problem", "store", text, _RESTORE)
-    return Finding("ok", "store", f"{home.root} holds {counted(len(archived), 'transcript')}.")
+    if damaged := note_damage(home, ledger, read_all=True):
+        text = f"The archive has {counted(len(damaged), 'file')} damaged or missing, such as {damaged[0].path(home)}."
+        return Finding("problem", "store", text, _MEND)
+    return Finding("ok", "store", f"{home.root} holds {counted(len(generations_of(ledger)), 'transcript')}.")
 
 
 def _models() -> Finding:

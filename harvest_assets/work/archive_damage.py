@@ -1,0 +1,76 @@
+"""Finds damaged archive files, has them made again while their originals last, and has mended ones parsed again."""
+
+import json
+import os
+from collections.abc import Iterable
+
+from harvest_assets.store import progress
+from harvest_assets.store.archive import Generation, state_of
+from harvest_assets.store.clock import now
+from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
+from harvest_assets.work.manifest import generations_of
+
+_DAMAGED = "damaged_archive"  # With the state of each file, so that it is read again only once it changes.
+
+
+def note_damage(home: Home, ledger: Ledger, read_all: bool = False) -> list[Generation]:
+    """Returns the damaged ones. Without `read_all`, it finds only those that are missing or cut short."""
+    known, held = _known(ledger), _generations(ledger)
+
+    def is_damaged(generation: Generation) -> bool:
+        if not read_all and _key(generation) not in known:
+            return generation.is_lost(home)
+        return known.get(_key(generation)) == _state(home, generation) or generation.is_damaged(home)
+
+    looked_at: Iterable[Generation] = progress.through("Checking the archive", held, len(held)) if read_all else held
+    if damaged := list(filter(is_damaged, looked_at)):
+        still_held = set(_generations(ledger))  # A run may have dropped or extended some meanwhile.
+        damaged = [generation for generation in damaged if generation in still_held]
+    found = {_key(generation): _state(home, generation) for generation in damaged}
+    if found != known:
+        with transaction(ledger):
+            for generation in damaged:
+                _archive_again(ledger, generation)
+            for generation in held:
+                if _key(generation) in known and _key(generation) not in found:
+                    _parse_again(ledger, generation)
+            set_state(ledger, _DAMAGED, json.dumps(found) if found else None)
+    return damaged
+
+
+def thought_sound(ledger: Ledger) -> list[Generation]:
+    known = _known(ledger)
+    return [generation for generation in _generations(ledger) if _key(generation) not in known]
+
+
+def _known(ledger: Ledger) -> dict[str, str]:
+    return dict(json.loads(get_state(ledger, _DAMAGED) or "{}"))
+
+
+def _generations(ledger: Ledger) -> list[Generation]:
+    return [generation for held in generations_of(ledger).values() for generation in held]
+
+
+def _key(generation: Generation) -> str:
+    return f"{generation.transcript_id}/{generation.number}"
+
+
+def _state(home: Home, generation: Generation) -> str:
+    return state_of([generation.path(home)])
+
+
+def _archive_again(ledger: Ledger, generation: Generation) -> None:
+    originals = ledger.execute(
+        "SELECT path, excerpt FROM files WHERE transcript_id = ? AND generation = ?",
+        (generation.transcript_id, generation.number),
+    )
+    present = [(path, excerpt) for path, excerpt in originals if os.path.lexists(path)]
+    ledger.executemany("UPDATE files SET archived = 0 WHERE path = ? AND excerpt = ?", present)
+
+
+def _parse_again(ledger: Ledger, generation: Generation) -> None:
+    """Its bytes are what they were, but the lake may have been built without them."""
+    revision = stable_id(generation.sha256, now(), length=12)
+    ledger.execute("UPDATE transcripts SET revision = ? WHERE transcript_id = ?", (revision, generation.transcript_id))

@@ -1,0 +1,42 @@
+"""Writes a backup."""
+
+import sqlite3
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+from harvest_assets.store import progress
+from harvest_assets.store.atomic import replacing
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import damage_in, open_ledger
+from harvest_assets.work.archive_damage import note_damage
+from harvest_assets.work.manifest import generations_of
+
+
+def back_up(home: Home, target: Path) -> tuple[int, list[Path]]:
+    """Returns how many transcripts it holds, and the archive files that were damaged or missing in the store."""
+    if target.exists():
+        raise HarvestError(f"{target} exists already. Choose another name.")
+    with home.run_lock(), home.scratch() as folder, open_ledger(home) as ledger:
+        if damage := damage_in(ledger):
+            raise HarvestError(f"{home.ledger} is damaged ({damage}), so no backup was made. Restore an earlier one.")
+        damaged = note_damage(home, ledger, read_all=True)  # The ledger notes them, so `restore` expects them.
+        with closing(sqlite3.connect(snapshot := Home(Path(folder)).ledger)) as copy:
+            ledger.backup(copy)
+        generations = generations_of(ledger)
+        files = [home.config, *(generation.path(home) for held in generations.values() for generation in held)]
+        members = {home.ledger.name: snapshot} | {path.relative_to(home.root).as_posix(): path for path in files}
+        _write(target, {name: path for name, path in members.items() if path.exists()})
+    return len(generations), [generation.path(home) for generation in damaged]
+
+
+def _write(target: Path, members: dict[str, Path]) -> None:
+    try:
+        with replacing(target) as draft:
+            draft.touch(mode=0o600)  # The archive is not redacted.
+            with tarfile.open(draft, "w", dereference=True) as tar:
+                for name, path in progress.through("Copying", members.items(), len(members)):
+                    tar.add(path, name)
+    except OSError as error:  # The target is seldom on the store's disk, which would otherwise get the blame.
+        raise HarvestError(f"Cannot write {target}, so no backup was made: {error}.") from error
