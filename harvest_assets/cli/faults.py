@@ -23,7 +23,7 @@ def explain(error: Exception, home: Home) -> str | None:
     for cause in causes:
         if isinstance(cause, sqlite3.DatabaseError) and _code(cause) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             if cause is error:
-                return f"{home.ledger} is damaged ({cause}). Put a backup in its place: harvest restore FILE --replace"
+                return f"{home.ledger} is damaged ({cause}). Go back to a backup: harvest restore FILE --replace"
             return f"Dagster's run history is damaged. Delete {home.dagster}, which holds nothing else, and run again."
         if isinstance(cause, sqlite3.OperationalError) and _code(cause) != sqlite3.SQLITE_ERROR:
             return f"Cannot use the store in {home.root}: {cause}. Check its disk and permissions, and run again."

@@ -1,5 +1,6 @@
 """The transcripts' own bytes, as Zstandard frames that are appended as a file grows."""
 
+import errno
 import hashlib
 import io
 import os
@@ -61,7 +62,9 @@ class Generation:
             with self.path(home).open("rb") as file, zstd.open(_Limited(file, self.stored_bytes)) as frames:
                 while block := frames.read(_BLOCK_BYTES):
                     digest.update(block)
-        except (FileNotFoundError, EOFError, zstd.ZstdError):
+        except READ_ERRORS as error:
+            if isinstance(error, OSError) and error.errno not in (errno.ENOENT, errno.EIO):
+                raise
             return True
         return digest.hexdigest() != self.sha256 or self.is_lost(home)
 
@@ -123,6 +126,18 @@ def archive_file(home: Home, original: Original, cursor: Generation, next_number
             return _append(home, replace(cursor, source_path=original.path), digest, new_lines)
     number = cursor.number if continues else next_number  # A damaged copy is made again while the original lasts.
     return archive_file(home, original, Generation(cursor.transcript_id, number, ""), next_number)
+
+
+def copy_if_sound(source: Home, target: Home, generation: Generation) -> Generation | None:
+    """Compresses it anew, since the source's file may have grown or been made again."""
+    with suppress(UnreadableError):
+        with open_archived(source, generation) as stream:
+            if hashlib.file_digest(cast(io.BufferedReader, stream), "sha256").hexdigest() != generation.sha256:
+                return None
+        with open_archived(source, generation) as stream:
+            start = Generation(generation.transcript_id, generation.number, generation.source_path)
+            return _append(target, start, hashlib.sha256(), iter(lambda: stream.read(_BLOCK_BYTES), b""))
+    return None
 
 
 def delete_archived(home: Home, transcript_id: str) -> None:

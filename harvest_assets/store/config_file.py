@@ -91,7 +91,7 @@ def _as_builtins(value: object) -> Any:
 
 def _edit(home: Home, section: type[Section], field: Field[Any], value: Any) -> None:
     home.create()
-    if home.ledger.exists():  # A cluster's worker has none.
+    if home.ledger.exists() and home.ledger.stat().st_size:  # A cluster's worker has none.
         with open_ledger(home):  # Refuses the store of a newer version.
             pass
     read_config(home)  # Explains a syntax error better than the editor would.

@@ -10,6 +10,7 @@ from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake import Listing
 from harvest_assets.store.lake_views import Database, copy_ledger_tables, create_settled_views, scratch_database
 from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.restoring import finish_swap
 from harvest_assets.store.schema import Published, sql_text
 from harvest_assets.store.tables import published_tables
 
@@ -22,6 +23,7 @@ LAKE_DAMAGED = (
 def publish(home: Home, listing: Listing | None = None) -> None:
     """With no listing, as after a decision, the lake files stay those of the last publication."""
     with home.publish_lock():
+        finish_swap(home)  # Before the listing is read, since a restore deletes its files.
         earlier = lake.read_listing(home, lake.PUBLISHED, any_layout=True)
         listing = listing or earlier
         require_whole(home, listing)

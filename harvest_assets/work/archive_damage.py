@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from pathlib import Path
 
 from harvest_assets.store import progress
 from harvest_assets.store.archive import Generation, state_of
@@ -12,23 +13,23 @@ from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
 from harvest_assets.work.manifest import generations_of
 
-_DAMAGED = "damaged_archive"  # With the state of each file, so that it is read again only once it changes.
+_DAMAGED = "damaged_archive"  # With their states, so that each is looked at again only after a change.
 
 
-def note_damage(home: Home, ledger: Ledger, read_all: bool = False) -> list[Generation]:
-    """Returns the damaged ones. Without `read_all`, it finds only those that are missing or cut short."""
+def note_damage(home: Home, ledger: Ledger, read_all: bool = False, suspects: Collection[str] = ()) -> list[Generation]:
+    """Returns the damaged ones. Those of the transcripts in `suspects` are read, and the others only measured."""
     known, held = _known(ledger), _generations(ledger)
 
     def is_damaged(generation: Generation) -> bool:
-        if not read_all and _key(generation) not in known:
+        if not (read_all or generation.transcript_id in suspects or _key(generation) in known):
             return generation.is_lost(home)
-        return known.get(_key(generation)) == _state(home, generation) or generation.is_damaged(home)
+        return known.get(_key(generation)) == _state(home, ledger, generation) or generation.is_damaged(home)
 
     looked_at: Iterable[Generation] = progress.through("Checking the archive", held, len(held)) if read_all else held
     if damaged := list(filter(is_damaged, looked_at)):
         still_held = set(_generations(ledger))  # A run may have dropped or extended some meanwhile.
         damaged = [generation for generation in damaged if generation in still_held]
-    found = {_key(generation): _state(home, generation) for generation in damaged}
+    found = {_key(generation): _state(home, ledger, generation) for generation in damaged}
     if found != known:
         with transaction(ledger):
             for generation in damaged:
@@ -57,16 +58,20 @@ def _key(generation: Generation) -> str:
     return f"{generation.transcript_id}/{generation.number}"
 
 
-def _state(home: Home, generation: Generation) -> str:
-    return state_of([generation.path(home)])
+def _state(home: Home, ledger: Ledger, generation: Generation) -> str:
+    """With that of its originals, which may come back as a disk is mounted."""
+    return state_of([generation.path(home), *(Path(path) for path, _ in _originals(ledger, generation))])
+
+
+def _originals(ledger: Ledger, generation: Generation) -> list[tuple[str, str]]:
+    return ledger.execute(
+        "SELECT path, excerpt FROM files WHERE transcript_id = ? AND generation = ? ORDER BY path",
+        (generation.transcript_id, generation.number),
+    ).fetchall()
 
 
 def _archive_again(ledger: Ledger, generation: Generation) -> None:
-    originals = ledger.execute(
-        "SELECT path, excerpt FROM files WHERE transcript_id = ? AND generation = ?",
-        (generation.transcript_id, generation.number),
-    )
-    present = [(path, excerpt) for path, excerpt in originals if os.path.lexists(path)]
+    present = [(path, excerpt) for path, excerpt in _originals(ledger, generation) if os.path.lexists(path)]
     ledger.executemany("UPDATE files SET archived = 0 WHERE path = ? AND excerpt = ?", present)
 
 

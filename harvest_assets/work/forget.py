@@ -1,7 +1,7 @@
 """Forgets sessions for good: their tombstones keep them, and the copies in their forks, from being read again."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from harvest_assets.sources.events import Turn
@@ -84,11 +84,13 @@ def _with_subagents(ledger: Ledger, sessions: set[str]) -> list[sqlite3.Row]:
 
 
 def _claims_on_turns(home: Home, ledger: Ledger, transcript_ids: set[str]) -> dict[str, str]:
-    """Read from the archive, since a session may be forgotten before it is mined."""
+    """From the archive, since a session may not be mined yet, and from the lake, since its file may be damaged."""
     entries = [
         entry for day in entries_by_day(ledger).values() for entry in day if entry.transcript_id in transcript_ids
     ]
-    return {
+    claim_of = {entry.transcript_id: entry.claim for entry in entries}
+    parsed = [(claim_of[key], held) for key, held in _parsed_turns(home) if key in claim_of]
+    return {held: claim for claim, held in sorted(parsed, reverse=True)} | {
         turn_id(entry.agent, event.key): entry.claim
         for entry in sorted(entries, key=lambda entry: entry.claim, reverse=True)
         for generation in entry.generations
@@ -99,13 +101,19 @@ def _claims_on_turns(home: Home, ledger: Ledger, transcript_ids: set[str]) -> di
 
 def _other_holders(home: Home, claims: dict[str, str]) -> dict[str, str]:
     """The parsed transcripts that hold any of these turns, each with the weakest forgotten claim on them."""
-    parsed, holders = lake.Listing(), dict[str, str]()
+    holders = dict[str, str]()
+    for transcript_id, held in _parsed_turns(home):
+        if held in claims:
+            holders[transcript_id] = max(claims[held], holders.get(transcript_id, ""))
+    return holders
+
+
+def _parsed_turns(home: Home) -> Iterator[tuple[str, str]]:
+    """The ids of each transcript and turn, with the copies in forks."""
+    parsed = lake.Listing()
     for name in lake.listing_names(home, lake.day_listing("*", TURNS.name)):
         if (day := lake.read_listing(home, name)).is_whole(home):
             parsed.add(day)
     with scratch_database(home) as db:
         create_views(db, home, parsed, [TURNS])
-        for transcript_id, held in stream_rows(db, "SELECT transcript_id, turn_id FROM lake.turns"):
-            if held in claims:
-                holders[transcript_id] = max(claims[held], holders.get(transcript_id, ""))
-    return holders
+        yield from stream_rows(db, "SELECT transcript_id, turn_id FROM lake.turns")

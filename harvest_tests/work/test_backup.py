@@ -14,7 +14,7 @@ import pytest
 
 from harvest_assets.store import restoring
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.ledger import MIGRATIONS, open_ledger
 from harvest_assets.store.tracking import Tracking
 from harvest_assets.work.backup.restore import restore
 from harvest_assets.work.intake import take_in
@@ -142,32 +142,60 @@ def test_a_worker_with_the_shared_archive_and_no_ledger_takes_settings(box, back
     host, box.home = box.home, Home(box.root / "worker")
     box.home.create()
     box.home.archive.symlink_to(host.archive)
+    assert "run this on the host" in box.harvest("doctor", exit_code=1).stdout
     box.harvest("config", "set", "cluster.lost_after_seconds", "90")
-    assert box.json("config", "get", "cluster.lost_after_seconds") == 90 and not box.home.ledger.exists()
+    assert box.json("config", "get", "cluster.lost_after_seconds") == 90
 
 
-def test_a_rotten_backup_replaces_nothing_and_gives_a_new_store_what_is_left(box, backup):
+def test_a_rotten_backup_is_mended_by_the_store_or_refused_and_gives_a_new_store_what_is_left(box, backup):
     with tarfile.open(backup) as tar:
         offset = tar.getmembers()[-1].offset_data
     rot(backup, offset + 20)
+    assert remarks(box, backup) == "" and archived_prompts(box) == ["One.", "Two."]
+
+    box.home = Home(box.root / "other")
+    box.harvest("add", RULE)
     assert "1 damaged archive file" in box.harvest("restore", backup, "--replace", exit_code=1).stderr
-    assert archived_prompts(box) == ["One.", "Two."]
     box.home = Home(box.root / "new")
     assert "1 archive file damaged" in remarks(box, backup) and len(archived_prompts(box)) == 1
 
 
 @pytest.mark.parametrize("spoil", [rot, Path.unlink])
 def test_a_backup_of_a_damaged_archive_says_so_and_still_restores(box, backup, spoil):
-    spoil(next(box.home.archive_files()))
+    sound = (copy := next(box.home.archive_files())).read_bytes()
+    spoil(copy)
     assert "1 archive file damaged" in box.harvest("backup", later := box.root / "later.tar").stderr
     assert "1 archive file damaged" in remarks(box, later) and len(archived_prompts(box)) == 1
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    copy.write_bytes(sound)
+    assert remarks(box, later) == "" and archived_prompts(box) == ["One.", "Two."]
+
+
+@pytest.mark.parametrize("text", [b"in rhyme", b"daily_usd"])
+def test_one_changed_letter_in_the_ledger_or_the_settings_is_noticed(box, text):
+    box.harvest("add", UNWANTED)
+    box.harvest("config", "set", "budget.daily_usd", "1")
+    box.harvest("backup", backup := box.root / "backup.tar")
+    backup.write_bytes(backup.read_bytes().replace(text, text.capitalize()))
+    assert "missing or damaged" in box.harvest("restore", backup, "--replace", exit_code=1).stderr
+
+
+def rot_table(box, table):
+    with closing(sqlite3.connect(box.home.ledger)) as ledger:
+        [(page,)] = ledger.execute("SELECT rootpage FROM sqlite_schema WHERE name = ?", (table,))
+        [(size,)] = ledger.execute("PRAGMA page_size")
+    rot(box.home.ledger, (page - 1) * size)
+
+
+def test_a_damaged_ledger_still_gives_the_tombstones_that_can_be_read(box, backup):
+    box.harvest("forget", "--session", Session("One.").id, "--yes")
+    rot_table(box, "forgotten_turns")
+    assert "what you forgot since" in remarks(box, backup)
+    assert archived_prompts(box) == ["Two."]
 
 
 def test_a_damaged_ledger_is_not_backed_up(box, backup):
-    with closing(sqlite3.connect(box.home.ledger)) as ledger:
-        [(page,)] = ledger.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'decisions'")
-        [(size,)] = ledger.execute("PRAGMA page_size")
-    rot(box.home.ledger, (page - 1) * size)
+    rot_table(box, "decisions")
     assert "is damaged" in box.harvest("backup", later := box.root / "later.tar", exit_code=1).stderr
     assert not later.exists()
 
@@ -219,7 +247,6 @@ def test_a_restore_widens_no_tracking(box, backup):
 
     box.harvest("untrack", "--all")
     assert "Tracking stays" in remarks(box, backup) and tracked_agents() == []
-    box.harvest("add", RULE, "--project", "/srv/other")
     box.harvest("forget", "--project", PROJECT, "--yes")
     box.harvest("track", PROJECT, "--source", "claude")
     restore(box.home, backup, replace=True)
@@ -235,12 +262,40 @@ def test_a_new_machine_gets_no_file_written_and_no_transcript_dropped(box):
     box.harvest("backup", backup := box.root / "backup.tar")
     shutil.rmtree(box.user_home / ".claude")
     (box.user_home / ".claude/projects").mkdir(parents=True)
+    shutil.rmtree(box.home.root)
 
     box.home = Home(box.root / "new")
     said = box.harvest("restore", backup).stderr
     assert "is not on this machine" in said and "mirror_deletions is now off" in said
     take_in(box.home)
     assert archived_prompts(box) == ["One."] and not (box.user_home / ".claude/rules").exists()
+
+
+def test_a_restore_brings_back_what_mirrored_deletions_dropped(box, backup):
+    box.harvest("config", "set", "archive.mirror_deletions", "true")
+    take_in(box.home)
+    assert archived_prompts(box) == [] and "is now off" in remarks(box, backup)
+    take_in(box.home)
+    assert archived_prompts(box) == ["One.", "Two."]
+
+
+def test_a_second_store_leaves_the_exports_to_the_first(box):
+    box.harvest("add", UNWANTED)
+    box.harvest("export", "rules", "--user")
+    box.harvest("backup", backup := box.root / "backup.tar")
+    (rules := box.user_home / ".claude/rules/harvest.md").write_text(
+        later := rules.read_text().replace("rhyme", "prose")
+    )
+    box.home = Home(box.root / "second")
+    assert "The exports stay with" in box.harvest("restore", backup).stderr and rules.read_text() == later
+
+
+def test_a_query_after_a_killed_restore_finishes_the_swap(box, decided, monkeypatch):
+    box.harvest("backup", backup := box.root / "backup.tar")
+    with monkeypatch.context() as patch, pytest.raises(SystemError):
+        patch.setattr(restoring, "replaced_paths", Mock(side_effect=SystemError))
+        restore(box.home, backup, replace=True)
+    assert box.column("select learning_id from learnings order by all") == [row["learning_id"] for row in decided[2]]
 
 
 def test_backups_as_people_keep_them(box, backup):
@@ -255,12 +310,11 @@ def test_backups_as_people_keep_them(box, backup):
 
 
 def test_errors_name_the_backup_and_not_the_store(box, backup, monkeypatch):
-    with tarfile.open(backup) as tar:
-        offset = tar.getmember("ledger.sqlite").offset_data
-    with backup.open("r+b") as file:
-        file.seek(offset + 60)  # SQLite's `user_version`.
-        file.write((9999).to_bytes(4, "big"))
-    assert f"{backup} was written by a newer" in box.harvest("restore", backup, "--replace", exit_code=1).stderr
+    with monkeypatch.context() as patch:
+        patch.delitem(MIGRATIONS, max(MIGRATIONS))
+        first, box.home = box.home, Home(box.root / "older")
+        assert f"{backup} was written by a newer" in box.harvest("restore", backup, exit_code=1).stderr
+    box.home = first
 
     monkeypatch.setattr(tarfile.TarFile, "add", Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
     later = box.root / "later.tar"

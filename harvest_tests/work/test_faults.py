@@ -206,6 +206,25 @@ def test_a_damaged_archive_file_is_mended_from_its_original_or_by_hand(box):
     assert box.column("select text from turns") == ["One."]
 
 
+def test_damage_that_parsing_meets_is_mended_once_the_original_is_back(box):
+    box.ingest(Session("quiet").says("One."))
+    rot(next(box.home.archive_files()))
+    shutil.rmtree(box.home.lake)
+    unmounted = (box.user_home / ".claude").rename(box.root / "unmounted")
+    assert "is damaged or missing" in box.harvest("run").stdout
+    unmounted.rename(box.user_home / ".claude")
+    box.harvest("run")
+    assert box.column("select text from turns") == ["One."]
+
+
+def test_forgetting_a_session_whose_archive_is_damaged_hides_its_turns_in_forks(box):
+    box.ingest(parent := Session("parent").says("Private."), parent.fork("fork").says("Public."))
+    [entry] = [entry for entry in entries(box.home) if entry.identity.session_id == parent.id]
+    rot(entry.generations[0].path(box.home))
+    box.harvest("forget", "--session", parent.id, "--yes")
+    assert box.column("select text from turns") == ["Public."]
+
+
 def test_a_file_that_could_not_be_archived_is_tried_again_unchanged(box, monkeypatch):
     box.save(Session("flaky").says("One."))
     with monkeypatch.context() as patch:

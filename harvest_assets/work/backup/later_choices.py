@@ -40,11 +40,15 @@ _PROTECTIONS = ("redaction.patterns", "models.skip_projects", "models.skip_sessi
 def keep_later_choices(home: Home, staged: Home, in_use: bool) -> list[str]:
     """Carries them from the store into the unpacked backup. Returns remarks for the user."""
     remarks = []
-    if kept := merge_settings(home, staged, _PROTECTIONS, fill_in=not in_use):
+    if in_use and staged.config.exists() and not home.config.exists():
+        remarks.append("This store had no settings, so it takes the backup's. See: harvest config list")
+    elif kept := merge_settings(home, staged, _PROTECTIONS, fill_in=not in_use):
         remarks.append(f"This store's own settings stay, where the backup has others: {', '.join(kept)}.")
     with open_ledger(staged) as restored:
         forgotten_before, tracked_before = _forgotten_projects(restored), _tracked(restored)
-        carried = {"forgot": _carry(home, staged, _FORGOTTEN, in_use)}
+        # Each on its own, so that one damaged table does not cost the others.
+        tombstones = [_carry(home, staged, (statement,), in_use) for statement in _FORGOTTEN]
+        carried = {"forgot": all(tombstones)}
         _forget_again(staged, restored, _forgotten_projects(restored) - forgotten_before)
         # After forgetting, which untracks a project that the user may have tracked again.
         for what, statements in {"untracked": _TRACKED, "spent": _SPENT, "exported": _WRITTEN_OUTSIDE}.items():
@@ -54,7 +58,7 @@ def keep_later_choices(home: Home, staged: Home, in_use: bool) -> list[str]:
             remarks.append("Tracking stays as this store has it, not as the backup does. See: harvest projects")
     if unknown := [what for what, is_carried in carried.items() if not is_carried]:
         remarks.append(
-            f"The damaged ledger could not tell what you {' or '.join(unknown)} since the backup, so that is undone."
+            f"The damaged ledger could not tell what you {' or '.join(unknown)} since the backup: that may be undone."
         )
     return remarks
 

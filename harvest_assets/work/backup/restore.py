@@ -1,6 +1,5 @@
 """Unpacks a backup aside, checks it, and swaps it in."""
 
-import gzip
 import lzma
 import sqlite3
 import tarfile
@@ -8,19 +7,25 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from harvest_assets.store.archive import copy_if_sound
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import LostLedgerError, NewerStoreError, damage_in, open_ledger, set_state
+from harvest_assets.store.ledger import LostLedgerError, NewerStoreError, open_ledger, set_state
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.restoring import replaced_paths, swap_in
 from harvest_assets.store.tracking import INTAKE_DUE
 from harvest_assets.work.archive_damage import note_damage, thought_sound
+from harvest_assets.work.backup.checksums import match_checksums
 from harvest_assets.work.backup.later_choices import keep_later_choices
-from harvest_assets.work.backup.new_machine import drop_absent_exports, spare_absent_transcripts
+from harvest_assets.work.backup.outside_files import drop_foreign_exports, spare_absent_transcripts
 from harvest_assets.work.manifest import generations_of
 
-_HOLDS_DATA = "SELECT EXISTS (SELECT 1 FROM transcripts) OR EXISTS (SELECT 1 FROM learnings)"
-_NOT_WHOLE = (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, sqlite3.DatabaseError)
+_HAS_BEEN_USED = """
+SELECT EXISTS (SELECT 1 FROM transcripts) OR EXISTS (SELECT 1 FROM learnings)
+    OR EXISTS (SELECT 1 FROM forgotten_sessions) OR EXISTS (SELECT 1 FROM forgotten_projects)
+"""
+_RESIZE = "UPDATE generations SET stored_bytes = ? WHERE transcript_id = ? AND number = ?"
+_NOT_WHOLE = (tarfile.TarError, EOFError, OSError, zlib.error, lzma.LZMAError, sqlite3.DatabaseError)
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,10 @@ def restore(home: Home, source: Path, replace: bool) -> Restored:
         if (in_use or replaced_paths(home)) and not replace:
             raise HarvestError(f"{home.root} is in use, and restoring would discard what it holds. Add --replace.")
         _unpack(source, staged := Home(Path(folder, "backup")))
-        remarks = _check_archive(source, staged, in_use)
-        remarks += [] if in_use else drop_absent_exports(staged)
+        remarks = _check_archive(home, source, staged, in_use)
+        remarks += [] if in_use else drop_foreign_exports(home, staged)
         remarks += keep_later_choices(home, staged, in_use)
-        remarks += spare_absent_transcripts(home, staged)
+        remarks += spare_absent_transcripts(staged)
         with open_ledger(staged) as ledger:
             set_state(ledger, INTAKE_DUE, "a restored store is not yet rebuilt")
             transcripts = len(generations_of(ledger))
@@ -50,7 +55,7 @@ def restore(home: Home, source: Path, replace: bool) -> Restored:
 def _is_in_use(home: Home) -> bool:
     try:
         with open_ledger(home) as ledger:
-            return bool(ledger.execute(_HOLDS_DATA).fetchone()[0])
+            return bool(ledger.execute(_HAS_BEEN_USED).fetchone()[0])
     except (sqlite3.DatabaseError, LostLedgerError):
         return True  # A damaged ledger is what backups are for.
 
@@ -59,26 +64,29 @@ def _unpack(source: Path, staged: Home) -> None:
     try:
         with tarfile.open(source) as tar:
             tar.extractall(staged.root, filter="data")
-        if not (staged.ledger.is_file() and staged.ledger.stat().st_size):
-            raise tarfile.TarError("it has no ledger")
+        if not (staged.ledger.is_file() and match_checksums(staged)):
+            raise tarfile.TarError("its ledger or settings are missing or damaged")
         with open_ledger(staged) as ledger:
-            if damage_in(ledger):
-                raise tarfile.TarError("its ledger is damaged")
             held = thought_sound(ledger)
         if missing := sum(generation.is_lost(staged) for generation in held):
             raise tarfile.TarError(f"{missing} of its {len(held)} archive files are missing")
     except NewerStoreError as error:
         raise HarvestError(f"{source} was written by a newer Harvest. Upgrade Harvest to restore it.") from error
-    except (*_NOT_WHOLE, LostLedgerError) as error:
+    except _NOT_WHOLE as error:
+        if isinstance(error, OSError) and error.errno:  # The system's own. Those of gzip and bzip2 have no number.
+            raise
         cause = str(error).partition(":\n")[0]  # tarfile goes on to list each compression that it tried.
         raise HarvestError(f"{source} is not a whole Harvest backup ({cause}). Nothing was changed.") from error
 
 
-def _check_archive(source: Path, staged: Home, in_use: bool) -> list[str]:
-    """A backup that has rotted may be the only copy, so a new store takes what is left of it."""
+def _check_archive(home: Home, source: Path, staged: Home, in_use: bool) -> list[str]:
+    """The store's own files mend the backup's. One that has rotted may be the only copy, so a new store takes it."""
     with open_ledger(staged) as ledger:
         saved_sound = set(thought_sound(ledger))
-        damaged = note_damage(staged, ledger, read_all=True)
+        for generation in note_damage(staged, ledger, read_all=True):
+            if copy := copy_if_sound(home, staged, generation):
+                ledger.execute(_RESIZE, (copy.stored_bytes, copy.transcript_id, copy.number))
+        damaged = note_damage(staged, ledger)
     if in_use and (rotten := saved_sound.intersection(damaged)):
         raise HarvestError(
             f"{source} has {counted(len(rotten), 'damaged archive file')}. Nothing was changed. "

@@ -1,5 +1,6 @@
 """Writes a backup."""
 
+import shutil
 import sqlite3
 import tarfile
 from contextlib import closing
@@ -9,9 +10,13 @@ from harvest_assets.store import progress
 from harvest_assets.store.atomic import replacing
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import damage_in, open_ledger
+from harvest_assets.store.ledger import Ledger, damage_in, open_ledger, set_state
 from harvest_assets.work.archive_damage import note_damage
+from harvest_assets.work.backup.checksums import write_checksums
+from harvest_assets.work.heads import stored_name
 from harvest_assets.work.manifest import generations_of
+
+SAVED_FROM = "saved_from"
 
 
 def back_up(home: Home, target: Path) -> tuple[int, list[Path]]:
@@ -22,13 +27,22 @@ def back_up(home: Home, target: Path) -> tuple[int, list[Path]]:
         if damage := damage_in(ledger):
             raise HarvestError(f"{home.ledger} is damaged ({damage}), so no backup was made. Restore an earlier one.")
         damaged = note_damage(home, ledger, read_all=True)  # The ledger notes them, so `restore` expects them.
-        with closing(sqlite3.connect(snapshot := Home(Path(folder)).ledger)) as copy:
-            ledger.backup(copy)
+        members = {path.name: path for path in _snapshot(home, ledger, Home(Path(folder)))}
         generations = generations_of(ledger)
-        files = [home.config, *(generation.path(home) for held in generations.values() for generation in held)]
-        members = {home.ledger.name: snapshot} | {path.relative_to(home.root).as_posix(): path for path in files}
+        files = [generation.path(home) for held in generations.values() for generation in held]
+        members |= {path.relative_to(home.root).as_posix(): path for path in files}
         _write(target, {name: path for name, path in members.items() if path.exists()})
     return len(generations), [generation.path(home) for generation in damaged]
+
+
+def _snapshot(home: Home, ledger: Ledger, snapshot: Home) -> list[Path]:
+    """Of the files that may change while the run lock is held."""
+    with closing(sqlite3.connect(snapshot.ledger, isolation_level=None)) as copy:
+        ledger.backup(copy)
+        set_state(copy, SAVED_FROM, stored_name(home.root))
+    if home.config.exists():
+        shutil.copyfile(home.config, snapshot.config)
+    return [snapshot.ledger, snapshot.config, write_checksums(snapshot)]
 
 
 def _write(target: Path, members: dict[str, Path]) -> None:

@@ -1,27 +1,32 @@
-"""A backup may come from another machine, whose files are not here. Both functions return remarks for the user."""
+"""What a backup knows of files outside the store may not hold here. Each function returns remarks for the user."""
 
 import os
+from pathlib import Path
 
 from harvest_assets.deliver.exports import upkeep
 from harvest_assets.store.config_file import set_value
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.ledger import get_state, open_ledger
 from harvest_assets.store.settings.reading import ArchiveSettings
+from harvest_assets.work.backup.save import SAVED_FROM
 
 _ORIGINALS = "SELECT path FROM files WHERE archived AND transcript_id NOT NULL AND NOT imported"
 
 
-def drop_absent_exports(staged: Home) -> list[str]:
+def drop_foreign_exports(home: Home, staged: Home) -> list[str]:
+    """Those of another machine, and those that the store which was backed up still writes."""
     with open_ledger(staged) as ledger:
+        first = Home(Path(get_state(ledger, SAVED_FROM) or home.root))
+        if first != home and os.path.lexists(first.ledger) and ledger.execute("DELETE FROM exports").rowcount:
+            return [f"The exports stay with {first.root}. To keep them current from here, set them up again."]
         absent = [export for export in upkeep.exports_in(ledger) if not os.path.lexists(export.path)]
         for export in absent:
             upkeep.remove(staged, ledger, export)
     return [f"The export to {export.path} is not on this machine. Set it up again if you want it." for export in absent]
 
 
-def spare_absent_transcripts(home: Home, staged: Home) -> list[str]:
-    """Unless the user has chosen to mirror deletions in this store too."""
-    if ArchiveSettings.load(home).mirror_deletions or not ArchiveSettings.load(staged).mirror_deletions:
+def spare_absent_transcripts(staged: Home) -> list[str]:
+    if not ArchiveSettings.load(staged).mirror_deletions:
         return []
     with open_ledger(staged) as ledger:
         if all(os.path.lexists(path) for (path,) in ledger.execute(_ORIGINALS).fetchall()):

@@ -1,0 +1,27 @@
+"""The hashes of a backup's ledger and settings, as `sha256sum` writes them. The ledger holds those of the archive."""
+
+import hashlib
+from pathlib import Path
+
+from harvest_assets.store.home import Home
+
+
+def write_checksums(backup: Home) -> Path:
+    _path(backup).write_bytes(b"".join(_lines(backup)))
+    return _path(backup)
+
+
+def match_checksums(backup: Home) -> bool:
+    return _path(backup).is_file() and set(_lines(backup)) <= set(_path(backup).read_bytes().splitlines(keepends=True))
+
+
+def _path(backup: Home) -> Path:
+    return backup.root / "SHA256SUMS"
+
+
+def _lines(backup: Home) -> list[bytes]:
+    lines = []
+    for path in filter(Path.exists, (backup.ledger, backup.config)):
+        with path.open("rb") as file:
+            lines.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.name}\n".encode())
+    return lines
