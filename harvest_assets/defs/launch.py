@@ -9,8 +9,11 @@ import dagster as dg
 from harvest_assets.defs.history import prune_history
 from harvest_assets.defs.instance import open_instance
 from harvest_assets.defs.jobs import scope_of
+from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
+from harvest_assets.store.publish import LAKE_DAMAGED
 from harvest_assets.store.settings.cluster import ClusterSettings
+from harvest_assets.store.upkeep import drop_damaged
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 FROM_CLI = {"harvest/launched_by": "cli"}
@@ -39,7 +42,12 @@ def sole_run(home: Home) -> Iterator[dg.DagsterInstance]:
     with home.run_lock(), open_instance(home) as instance:
         _fail_orphans(instance)
         prune_history(home, instance)
-        yield instance
+        try:
+            yield instance
+        except Exception as error:
+            if drop_damaged(home):  # Rot leaves a file's time alone, so the look before a run misses it.
+                raise HarvestError(LAKE_DAMAGED) from error
+            raise
 
 
 def first_failure(instance: dg.DagsterInstance, run_id: str) -> str | None:

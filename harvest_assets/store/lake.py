@@ -51,6 +51,10 @@ class Listing:
         except FileNotFoundError:
             return False
 
+    def is_sound(self, home: Home) -> bool:
+        """Reads every file. Rows copied out of a damaged one would get a new name that hides the damage."""
+        return self.is_whole(home) and all(matches_name(home.lake / file.name) for file in self.all_files())
+
 
 def day_listing(day: str, stage: str) -> str:
     return f"days/{day}/{stage}"
@@ -103,3 +107,7 @@ def current_listing(home: Home) -> Listing:
 def content_mark(content: bytes) -> str:
     """Ends a file's name, so that damage shows."""
     return hashlib.sha256(content).hexdigest()[:16]
+
+
+def matches_name(path: Path) -> bool:
+    return path.stem.endswith(content_mark(path.read_bytes()))

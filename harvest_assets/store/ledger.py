@@ -81,9 +81,9 @@ def _migrate(home: Home, ledger: Ledger) -> None:
         if not current and any(home.archive_files()):
             on_a_worker = "On a cluster's worker that is right: run this on the host. " * home.archive.is_symlink()
             raise LostLedgerError(
-                f"{home.ledger} is missing or empty, but the archive holds transcripts. {on_a_worker}Move the files of "
-                f"{home.archive} away, since they may be newer than your backup. Then start anew, or run: "
-                "harvest restore FILE --replace"
+                f"{home.ledger} is missing or empty, but the archive holds transcripts. {on_a_worker}"
+                f"To start anew, move the files of {home.archive} away. To go back to a backup, leave them, keep a "
+                "copy in case they are newer, and run: harvest restore FILE --replace"
             )
         if current:
             with closing(sqlite3.connect(home.root / f"ledger.before-upgrade-{current}.sqlite")) as copy:

@@ -45,7 +45,7 @@ def drop_damaged(home: Home, only_modified: bool = False) -> bool:
         with suppress(FileNotFoundError):  # `status` and the sensor look while a run sweeps.
             if path.suffix == ".parquet" and path.stat().st_mtime_ns >= since:
                 looked = True
-                if not path.stem.endswith(lake.content_mark(path.read_bytes())):
+                if not lake.matches_name(path):
                     damaged = True
                     path.unlink()
     if looked:

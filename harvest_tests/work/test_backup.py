@@ -202,11 +202,14 @@ def test_a_damaged_ledger_is_not_backed_up(box, backup):
 
 @pytest.mark.parametrize("spoil", [Path.unlink, lambda path: path.write_bytes(b""), lambda path: rot(path, 0)])
 def test_a_lost_ledger_is_not_taken_for_a_new_store(box, backup, spoil):
+    box.harvest("config", "set", "chunks.max_tokens", "900")
+    box.harvest("backup", backup := box.root / "with-settings.tar")
+    box.harvest("config", "unset", "chunks.max_tokens")
     spoil(box.home.ledger)
     for arguments in (["status"], ["backup", box.root / "later.tar"], ["restore", backup]):
         assert "--replace" in box.harvest(*arguments, exit_code=1).stderr
     assert "could not tell what you forgot or untracked" in remarks(box, backup)
-    assert archived_prompts(box) == ["One.", "Two."]
+    assert archived_prompts(box) == ["One.", "Two."] and box.json("config", "get", "chunks.max_tokens") != 900
 
 
 def test_a_restore_spares_files_that_are_not_harvests(box, backup):
@@ -288,6 +291,19 @@ def test_a_second_store_leaves_the_exports_to_the_first(box):
     )
     box.home = Home(box.root / "second")
     assert "The exports stay with" in box.harvest("restore", backup).stderr and rules.read_text() == later
+
+
+def test_a_new_store_takes_the_exports_when_the_first_was_emptied(box):
+    box.harvest("add", UNWANTED)
+    box.harvest("export", "rules", "--user")
+    box.harvest("backup", backup := box.root / "backup.tar")
+    shutil.rmtree(box.home.root)
+    box.harvest("status")
+    box.home = Home(box.root / "second")
+    box.harvest("restore", backup)
+    box.harvest("add", RULE)
+    box.harvest("run")
+    assert RULE in (box.user_home / ".claude/rules/harvest.md").read_text()
 
 
 def test_a_query_after_a_killed_restore_finishes_the_swap(box, decided, monkeypatch):

@@ -19,7 +19,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.work import intake, publication
 from harvest_assets.work.days import runner
 from harvest_tests.sources.archived import entries, take_all_in
-from harvest_tests.support.sessions import PROJECT, Session
+from harvest_tests.support.sessions import PROJECT, Session, days_ago
 from harvest_tests.support.small_history import RULE, UNWANTED, archived_prompts, history, lineage, rot
 
 DIE_AFTER = """
@@ -130,6 +130,30 @@ def test_damaged_parquet_and_duckdb_files_are_rebuilt_from_archive_and_ledger(bo
     box.home.lineage.unlink()
     box.harvest("run")
     assert lineage(box) == decided
+
+
+def rot_unnoticed(box, table):
+    """As a disk does it: the file keeps its time."""
+    box.harvest("run")  # Checks every new file once.
+    for path in lake.read_listing(box.home, lake.PUBLISHED).paths(box.home, table):
+        rot(path, 4)
+        os.utime(path, (1, 1))
+
+
+def test_rows_are_not_carried_over_from_a_rotten_file(box):
+    box.ingest(Session("first").says("One."))
+    rot_unnoticed(box, "turns")
+    box.ingest(Session("second").says("Two."))
+    assert box.column("select text from turns order by all") == ["One.", "Two."]
+
+
+def test_a_run_that_meets_a_rotten_file_says_so_and_the_next_rebuilds_it(box):
+    box.ingest(*history())
+    rot_unnoticed(box, "turns")
+    box.save(Session("later", start=days_ago(0)).says(RULE))
+    assert "lake is damaged" in box.harvest("run", exit_code=1).stderr
+    box.harvest("run")
+    assert lineage(box) == clean_lineage(box)
 
 
 def test_a_file_that_vanishes_or_grows_while_it_is_read(box, monkeypatch):

@@ -8,6 +8,8 @@ from dagster._utils.hosted_user_process import recon_job_from_origin
 
 from harvest_assets.defs.launch import QUIET, first_failure, sole_run
 from harvest_assets.store.home import Home
+from harvest_assets.store.publish import LAKE_DAMAGED
+from harvest_assets.store.upkeep import drop_damaged
 from harvest_assets.work.daemon.activity import record_run
 
 
@@ -18,7 +20,9 @@ def execute(home: Home, run_id: str) -> None:
         if run and run.job_code_origin and run.status == dg.DagsterRunStatus.STARTING:
             quiet = run._replace(run_config={**run.run_config, **QUIET})
             list(execute_run_iterator(recon_job_from_origin(run.job_code_origin), quiet, instance))
-            record_run(home, run.job_name, first_failure(instance, run_id))  # Under the lock, which the sensor heeds.
+            if (failure := first_failure(instance, run_id)) and drop_damaged(home):
+                failure = LAKE_DAMAGED
+            record_run(home, run.job_name, failure)  # Under the lock, which the sensor heeds.
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """What a backup knows of files outside the store may not hold here. Each function returns remarks for the user."""
 
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from harvest_assets.deliver.exports import upkeep
@@ -17,12 +19,15 @@ def drop_foreign_exports(home: Home, staged: Home) -> list[str]:
     """Those of another machine, and those that the store which was backed up still writes."""
     with open_ledger(staged) as ledger:
         first = Home(Path(get_state(ledger, SAVED_FROM) or home.root))
-        if first != home and os.path.lexists(first.ledger) and ledger.execute("DELETE FROM exports").rowcount:
-            return [f"The exports stay with {first.root}. To keep them current from here, set them up again."]
+        taken = _exported_paths(first) if first != home else []
+        left = ledger.executemany("DELETE FROM exports WHERE path = ?", taken).rowcount
         absent = [export for export in upkeep.exports_in(ledger) if not os.path.lexists(export.path)]
         for export in absent:
             upkeep.remove(staged, ledger, export)
-    return [f"The export to {export.path} is not on this machine. Set it up again if you want it." for export in absent]
+    remarks = [f"The export to {each.path} is not on this machine. Set it up again if you want it." for each in absent]
+    if left:
+        remarks.append(f"The exports stay with {first.root}. To keep them current from here, set them up again.")
+    return remarks
 
 
 def spare_absent_transcripts(staged: Home) -> list[str]:
@@ -33,3 +38,11 @@ def spare_absent_transcripts(staged: Home) -> list[str]:
             return []
     set_value(staged, "archive.mirror_deletions", "false")
     return ["archive.mirror_deletions is now off: it would drop the transcripts whose files are not here."]
+
+
+def _exported_paths(store: Home) -> list[tuple[str]]:
+    try:
+        with closing(sqlite3.connect(f"{store.ledger.as_uri()}?mode=ro", uri=True)) as ledger:
+            return ledger.execute("SELECT path FROM exports").fetchall()
+    except sqlite3.DatabaseError:
+        return []  # A store that is gone or damaged writes nothing.

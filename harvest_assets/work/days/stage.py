@@ -76,4 +76,4 @@ class Stage:
     def _own_listing(self, home: Home, day: str) -> Listing:
         listing = lake.read_listing(home, lake.day_listing(day, self.name))
         listing.files = {table.name: listing.files.get(table.name, []) for table in self.tables}
-        return listing if listing.is_whole(home) else Listing()
+        return listing if listing.is_sound(home) else Listing()

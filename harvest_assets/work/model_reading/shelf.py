@@ -47,10 +47,9 @@ def update_shelf(
 ) -> lake.Listing:
     """`plug_in` is a chosen extractor that needs no model call. Its findings join the shelf."""
     earlier, wanted = lake.read_listing(home, SHELF), _fingerprints(ledger, transcripts, plug_in)
-    is_whole = earlier.is_whole(home)
-    if is_whole and earlier.fingerprints == wanted:
+    if earlier.is_whole(home) and earlier.fingerprints == wanted:
         return earlier
-    held = earlier.fingerprints if is_whole else {}
+    held = earlier.fingerprints if earlier.is_sound(home) else {}
     kept = {key for key in wanted if held.get(key) == wanted[key]}
     shelf, changed = _Shelf(home, ledger, transcripts), sorted(wanted.keys() - kept)
     for table in _TABLES if kept else ():
