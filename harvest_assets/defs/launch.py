@@ -11,7 +11,7 @@ from harvest_assets.defs.instance import open_instance
 from harvest_assets.defs.jobs import scope_of
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.publish import LAKE_DAMAGED
+from harvest_assets.store.lake import LAKE_DAMAGED
 from harvest_assets.store.settings.cluster import ClusterSettings
 from harvest_assets.store.upkeep import drop_damaged
 

@@ -18,6 +18,11 @@ SETTLED = "settled"  # Every finished day, with forks settled.
 PUBLISHED = "published"  # What `harvest.duckdb` stands on.
 PREVIOUS = "previous"  # The publication before it, which a reader may still have open.
 
+LAKE_DAMAGED = (
+    "A file of the lake is damaged or missing. Nothing is lost, and new decisions are kept. "
+    "To rebuild it and see them: harvest run"
+)
+
 
 class LakeFile(NamedTuple):
     name: str  # Relative to the lake: `<table>/<shelf>-<hash of the content>.parquet`.

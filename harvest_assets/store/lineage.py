@@ -10,7 +10,7 @@ from harvest_assets.store import lake
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database, connect, without_wildcards
-from harvest_assets.store.publish import LAKE_DAMAGED, publication_mark, publish, require_whole
+from harvest_assets.store.publish import publication_mark, publish, require_whole
 from harvest_assets.store.schema import sql_text
 from harvest_assets.store.upkeep import drop_damaged
 
@@ -66,7 +66,7 @@ def _raise_if_damaged(home: Home, error: duckdb.Error) -> None:
     drop_damaged(home)
     published = lake.read_listing(home, lake.PUBLISHED)
     if isinstance(error, duckdb.IOException) and not published.files:  # The listing went with the files.
-        raise HarvestError(LAKE_DAMAGED) from error
+        raise HarvestError(lake.LAKE_DAMAGED) from error
     require_whole(home, published)
 
 

@@ -7,17 +7,12 @@ from harvest_assets.store.atomic import replacing
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.lake import Listing
+from harvest_assets.store.lake import LAKE_DAMAGED, Listing
 from harvest_assets.store.lake_views import Database, copy_ledger_tables, create_settled_views, scratch_database
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.restoring import finish_swap
 from harvest_assets.store.schema import Published, sql_text
 from harvest_assets.store.tables import published_tables
-
-LAKE_DAMAGED = (
-    "A file of the lake is damaged or missing. Nothing is lost, and new decisions are kept. "
-    "To rebuild it and see them: harvest run"
-)
 
 
 def publish(home: Home, listing: Listing | None = None) -> None:

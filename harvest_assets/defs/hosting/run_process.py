@@ -8,7 +8,7 @@ from dagster._utils.hosted_user_process import recon_job_from_origin
 
 from harvest_assets.defs.launch import QUIET, first_failure, sole_run
 from harvest_assets.store.home import Home
-from harvest_assets.store.publish import LAKE_DAMAGED
+from harvest_assets.store.lake import LAKE_DAMAGED
 from harvest_assets.store.upkeep import drop_damaged
 from harvest_assets.work.daemon.activity import record_run
 
