@@ -5,6 +5,7 @@ from typing import Any
 import dagster as dg
 import yaml
 
+from harvest_assets.defs.storage_creation import create_postgres_tables, history_folder, schedules_folder
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
@@ -38,24 +39,28 @@ SHARED_CONFIGURATION: dict[str, Any] = {
 def open_instance(home: Home) -> dg.DagsterInstance:
     url = ClusterSettings.usable(home).postgres_url
     configuration = yaml.safe_dump(SHARED_CONFIGURATION | (postgres_storage(url) if url else _local_storage(home)))
-    with hold(home.lock_path("dagster-instance")):  # Two processes must not create its tables at once.
+    with hold(home.lock_path("dagster-instance")):  # Another process may write other settings meanwhile.
         write_if_changed(home.dagster / "dagster.yaml", f"# Harvest rewrites this file.\n{configuration}".encode())
         try:
-            return dg.DagsterInstance.from_config(str(home.dagster))
+            is_new = bool(url) and create_postgres_tables(_with_driver(url))
+            instance = dg.DagsterInstance.from_config(str(home.dagster))
+            if is_new:  # Marks the data migrations as done, without which Dagster takes slower queries.
+                instance.upgrade()
+                instance.reindex()
         except Exception as error:
             reason = str(error.__cause__ or error).strip().partition("\n")[0]
             place = "the database of cluster.postgres_url" if url else home.dagster
             raise HarvestError(f"Dagster cannot use its storage in {place}: {reason}") from error
-
-
-def history_folder(home: Home) -> str:
-    """Where Dagster keeps runs by default, and Harvest the events too."""
-    return str(home.dagster / "history")
+    return instance
 
 
 def postgres_storage(url: str) -> dict[str, Any]:
-    # dagster-postgres installs psycopg2, which SQLAlchemy no longer takes by default.
-    return {"storage": {"postgres": {"postgres_url": url.replace("postgresql:", "postgresql+psycopg2:", 1)}}}
+    return {"storage": {"postgres": {"postgres_url": _with_driver(url)}}}
+
+
+def _with_driver(url: str) -> str:
+    """dagster-postgres installs psycopg2, which SQLAlchemy no longer takes by default."""
+    return url.replace("postgresql:", "postgresql+psycopg2:", 1)
 
 
 def _local_storage(home: Home) -> dict[str, Any]:
@@ -66,5 +71,5 @@ def _local_storage(home: Home) -> dict[str, Any]:
         # One file for all runs is several times faster than the default of one per run.
         "event_log_storage": pooled("PooledEventLogStorage", history_folder(home)),
         "run_storage": pooled("PooledRunStorage", history_folder(home)),
-        "schedule_storage": pooled("PooledScheduleStorage", str(home.dagster / "schedules")),
+        "schedule_storage": pooled("PooledScheduleStorage", schedules_folder(home)),
     }

@@ -13,10 +13,13 @@ from pathlib import Path
 from harvest_tests.support.processes import eventually
 
 
-def program(name):
+def installed(name):
     """Debian keeps PostgreSQL's server programs off the PATH."""
-    found = shutil.which(name) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None)
-    if not found:
+    return shutil.which(name) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None)
+
+
+def program(name):
+    if not (found := installed(name)):
         raise SystemExit(f"{name} is not installed. On Debian: apt-get install postgresql redis-server")
     return str(found)
 

@@ -4,15 +4,9 @@ from typing import Any
 
 from dagster._serdes import ConfigurableClassData
 
-from harvest_assets.defs.instance import history_folder
 from harvest_assets.defs.pooled_storage import PooledEventLogStorage, PooledRunStorage
+from harvest_assets.defs.storage_creation import history_folder
 from harvest_assets.store.home import Home
-
-
-def _folder() -> str:
-    home = Home.from_env()
-    home.create()
-    return history_folder(home)
 
 
 class StoreRuns(PooledRunStorage):
@@ -22,7 +16,7 @@ class StoreRuns(PooledRunStorage):
 
     @classmethod
     def from_config_value(cls, inst_data: ConfigurableClassData | None, config_value: object) -> "StoreRuns":
-        return cls.from_local(_folder(), inst_data)
+        return cls.from_local(history_folder(Home.from_env()), inst_data)
 
 
 class StoreEvents(PooledEventLogStorage):
@@ -32,4 +26,4 @@ class StoreEvents(PooledEventLogStorage):
 
     @classmethod
     def from_config_value(cls, inst_data: ConfigurableClassData, config_value: object) -> "StoreEvents":
-        return cls(_folder(), inst_data)
+        return cls(history_folder(Home.from_env()), inst_data)
