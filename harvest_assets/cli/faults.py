@@ -5,6 +5,7 @@ import sqlite3
 
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
+from harvest_assets.store.ledger_damage import RESTORE_ADVICE, is_out_of_reach, shows_damage
 
 _FULL_BYTES = 8 * 2**20
 # Python, SQLite, DuckDB and Dagster each have their own class for it, but all pass on the system's words.
@@ -21,11 +22,11 @@ def explain(error: Exception, home: Home) -> str | None:
     if any(words in str(cause).lower() for cause in causes for words in _FULL_WORDS) or _is_full(home):
         return f"The disk that holds {home.root} is full. Nothing is lost: free some space and run this again."
     for cause in causes:
-        if isinstance(cause, sqlite3.DatabaseError) and _code(cause) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if isinstance(cause, sqlite3.Error) and shows_damage(cause):
             if cause is error:
-                return f"{home.ledger} is damaged ({cause}). Go back to a backup: harvest restore FILE --replace"
+                return f"{home.ledger} is damaged ({cause}). {RESTORE_ADVICE}"
             return f"Dagster's run history is damaged. Delete {home.dagster}, which holds nothing else, and run again."
-        if isinstance(cause, sqlite3.OperationalError) and _code(cause) != sqlite3.SQLITE_ERROR:
+        if isinstance(cause, sqlite3.Error) and is_out_of_reach(cause):
             return f"Cannot use the store in {home.root}: {cause}. Check its disk and permissions, and run again."
     if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
         return f"{error.strerror}: {error.filename}" if error.filename else f"{error}."
@@ -38,10 +39,6 @@ def _chain(error: BaseException | None) -> list[BaseException]:
         causes.append(error)
         error = error.__cause__ or error.__context__
     return causes
-
-
-def _code(error: sqlite3.Error) -> int:
-    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
 
 
 def _is_full(home: Home) -> bool:

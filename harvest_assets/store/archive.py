@@ -128,16 +128,15 @@ def archive_file(home: Home, original: Original, cursor: Generation, next_number
     return archive_file(home, original, Generation(cursor.transcript_id, number, ""), next_number)
 
 
-def copy_if_sound(source: Home, target: Home, generation: Generation) -> Generation | None:
+def copy_if_sound(source: Home, target: Home, generation: Generation) -> None:
     """Compresses it anew, since the source's file may have grown or been made again."""
     with suppress(UnreadableError):
         with open_archived(source, generation) as stream:
             if hashlib.file_digest(cast(io.BufferedReader, stream), "sha256").hexdigest() != generation.sha256:
-                return None
+                return
         with open_archived(source, generation) as stream:
             start = Generation(generation.transcript_id, generation.number, generation.source_path)
-            return _append(target, start, hashlib.sha256(), iter(lambda: stream.read(_BLOCK_BYTES), b""))
-    return None
+            _append(target, start, hashlib.sha256(), iter(lambda: stream.read(_BLOCK_BYTES), b""))
 
 
 def delete_archived(home: Home, transcript_id: str) -> None:

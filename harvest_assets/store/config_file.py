@@ -34,6 +34,12 @@ def unknown_keys(home: Home) -> list[str]:
     return [key for key in _written(home) if key not in known_keys()]
 
 
+def check_values(home: Home) -> None:
+    """Raises the error that names the first bad one."""
+    for section in dict.fromkeys(section for section, _ in known_keys().values()):
+        section.load(home)
+
+
 def get_value(home: Home, key: str) -> Any:
     section, field = _find(key)
     return _as_builtins(getattr(section.load(home), field.name))

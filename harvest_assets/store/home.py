@@ -62,6 +62,10 @@ class Home:
     def archive_files(self) -> Iterator[Path]:
         return self.archive.glob("??/*/*.zst")
 
+    def daily_digests(self) -> Iterator[Path]:
+        """Without the drafts beside them, which the user may have worked on."""
+        return self.digests.glob("????-??-??.*")
+
     def create(self) -> None:
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)

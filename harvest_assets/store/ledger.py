@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
+from harvest_assets.store.ledger_damage import RESTORE_ADVICE
 from harvest_assets.store.locks import hold
 from harvest_assets.store.restoring import finish_swap
 
@@ -48,11 +49,6 @@ def transaction(ledger: Ledger) -> Iterator[None]:
         yield
 
 
-def damage_in(ledger: Ledger) -> str | None:
-    verdict: str = ledger.execute("PRAGMA quick_check(1)").fetchone()[0]
-    return None if verdict == "ok" else " ".join(verdict.split())
-
-
 def get_state(ledger: Ledger, key: str) -> str | None:
     row = ledger.execute("SELECT value FROM state WHERE key = ?", (key,)).fetchone()
     return row[0] if row else None
@@ -82,8 +78,7 @@ def _migrate(home: Home, ledger: Ledger) -> None:
             on_a_worker = "On a cluster's worker that is right: run this on the host. " * home.archive.is_symlink()
             raise LostLedgerError(
                 f"{home.ledger} is missing or empty, but the archive holds transcripts. {on_a_worker}"
-                f"To start anew, move the files of {home.archive} away. To go back to a backup, leave them, keep a "
-                "copy in case they are newer, and run: harvest restore FILE --replace"
+                f"To start anew, move the files of {home.archive} away. {RESTORE_ADVICE}"
             )
         if current:
             with closing(sqlite3.connect(home.root / f"ledger.before-upgrade-{current}.sqlite")) as copy:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.home import Home
+from harvest_assets.store.ledger_damage import is_out_of_reach
 
 _NOT_CLEARED = "not-cleared"  # Once this file is gone, what the store's archive holds is the backup's.
 
@@ -42,7 +43,7 @@ def finish_swap(home: Home) -> None:
 
 def replaced_paths(home: Home) -> list[Path]:
     """What a restore deletes. The folders themselves stay: on a cluster they link to another file system."""
-    return [*home.archive.glob("[0-9a-f][0-9a-f]"), *home.lake.glob("*"), *home.digests.glob("*")]
+    return [*home.archive.glob("[0-9a-f][0-9a-f]"), *home.lake.glob("*"), *home.daily_digests()]
 
 
 def _waiting(home: Home) -> Home:
@@ -52,11 +53,11 @@ def _waiting(home: Home) -> Home:
 def _replace_ledger(staged: Home, home: Home) -> None:
     try:
         _copy_ledger(staged, home)
-    except sqlite3.OperationalError:
-        raise  # Locked, or the disk is full: the ledger is sound.
-    except sqlite3.DatabaseError:
-        for damaged in home.root.glob(f"{home.ledger.name}*"):
-            damaged.unlink()
+    except sqlite3.DatabaseError as error:
+        if is_out_of_reach(error):
+            raise
+        for suffix in ("-wal", "-shm", "-journal", ""):
+            Path(f"{home.ledger}{suffix}").unlink(missing_ok=True)
         _copy_ledger(staged, home)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from harvest_assets.store import progress
@@ -14,6 +15,7 @@ from harvest_assets.store.ledger import Ledger, get_state, set_state, transactio
 from harvest_assets.work.manifest import generations_of
 
 _DAMAGED = "damaged_archive"  # With their states, so that each is looked at again only after a change.
+_RESIZE = "UPDATE generations SET stored_bytes = ? WHERE transcript_id = ? AND number = ? AND sha256 = ?"
 
 
 def note_damage(home: Home, ledger: Ledger, read_all: bool = False, suspects: Collection[str] = ()) -> list[Generation]:
@@ -23,7 +25,9 @@ def note_damage(home: Home, ledger: Ledger, read_all: bool = False, suspects: Co
     def is_damaged(generation: Generation) -> bool:
         if not (read_all or generation.transcript_id in suspects or _key(generation) in known):
             return generation.is_lost(home)
-        return known.get(_key(generation)) == _state(home, ledger, generation) or generation.is_damaged(home)
+        if known.get(_key(generation)) == _state(home, ledger, generation):
+            return True
+        return generation.is_damaged(home) and not _adopt_recompressed(home, ledger, generation)
 
     looked_at: Iterable[Generation] = progress.through("Checking the archive", held, len(held)) if read_all else held
     if damaged := list(filter(is_damaged, looked_at)):
@@ -44,6 +48,18 @@ def note_damage(home: Home, ledger: Ledger, read_all: bool = False, suspects: Co
 def thought_sound(ledger: Ledger) -> list[Generation]:
     known = _known(ledger)
     return [generation for generation in _generations(ledger) if _key(generation) not in known]
+
+
+def _adopt_recompressed(home: Home, ledger: Ledger, generation: Generation) -> bool:
+    """A copy out of a backup may hold the same transcript in more or fewer bytes."""
+    try:
+        size = generation.path(home).stat().st_size
+    except OSError:
+        return False
+    if size in (0, generation.stored_bytes) or replace(generation, stored_bytes=size).is_damaged(home):
+        return False
+    ledger.execute(_RESIZE, (size, generation.transcript_id, generation.number, generation.sha256))
+    return True
 
 
 def _known(ledger: Ledger) -> dict[str, str]:

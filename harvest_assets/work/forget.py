@@ -13,6 +13,7 @@ from harvest_assets.store.lake_views import create_views, scratch_database, stre
 from harvest_assets.store.ledger import Ledger, set_state, transaction
 from harvest_assets.store.tables.transcripts import TURNS
 from harvest_assets.store.tracking import INTAKE_DUE, leave_out, untrack
+from harvest_assets.store.upkeep import drop_damaged
 from harvest_assets.work.days.turns import archived_events, turn_id
 from harvest_assets.work.manifest import entries_by_day
 from harvest_assets.work.removal import remove_transcripts
@@ -57,6 +58,7 @@ def forget(
     home: Home, ledger: Ledger, transcripts: Sequence[sqlite3.Row], project: str | None = None, at: str | None = None
 ) -> Forgotten:
     """Records it in the ledger. The caller holds the run lock, and runs the graph next to purge the files."""
+    drop_damaged(home)  # Their days are then built again, with the tombstones.
     claims = _claims_on_turns(home, ledger, {row["transcript_id"] for row in transcripts})
     sessions = {row["session_id"] for row in transcripts}
     holders, owners, at = _other_holders(home, claims), set(), at or stamp()

@@ -48,7 +48,7 @@ def preview_remining(home: Home) -> list[Change]:
     before, after = dict[str, Reading](), dict[str, Reading]()
     days = lake.listing_names(home, lake.day_listing("*", LAST_STAGE))
     for name in progress.through("Mining days again", days, len(days)):
-        if (day := lake.read_listing(home, name)).is_whole(home):
+        if (day := lake.read_listing(home, name)).is_sound(home):
             with scratch_database(home) as db:
                 create_views(db, home, day, lake_tables())
                 stored = db.execute(_STORED, {"name": LocalExtractor.name}).fetchall()

@@ -12,6 +12,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from harvest_assets.deliver.digest import files as digest_files
 from harvest_assets.store import restoring
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import MIGRATIONS, open_ledger
@@ -200,15 +201,30 @@ def test_a_damaged_ledger_is_not_backed_up(box, backup):
     assert not later.exists()
 
 
-@pytest.mark.parametrize("spoil", [Path.unlink, lambda path: path.write_bytes(b""), lambda path: rot(path, 0)])
+def garble_schema_format(path):
+    with path.open("r+b") as file:
+        file.seek(47)
+        file.write(b"\x55")
+
+
+def test_a_restore_passes_over_a_garbled_column_name(box, backup):
+    box.home.ledger.write_bytes(box.home.ledger.read_bytes().replace(b"web_searches", b"web_searchez"))
+    assert "could not tell what you spent" in remarks(box, backup)
+    assert archived_prompts(box) == ["One.", "Two."]
+
+
+@pytest.mark.parametrize(
+    "spoil", [Path.unlink, lambda path: path.write_bytes(b""), lambda path: rot(path, 0), garble_schema_format]
+)
 def test_a_lost_ledger_is_not_taken_for_a_new_store(box, backup, spoil):
     box.harvest("config", "set", "chunks.max_tokens", "900")
     box.harvest("backup", backup := box.root / "with-settings.tar")
     box.harvest("config", "unset", "chunks.max_tokens")
     spoil(box.home.ledger)
+    (own_copy := box.home.root / "ledger.sqlite.bak").touch()
     for arguments in (["status"], ["backup", box.root / "later.tar"], ["restore", backup]):
-        assert "--replace" in box.harvest(*arguments, exit_code=1).stderr
-    assert "could not tell what you forgot or untracked" in remarks(box, backup)
+        assert "--replace. Copy the store's archive folder first" in box.harvest(*arguments, exit_code=1).stderr
+    assert "could not tell what you forgot or untracked" in remarks(box, backup) and own_copy.exists()
     assert archived_prompts(box) == ["One.", "Two."] and box.json("config", "get", "chunks.max_tokens") != 900
 
 
@@ -280,6 +296,66 @@ def test_a_restore_brings_back_what_mirrored_deletions_dropped(box, backup):
     assert archived_prompts(box) == [] and "is now off" in remarks(box, backup)
     take_in(box.home)
     assert archived_prompts(box) == ["One.", "Two."]
+
+
+@pytest.mark.parametrize("deleted_before_the_backup", [False, True])
+def test_mirroring_drops_no_transcript_that_was_waiting_or_already_deleted(box, deleted_before_the_backup):
+    original = box.save(session := Session("one").says("One."))
+    take_all_in(box.home)
+    original.unlink() if deleted_before_the_backup else box.save(session.says("Two."))
+    box.harvest("status")
+    box.harvest("backup", backup := box.root / "backup.tar")
+    box.harvest("config", "set", "archive.mirror_deletions", "true")
+    original.unlink(missing_ok=True)
+    assert "is now off" in remarks(box, backup)
+    take_in(box.home)
+    assert archived_prompts(box) == ["One."]
+
+
+def test_drafts_outlast_a_restore_and_are_still_forgotten(box, backup):
+    draft = box.home.digests / "drafts/slow-tests.issue.md"
+    with open_ledger(box.home) as ledger:
+        digest_files.write(box.home, ledger, draft, b"Edited.", [Session("One.").id])
+    assert remarks(box, backup) == "" and draft.read_text() == "Edited."
+    box.harvest("forget", "--session", Session("One.").id, "--yes")
+    assert not draft.exists()
+
+
+@pytest.mark.parametrize("settings", ["budget = [", "redaction.patterns = 3"])
+def test_settings_that_could_not_be_restored_are_not_backed_up(box, settings):
+    box.home.create()
+    box.home.config.write_text(settings)
+    assert str(box.home.config) in box.harvest("backup", backup := box.root / "backup.tar", exit_code=1).stderr
+    assert not backup.exists()
+
+
+def test_a_backup_that_lost_its_settings_is_refused(box):
+    box.harvest("config", "set", "redaction.patterns", "secret")
+    box.harvest("backup", backup := box.root / "backup.tar")
+    with tarfile.open(backup) as whole, tarfile.open(partial := box.root / "partial.tar", "w") as rest:
+        for member in whole:
+            if member.name != "config.toml":
+                rest.addfile(member, whole.extractfile(member))
+    assert "missing or damaged" in box.harvest("restore", partial, "--replace", exit_code=1).stderr
+
+
+def test_a_bad_sector_in_the_archive_costs_the_backup_one_file(box, backup, monkeypatch):
+    failing = next(box.home.archive_files())
+
+    def with_bad_sector(opener):
+        def opening(path, *arguments, **options):
+            if path in (failing, str(failing)):
+                raise OSError(errno.EIO, "Input/output error")
+            return opener(path, *arguments, **options)
+
+        return opening
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", with_bad_sector(Path.open))
+        patch.setattr(tarfile, "bltn_open", with_bad_sector(open))
+        assert "1 archive file damaged" in box.harvest("backup", later := box.root / "later.tar").stderr
+    box.home = Home(box.root / "new")
+    assert "1 archive file damaged" in remarks(box, later) and len(archived_prompts(box)) == 1
 
 
 def test_a_second_store_leaves_the_exports_to_the_first(box):

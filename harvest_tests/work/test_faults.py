@@ -156,6 +156,22 @@ def test_a_run_that_meets_a_rotten_file_says_so_and_the_next_rebuilds_it(box):
     assert lineage(box) == clean_lineage(box)
 
 
+def test_doctor_finds_a_rotten_file_until_a_run_rebuilds_it(box):
+    box.ingest(Session("first").says("One."))
+    rot_unnoticed(box, "turns")
+    for _ in range(2):
+        assert "lake is damaged" in box.harvest("doctor", exit_code=1).stdout
+    box.harvest("run")
+    assert box.json("doctor")["healthy"] and box.column("select text from turns") == ["One."]
+
+
+def test_a_rotten_file_does_not_stop_forgetting(box):
+    box.ingest(parent := Session("parent").says("Private."), parent.fork("fork").says("Public."))
+    rot_unnoticed(box, "turns")
+    box.harvest("forget", "--session", parent.id, "--yes")
+    assert box.column("select text from turns") == ["Public."]
+
+
 def test_a_file_that_vanishes_or_grows_while_it_is_read(box, monkeypatch):
     vanishing, growing = Session("vanishing").says("Gone."), Session("growing").says("One.")
     archive_file = intake.archive_file
@@ -228,6 +244,21 @@ def test_a_damaged_archive_file_is_mended_from_its_original_or_by_hand(box):
     copy.write_bytes(sound)
     box.harvest("run")
     assert box.column("select text from turns") == ["One."]
+
+
+def test_an_archive_file_put_back_by_hand_may_be_compressed_differently(box):
+    session = Session("growing")
+    for prompt in ("One.", "Two."):
+        original = box.save(session.says(prompt))
+        take_all_in(box.home)
+    [copy] = box.home.archive_files()
+    in_two_frames = copy.read_bytes()
+    copy.unlink()
+    box.harvest("run")
+    assert len(copy.read_bytes()) < len(in_two_frames)
+    original.unlink()
+    copy.write_bytes(in_two_frames)
+    assert box.json("doctor")["healthy"]
 
 
 def test_damage_that_parsing_meets_is_mended_once_the_original_is_back(box):

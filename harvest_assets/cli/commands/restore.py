@@ -23,4 +23,4 @@ def command(home: Home, file: Path, replace: bool) -> None:
         for remark in restored.remarks:
             note(remark)
         do_pending_work(home, paid=False)
-    show(f"Restored {counted(restored.transcripts, 'transcript')} with their lessons and decisions into {home.root}.")
+    show(f"Restored {counted(restored.transcripts, 'transcript')}, with the lessons and decisions, into {home.root}.")

@@ -46,8 +46,7 @@ def redact_drafts(home: Home, redact: Callable[[str], str]) -> None:
 
 
 def drop_digests(home: Home, ledger: Ledger) -> None:
-    """Drafts stay, since the user may have worked on them."""
-    for path in home.digests.glob("????-??-??.*"):
+    for path in home.daily_digests():
         path.unlink()
     ledger.execute("DELETE FROM digest_sources WHERE NOT instr(file, '/')")
     ledger.execute("UPDATE digest_days SET built_from = NULL")

@@ -12,7 +12,12 @@ def write_checksums(backup: Home) -> Path:
 
 
 def match_checksums(backup: Home) -> bool:
-    return _path(backup).is_file() and set(_lines(backup)) <= set(_path(backup).read_bytes().splitlines(keepends=True))
+    """A later version may list more files."""
+    if not _path(backup).is_file():
+        return False
+    names = tuple(f"  {path.name}\n".encode() for path in (backup.ledger, backup.config))
+    listed = _path(backup).read_bytes().splitlines(keepends=True)
+    return set(_lines(backup)) == {line for line in listed if line.endswith(names)}
 
 
 def _path(backup: Home) -> Path:

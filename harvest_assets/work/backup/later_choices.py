@@ -5,6 +5,7 @@ import sqlite3
 from harvest_assets.store.config_file import merge_settings
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
+from harvest_assets.store.ledger_damage import is_out_of_reach
 from harvest_assets.store.tracking import Tracking
 from harvest_assets.work.forget import forget, transcripts_of_project
 
@@ -25,6 +26,8 @@ _WRITTEN_OUTSIDE = (
     "INSERT OR REPLACE INTO main.exports SELECT * FROM live.exports",
     "INSERT OR REPLACE INTO main.exported_files SELECT * FROM live.exported_files",
 )
+# Drafts stay, and `forget` must still find them.
+_DRAFTED = ("INSERT OR IGNORE INTO main.digest_sources SELECT * FROM live.digest_sources WHERE instr(file, '/')",)
 # They get new ids, since the backup may be of another store.
 _SPENT = (
     """
@@ -53,6 +56,8 @@ def keep_later_choices(home: Home, staged: Home, in_use: bool) -> list[str]:
         # After forgetting, which untracks a project that the user may have tracked again.
         for what, statements in {"untracked": _TRACKED, "spent": _SPENT, "exported": _WRITTEN_OUTSIDE}.items():
             carried[what] = _carry(home, staged, statements, in_use)
+        if any(home.digests.glob("drafts/*")) and not _carry(home, staged, _DRAFTED, in_use):
+            remarks.append(f"`forget` may miss the drafts in {home.digests / 'drafts'}: their sources were lost.")
         restored.execute("UPDATE exports SET due = 1")
         if tracked_before - _tracked(restored):
             remarks.append("Tracking stays as this store has it, not as the backup does. See: harvest projects")
@@ -74,9 +79,9 @@ def _carry(home: Home, staged: Home, statements: tuple[str, ...], in_use: bool) 
             with transaction(restored):
                 for statement in statements:
                     restored.execute(statement, {"in_use": in_use})
-    except sqlite3.OperationalError:
-        raise
-    except sqlite3.DatabaseError:
+    except sqlite3.DatabaseError as error:
+        if is_out_of_reach(error):
+            raise
         return False
     return True
 

@@ -12,7 +12,7 @@ from harvest_assets.store.ledger import get_state, open_ledger
 from harvest_assets.store.settings.reading import ArchiveSettings
 from harvest_assets.work.backup.save import SAVED_FROM
 
-_ORIGINALS = "SELECT path FROM files WHERE archived AND transcript_id NOT NULL AND NOT imported"
+_ORIGINALS = "SELECT path FROM transcripts t LEFT JOIN files USING (transcript_id) WHERE NOT t.imported"
 
 
 def drop_foreign_exports(home: Home, staged: Home) -> list[str]:
@@ -34,7 +34,7 @@ def spare_absent_transcripts(staged: Home) -> list[str]:
     if not ArchiveSettings.load(staged).mirror_deletions:
         return []
     with open_ledger(staged) as ledger:
-        if all(os.path.lexists(path) for (path,) in ledger.execute(_ORIGINALS).fetchall()):
+        if all(path and os.path.lexists(path) for (path,) in ledger.execute(_ORIGINALS).fetchall()):
             return []
     set_value(staged, "archive.mirror_deletions", "false")
     return ["archive.mirror_deletions is now off: it would drop the transcripts whose files are not here."]

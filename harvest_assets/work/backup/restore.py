@@ -11,6 +11,7 @@ from harvest_assets.store.archive import copy_if_sound
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import LostLedgerError, NewerStoreError, open_ledger, set_state
+from harvest_assets.store.ledger_damage import RESTORE_ADVICE
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.restoring import replaced_paths, swap_in
 from harvest_assets.store.tracking import INTAKE_DUE
@@ -24,7 +25,6 @@ _HAS_BEEN_USED = """
 SELECT EXISTS (SELECT 1 FROM transcripts) OR EXISTS (SELECT 1 FROM learnings)
     OR EXISTS (SELECT 1 FROM forgotten_sessions) OR EXISTS (SELECT 1 FROM forgotten_projects)
 """
-_RESIZE = "UPDATE generations SET stored_bytes = ? WHERE transcript_id = ? AND number = ?"
 _NOT_WHOLE = (tarfile.TarError, EOFError, OSError, zlib.error, lzma.LZMAError, sqlite3.DatabaseError)
 
 
@@ -39,7 +39,7 @@ def restore(home: Home, source: Path, replace: bool) -> Restored:
     with home.run_lock(), home.scratch() as folder:
         in_use = _is_in_use(home)
         if (in_use or replaced_paths(home)) and not replace:
-            raise HarvestError(f"{home.root} is in use, and restoring would discard what it holds. Add --replace.")
+            raise HarvestError(f"{home.root} is in use, and restoring would discard what it holds. {RESTORE_ADVICE}")
         _unpack(source, staged := Home(Path(folder, "backup")))
         remarks = _check_archive(home, source, staged, in_use)
         remarks += [] if in_use else drop_foreign_exports(home, staged)
@@ -84,8 +84,7 @@ def _check_archive(home: Home, source: Path, staged: Home, in_use: bool) -> list
     with open_ledger(staged) as ledger:
         saved_sound = set(thought_sound(ledger))
         for generation in note_damage(staged, ledger, read_all=True):
-            if copy := copy_if_sound(home, staged, generation):
-                ledger.execute(_RESIZE, (copy.stored_bytes, copy.transcript_id, copy.number))
+            copy_if_sound(home, staged, generation)
         damaged = note_damage(staged, ledger)
     if in_use and (rotten := saved_sound.intersection(damaged)):
         raise HarvestError(

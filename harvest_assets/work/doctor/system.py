@@ -5,11 +5,14 @@ import sqlite3
 from collections.abc import Iterator
 
 from harvest_assets.curate.similarity import models_present
-from harvest_assets.store.config_file import known_keys, unknown_keys
+from harvest_assets.store import lake
+from harvest_assets.store.config_file import check_values, unknown_keys
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, damage_in, open_ledger
+from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.ledger_damage import RESTORE_ADVICE, damage_in
 from harvest_assets.store.phrases import counted
+from harvest_assets.store.upkeep import drop_damaged
 from harvest_assets.work.archive_damage import note_damage
 from harvest_assets.work.daemon.activity import read_activity
 from harvest_assets.work.daemon.process import running_daemon
@@ -18,8 +21,7 @@ from harvest_assets.work.doctor.findings import Finding
 from harvest_assets.work.manifest import generations_of
 
 _LEAST_FREE_BYTES = 500 * 10**6  # The models alone take over 300 MB.
-_RESTORE = "Restore a backup: harvest restore FILE --replace"
-_MEND = "`harvest run` makes them again from the agents' files. Where those are gone, copy them out of a backup."
+_MEND = "`harvest run` makes them again from tracked files of the agents. Otherwise copy them out of a backup."
 
 
 def examine_store(home: Home) -> Iterator[Finding]:
@@ -30,7 +32,7 @@ def examine_store(home: Home) -> Iterator[Finding]:
     except HarvestError as error:
         yield Finding("problem", "store", "It cannot be opened.", str(error))
     except sqlite3.DatabaseError as error:
-        yield Finding("problem", "store", f"{home.ledger} cannot be read ({error}).", _RESTORE)
+        yield Finding("problem", "store", f"{home.ledger} cannot be read ({error}).", RESTORE_ADVICE)
 
 
 def examine_machine(home: Home, store_is_usable: bool) -> Iterator[Finding]:
@@ -43,8 +45,7 @@ def examine_machine(home: Home, store_is_usable: bool) -> Iterator[Finding]:
 
 def _settings(home: Home) -> Finding:
     try:
-        for section in dict.fromkeys(section for section, _ in known_keys().values()):
-            section.load(home)
+        check_values(home)
         unknown = unknown_keys(home)
     except HarvestError as error:
         return Finding("problem", "settings", "They cannot be read.", str(error))
@@ -55,10 +56,13 @@ def _settings(home: Home) -> Finding:
 
 def _store(home: Home, ledger: Ledger) -> Finding:
     if verdict := damage_in(ledger):
-        return Finding("problem", "store", f"{home.ledger} is damaged ({verdict}).", _RESTORE)
+        return Finding("problem", "store", f"{home.ledger} is damaged ({verdict}).", RESTORE_ADVICE)
     if damaged := note_damage(home, ledger, read_all=True):
         text = f"The archive has {counted(len(damaged), 'file')} damaged or missing, such as {damaged[0].path(home)}."
         return Finding("problem", "store", text, _MEND)
+    drop_damaged(home)
+    if not lake.read_listing(home, lake.PUBLISHED).is_whole(home):
+        return Finding("problem", "store", "A file of the lake is damaged or missing.", "To rebuild it: harvest run")
     return Finding("ok", "store", f"{home.root} holds {counted(len(generations_of(ledger)), 'transcript')}.")
 
 
