@@ -51,6 +51,10 @@ class Home:
         return self.root / "digests"
 
     @property
+    def drafts(self) -> Path:
+        return self.digests / "drafts"
+
+    @property
     def dagster(self) -> Path:
         return self.root / "dagster"
 

@@ -38,7 +38,7 @@ def purge(home: Home, ledger: Ledger, session_ids: Collection[str]) -> None:
 
 
 def redact_drafts(home: Home, redact: Callable[[str], str]) -> None:
-    for path in filter(Path.is_file, home.digests.glob("drafts/*")):
+    for path in filter(Path.is_file, home.drafts.glob("*")):
         text = path.read_text("utf-8", "replace")
         # One that is not UTF-8 would be garbled by writing it back.
         if not {"\0", "\ufffd"} & set(text) and (hidden := redact(text)) != text:

@@ -51,7 +51,7 @@ def find_finding(home: Home, slug: str, day: date | None) -> Finding:
 def write_draft(home: Home, finding: Finding, form: Form | None) -> Draft:
     if not (form := form or _USUAL_FORM.get(finding.destination)):
         raise HarvestError(f"{finding.slug} needs no action. To route it anyway, add --as lesson, skill or issue.")
-    path = home.digests / "drafts" / f"{finding.slug}.{_SUFFIXES[form]}"
+    path = home.drafts / f"{finding.slug}.{_SUFFIXES[form]}"
     if is_new := not path.exists():
         text = {"lesson": _lesson, "skill": _skill, "issue": _issue}[form](finding)
         with open_ledger(home) as ledger:

@@ -15,7 +15,7 @@ def match_checksums(backup: Home) -> bool:
     """A later version may list more files."""
     if not _path(backup).is_file():
         return False
-    names = tuple(f"  {path.name}\n".encode() for path in (backup.ledger, backup.config))
+    names = tuple(f"  {path.name}\n".encode() for path in _hashed(backup))
     listed = _path(backup).read_bytes().splitlines(keepends=True)
     return set(_lines(backup)) == {line for line in listed if line.endswith(names)}
 
@@ -24,9 +24,13 @@ def _path(backup: Home) -> Path:
     return backup.root / "SHA256SUMS"
 
 
+def _hashed(backup: Home) -> tuple[Path, ...]:
+    return backup.ledger, backup.config
+
+
 def _lines(backup: Home) -> list[bytes]:
     lines = []
-    for path in filter(Path.exists, (backup.ledger, backup.config)):
+    for path in filter(Path.exists, _hashed(backup)):
         with path.open("rb") as file:
             lines.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.name}\n".encode())
     return lines

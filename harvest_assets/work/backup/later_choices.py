@@ -56,8 +56,8 @@ def keep_later_choices(home: Home, staged: Home, in_use: bool) -> list[str]:
         # After forgetting, which untracks a project that the user may have tracked again.
         for what, statements in {"untracked": _TRACKED, "spent": _SPENT, "exported": _WRITTEN_OUTSIDE}.items():
             carried[what] = _carry(home, staged, statements, in_use)
-        if any(home.digests.glob("drafts/*")) and not _carry(home, staged, _DRAFTED, in_use):
-            remarks.append(f"`forget` may miss the drafts in {home.digests / 'drafts'}: their sources were lost.")
+        if any(home.drafts.glob("*")) and not _carry(home, staged, _DRAFTED, in_use):
+            remarks.append(f"`forget` may miss the drafts in {home.drafts}: their sources were lost.")
         restored.execute("UPDATE exports SET due = 1")
         if tracked_before - _tracked(restored):
             remarks.append("Tracking stays as this store has it, not as the backup does. See: harvest projects")
