@@ -16,9 +16,8 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import MIGRATIONS, Ledger
 from harvest_assets.store.own_output import marked
 
-START_LESSONS, START_TOKENS = 5, 400
 PROMPT_LESSONS, PROMPT_TOKENS = 3, 300
-_MOST_CONSIDERED = 100
+_MOST_CONSIDERED = 500
 _HEADING = "# Lessons from this user's earlier sessions"
 _WAIT_SECONDS = 0.1
 
@@ -58,15 +57,18 @@ def run_hook(home: Home, name: str, event: dict[str, Any]) -> dict[str, Any] | N
     return answer and {"hookSpecificOutput": {"hookEventName": hook.event, **answer}}
 
 
-def opening_lessons(ledger: Ledger, project: str | None, folder: Path) -> list[Lesson]:
-    """The strongest. One about a certain file waits for a prompt that fits."""
-    general = [lesson for lesson in strongest(ledger, project, _MOST_CONSIDERED) if not lesson.project_files()]
-    return within_budget(_unsaid(general, folder), START_TOKENS, START_LESSONS)
+def opening_lessons(home: Home, ledger: Ledger, project: str | None, folder: Path) -> list[Lesson]:
+    """All of them, or the strongest that fit the budget."""
+    from harvest_assets.store.settings.delivery import DeliverySettings
+
+    lessons = _unsaid(list(strongest(ledger, project, _MOST_CONSIDERED)), folder)
+    return within_budget(lessons, DeliverySettings.load(home).session_tokens, _MOST_CONSIDERED)
 
 
 def _at_session_start(call: Call) -> dict[str, Any] | None:
-    # Chosen before those already given are dropped, or each resume would bring five more.
-    return _deliver(call, _not_yet_given(call, opening_lessons(call.ledger, call.project, _started_in(call))))
+    # Chosen before those already given are dropped, or each resume would bring more.
+    opening = opening_lessons(call.home, call.ledger, call.project, _started_in(call))
+    return _deliver(call, _not_yet_given(call, opening))
 
 
 def _on_prompt(call: Call) -> dict[str, Any] | None:

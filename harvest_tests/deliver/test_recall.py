@@ -103,9 +103,9 @@ def test_no_query_is_a_syntax_error(box, project):
 
 
 def test_hooks_give_each_lesson_once_in_a_session(box, project):
-    assert hook(box, "session-start", project) == {PNPM, MIGRATIONS, SPELLING}
+    assert hook(box, "session-start", project) == {PNPM, MIGRATIONS, SCHEMA, SPELLING}
     assert hook(box, "session-start", project, source="resume") == set()
-    assert hook(box, "prompt", project, prompt="install the package, then edit schema.ts") == {SCHEMA}
+    assert hook(box, "prompt", project, prompt="install the package, then edit schema.ts") == set()
     assert hook(box, "prompt", project, "s2", prompt="install the date-fns package") == {PNPM}
     assert hook(box, "session-start", box.root, "s3") == {SPELLING}
     assert hook(box, "session-start", box.home.model_calls, "s4") == set()
@@ -124,9 +124,9 @@ def test_hooks_leave_out_what_the_instruction_files_hold(box, project):
     (project / "AGENTS.md").write_text("* **Always** install packages with `pnpm`,\n  not npm\n")
     box.put(".claude/CLAUDE.md", "@style.md")
     box.put(".claude/style.md", "Be brief. British spelling in all comments.")
-    assert hook(box, "session-start", project) == {MIGRATIONS}
+    assert hook(box, "session-start", project) == {MIGRATIONS, SCHEMA}
     (project / "CLAUDE.md").write_text("This file hides AGENTS.md.")
-    assert hook(box, "session-start", project, "s2") == {MIGRATIONS, PNPM}
+    assert hook(box, "session-start", project, "s2") == {MIGRATIONS, PNPM, SCHEMA}
     box.harvest("export", "rules", "--project", project)
     assert hook(box, "session-start", project, "s3") == set()
 

@@ -34,7 +34,7 @@ def command(home: Home, agent: str, project: str, rules: bool | None, yes: bool,
         changes = [step.change for step in plan_connect(home, ledger, agent) if step.change]
         show_changes(changes, context=1)  # The lines around may hold other servers' keys.
         served = served_project(ledger, project)
-        _list_lessons(ledger, agent, served)
+        _list_lessons(home, ledger, agent, served)
         if changes and not (yes or dry_run):
             confirm(f"Connect {AGENT_NAMES[agent]}?")
         if not dry_run:
@@ -45,11 +45,11 @@ def command(home: Home, agent: str, project: str, rules: bool | None, yes: bool,
             _offer_rules(home, ledger, agent, served, wanted=bool(rules), may_ask=not yes, dry_run=dry_run)
 
 
-def _list_lessons(ledger: Ledger, agent: str, project: str | None) -> None:
+def _list_lessons(home: Home, ledger: Ledger, agent: str, project: str | None) -> None:
     from harvest_assets.deliver.hooks import opening_lessons
     from harvest_assets.deliver.recall import strongest
 
-    opening = opening_lessons(ledger, project, Path(project or ".").absolute()) if agent == "claude" else []
+    opening = opening_lessons(home, ledger, project, Path(project or ".").absolute()) if agent == "claude" else []
     others = [lesson for lesson in strongest(ledger, project) if lesson not in opening]
     place = f"in {project}" if project else "in folders that are not tracked, like this one"
     if not opening and not others:

@@ -1,0 +1,10 @@
+"""Settings for what agents are given."""
+
+from harvest_assets.store.settings import Section
+from harvest_assets.store.settings.values import setting
+
+
+class DeliverySettings(Section):
+    table = "delivery"
+    # Claude Code shows the model only a preview of a hook's answer that is over 10,000 characters.
+    session_tokens: int = setting(1500, "How many tokens of lessons a session starts with.", ge=0, le=2300)
