@@ -5,8 +5,8 @@ from difflib import SequenceMatcher
 from functools import cache
 from importlib.resources import files
 
-from harvest_assets.curate.similarity.embedding import is_common_word
 from harvest_assets.curate.similarity.wording import Wording, read_wording, stem
+from harvest_assets.models.embedding import is_common_word
 
 Choice = dict[str, str]
 """Alternatives that exclude each other: the stem of each spelling, and the alternative it names."""

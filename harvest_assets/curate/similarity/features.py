@@ -6,9 +6,9 @@ from difflib import SequenceMatcher
 from functools import partial
 
 from harvest_assets.curate.similarity.contrast import chooses_differently, flipped_terms, numbers_differ
-from harvest_assets.curate.similarity.embedding import embed
 from harvest_assets.curate.similarity.nli import Logits, infer
 from harvest_assets.curate.similarity.wording import Wording, stem
+from harvest_assets.models.embedding import embed
 
 Features = dict[str, float]
 

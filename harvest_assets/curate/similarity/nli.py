@@ -7,7 +7,7 @@ from functools import cache
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
-from harvest_assets.curate.similarity.hub import NLI, load_tokenizer, opening
+from harvest_assets.models.hub import NLI, load_tokenizer, opening
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from harvest_assets.curate.similarity.hub import EMBEDDER, opening
+from harvest_assets.models.hub import EMBEDDER, opening
 
 EMBED = "from harvest_assets.curate.similarity import *; print(models_present(), embed(['a']).shape)"
 
