@@ -13,6 +13,18 @@ from harvest_assets.cli import commands
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import plain
 
+_EVERYDAY = ("audit", "review", "lessons", "connect", "impact", "web")
+# These are listed by name alone. A command that is named nowhere here comes under "Other".
+_GROUPS = {
+    "Starting": "demo setup doctor status",
+    "Lessons": "add edit promote reject merge split resolve pin guard undo why",
+    "Mining": "track untrack projects assign run backfill read import remine spend daemon",
+    "Looking": "search sessions digest route research sql ui",
+    "Agents": "recall export disconnect",
+    "Store": "config backup restore verify forget uninstall",
+}
+_PLUMBING = ("hook", "mcp", "statusline", "worker")  # Other programs start these.
+
 
 class _Commands(click.Group):
     """Imports only the command that was asked for, and turns expected faults into one sentence."""
@@ -23,6 +35,16 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = self._modules().get(cmd_name)
         return importlib.import_module(f"{commands.__name__}.{module}").command if module else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rest = [name for name in self.list_commands(ctx) if name not in _EVERYDAY + _PLUMBING]
+        groups = {title: [name for name in names.split() if name in rest] for title, names in _GROUPS.items()}
+        groups["Other"] = [name for name in rest if not any(name in names for names in groups.values())]
+        everyday = {name: command for name in _EVERYDAY if (command := self.get_command(ctx, name))}
+        with formatter.section("Everyday commands"):
+            formatter.write_dl([(name, command.get_short_help_str(200)) for name, command in everyday.items()])
+        with formatter.section("More commands (harvest COMMAND --help)"):
+            formatter.write_dl([(title, ", ".join(names)) for title, names in groups.items() if names])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -50,9 +72,9 @@ class _Commands(click.Group):
 @click.version_option(package_name="harvest")
 @click.pass_context
 def main(ctx: click.Context) -> None:
-    """Turn your coding agents' transcripts into a few lessons with evidence, and hand them back.
+    """Find what you keep telling your coding agents, and turn it into a rulebook with evidence.
 
-    New here? Try `harvest demo`, then `harvest setup`.
+    New here? Try `harvest demo`, then `harvest audit` in one of your repositories.
     """
     gc.set_threshold(50_000)  # Imports and parsing make many objects and few cycles.
     atexit.register(gc.freeze)  # Spares the exit a last search for them.

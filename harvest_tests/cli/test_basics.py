@@ -1,10 +1,12 @@
 """Mistakes, settings, SQL, and what reaches the terminal."""
 
+import re
 import subprocess
 import sys
 
 import pytest
 
+from harvest_assets.cli import main
 from harvest_tests.support.sessions import PROJECT, Session
 
 HEAVY = {"dagster", "polars", "duckdb", "numpy", "anthropic", "onnxruntime", "torch", "mcp", "pydantic", "rich"}
@@ -113,3 +115,13 @@ def test_the_local_models_leave_no_telemetry_in_the_home_folder(box):
         assert add.wait() == 0
     assert box.column("select count(*) from candidates") == [2]
     assert list(box.user_home.rglob("*")) == [lessons]
+
+
+def test_help_leads_with_the_everyday_commands_and_hides_only_plumbing(box):
+    everyday, _, rest = box.harvest("--help").stdout.partition("Everyday commands:")[2].partition("More commands")
+    first = re.findall(r"^  (\w+)", everyday, re.MULTILINE)
+    listed = {*first, *re.findall(r"\w+", rest)}
+    hidden = set(main.list_commands(None)) - listed
+    assert first[-5:] == ["review", "lessons", "connect", "impact", "web"]
+    assert hidden == {"hook", "mcp", "statusline", "worker"}
+    assert all("Usage:" in box.harvest(name, "--help").stdout for name in hidden)
