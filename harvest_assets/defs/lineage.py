@@ -16,7 +16,9 @@ def provenance_edges(store: LockedStore) -> dg.MaterializeResult[None]:
     return dg.MaterializeResult(metadata={"dagster/row_count": write_edges(store.home)})
 
 
-@dg.asset(deps=[provenance_edges], group_name="lessons", kinds={"duckdb"}, metadata=table_metadata(SESSIONS))
+@dg.asset(
+    deps=[provenance_edges, "search_index"], group_name="lessons", kinds={"duckdb"}, metadata=table_metadata(SESSIONS)
+)
 def lineage_db(store: LockedStore) -> dg.MaterializeResult[None]:
     """`harvest.duckdb`, built aside and swapped in. The schema shown is that of `sessions`, the root of its tables."""
     from harvest_assets.work.publication import publish_run

@@ -1,6 +1,5 @@
 """Lists sessions, for the CLI, MCP, the web page and the vault."""
 
-from collections.abc import Sequence
 from datetime import datetime
 
 from harvest_assets.store.lake_views import Database
@@ -14,10 +13,6 @@ WHERE ($project IS NULL OR s.project = $project) AND ($since::TIMESTAMPTZ IS NUL
   AND NOT ($unresolved AND s.project IS NOT NULL)
 ORDER BY s.started_at DESC, s.session_id
 """
-_OPENINGS = """
-SELECT session_id, arg_min(left(text, 200), (ts, seq)) FROM turns
-WHERE speaker = 'human' AND session_id IN (SELECT unnest($ids::VARCHAR[])) GROUP BY session_id
-"""
 
 
 def list_sessions(
@@ -25,8 +20,3 @@ def list_sessions(
 ) -> list[Row]:
     """Newest first."""
     return fetch(db, _SESSIONS, {"project": project, "since": since, "unresolved": unresolved})
-
-
-def opening_prompts(db: Database, sessions: Sequence[Row]) -> dict[str, str]:
-    """By id, the start of each one's first prompt, which stands in for a title."""
-    return dict(db.execute(_OPENINGS, {"ids": [session["session_id"] for session in sessions]}).fetchall())

@@ -43,6 +43,10 @@ class Home:
         return self.root / "harvest.duckdb"
 
     @property
+    def search_index(self) -> Path:
+        return self.root / "search.sqlite"
+
+    @property
     def config(self) -> Path:
         return self.root / "config.toml"
 
@@ -65,6 +69,10 @@ class Home:
 
     def archive_files(self) -> Iterator[Path]:
         return self.archive.glob("??/*/*.zst")
+
+    def search_files(self) -> list[Path]:
+        """The index, after its log: a log without its database would be applied to the next one."""
+        return sorted(self.root.glob(f"{self.search_index.name}*"), reverse=True)
 
     def daily_digests(self) -> Iterator[Path]:
         """Without the drafts beside them, which the user may have worked on."""

@@ -43,7 +43,7 @@ def finish_swap(home: Home) -> None:
 
 def replaced_paths(home: Home) -> list[Path]:
     """What a restore deletes. The folders themselves stay: on a cluster they link to another file system."""
-    return [*home.archive.glob("[0-9a-f][0-9a-f]"), *home.lake.glob("*"), *home.daily_digests()]
+    return [*home.archive.glob("[0-9a-f][0-9a-f]"), *home.lake.glob("*"), *home.daily_digests(), *home.search_files()]
 
 
 def _waiting(home: Home) -> Home:

@@ -19,7 +19,7 @@ FACTS = [
     Column("agent_version", str, "The agent's version, as last recorded."),
     Column("branch", str, "The git branch, as last recorded."),
     Column("model", str, "The model, as last recorded."),
-    Column("title", str, "The agent's title for the session."),
+    Column("title", str, "The agent's title for the session, or else one made from its opening."),
     Column("headless", bool, "A script ran the agent, so a program may have written the prompts."),
 ]
 
@@ -144,9 +144,13 @@ SESSIONS = Table(
     ],
 )
 
+_TITLED_SESSIONS = """
+SELECT s.* REPLACE (coalesce(s.title, t.title) AS title)
+FROM lake.sessions s LEFT JOIN lake.session_titles t USING (session_id) ORDER BY started_at, session_id
+"""
 _VIEWED = (RAW_TRANSCRIPTS, TURNS, TOOL_CALLS, TOKEN_USAGE, SKIPPED_RECORDS)
 LAKE = (*_VIEWED, TRANSCRIPT_FACTS, FILE_MENTIONS, COPIES, SESSIONS)
 PUBLISHED = (
-    Published(SESSIONS, "FROM lake.sessions ORDER BY started_at, session_id"),
+    Published(SESSIONS, _TITLED_SESSIONS),
     *(Published(table, f"FROM lake.{table.name}", view=True) for table in _VIEWED),
 )

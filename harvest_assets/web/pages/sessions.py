@@ -5,7 +5,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from harvest_assets.deliver.sessions import list_sessions, opening_prompts
+from harvest_assets.deliver.sessions import list_sessions
 from harvest_assets.store.lineage import fetch, read_lineage
 from harvest_assets.web.site import Paged, page_number, paged, render, site_of
 
@@ -28,9 +28,8 @@ def all_sessions(request: Request) -> Response:
     with read_lineage(site_of(request).home) as db:
         sessions = list_sessions(db)
         page = paged(request, [session for session in sessions if not project or session["project"] == project])
-        openings = opening_prompts(db, page.rows)
     projects = sorted({session["project"] for session in sessions} - {None})
-    return render(request, "sessions.html", page=page, openings=openings, projects=projects, project=project)
+    return render(request, "sessions.html", page=page, projects=projects, project=project)
 
 
 def one_session(request: Request) -> Response:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from harvest_assets.curate.briefs import list_briefs
-from harvest_assets.deliver.sessions import opening_prompts
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import Row, fetch
 
@@ -49,8 +48,7 @@ def read_contents(db: Database, project: str | None) -> Contents:
     sessions, findings, learnings, quotes = (
         fetch(db, query, {"project": project}) for query in (_SESSIONS, _FINDINGS, _LEARNINGS, _QUOTES)
     )
-    openings = opening_prompts(db, sessions)
-    sessions = [row | {"name": row["title"] or openings.get(row["session_id"]) or row["agent"]} for row in sessions]
+    sessions = [row | {"name": row["title"] or row["agent"]} for row in sessions]
     finding_ids, session_ids = {row["candidate_id"] for row in findings}, {row["session_id"] for row in sessions}
     references = [row for row in fetch(db, _REFERENCES) if row["candidate_id"] in finding_ids]
     discussions = [row for row in fetch(db, _DISCUSSIONS) if row["session_id"] in session_ids]

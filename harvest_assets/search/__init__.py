@@ -1,0 +1,1 @@
+"""Finds sessions by their words, and opens them at a turn."""

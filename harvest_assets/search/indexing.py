@@ -1,0 +1,222 @@
+"""Brings the index up to the lake. Only changed transcripts are read, and only their changed turns are written."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harvest_assets.search.index import (
+    PARTS,
+    SCHEMA,
+    VERSION,
+    Index,
+    OutdatedIndexError,
+    delete_index,
+    rowids,
+    version_of,
+    with_index,
+)
+from harvest_assets.search.titles import OPENING_TURNS, commit_subject, title_from
+from harvest_assets.search.words import with_gaps
+from harvest_assets.store import lake
+from harvest_assets.store.home import Home
+from harvest_assets.store.lake import Listing
+from harvest_assets.store.lake_views import Database, open_lake, stream_rows
+from harvest_assets.store.ledger import get_state, open_ledger, set_state, transaction
+from harvest_assets.store.locks import hold
+from harvest_assets.store.publish import require_whole
+from harvest_assets.store.settle import settle
+from harvest_assets.store.tables.titles import SESSION_TITLES
+from harvest_assets.store.tables.transcripts import COPIES, SESSIONS, TOOL_CALLS, TURNS
+
+_BATCH_TURNS = 50_000  # Days are read together up to this many turns, which are sorted in memory.
+_LISTING, _SCRUB_DUE = "listing", "scrub_due"
+_ERROR = r"(?m)^[\s\-\[]*(?:FAIL|ERROR|[Ee]rror\b|fatal:|panic:|Traceback|npm ERR)|\w(?:Error|Exception):|: error\b"
+_TURNS = (Path(__file__).parent / "turns.sql").read_text("utf-8")
+_COPIES = "SELECT transcript_id, bit_xor(hash(copy_id)) FROM lake.copies GROUP BY ALL"
+_SESSIONS = "SELECT session_id, project, agent, title, epoch(started_at), epoch(ended_at) FROM lake.sessions"
+_INSERT = f"""
+INSERT INTO turns (rowid, {", ".join(PARTS)}, turn_id, at, digest)
+VALUES (?1, {", ".join(f"iif(?2 = '{part}', ?3, NULL)" for part in PARTS)}, ?4, ?5, ?6)
+"""
+_NOTE_TRANSCRIPT = """
+INSERT INTO transcripts (transcript_id, session_id, subagent, fingerprint) VALUES (?, ?, ?, ?)
+ON CONFLICT DO UPDATE SET
+    session_id = excluded.session_id, subagent = excluded.subagent, fingerprint = excluded.fingerprint, title = NULL
+"""
+_TITLES = "SELECT session_id, title FROM transcripts WHERE title NOT NULL ORDER BY subagent DESC, transcript_id"
+
+
+class Indexed(NamedTuple):
+    added: int  # Turns.
+    removed: int
+    titles: dict[str, str]  # By session.
+
+
+class _Transcript(NamedTuple):
+    transcript_id: str
+    session_id: str
+    subagent: bool
+    fingerprint: str
+    day: str
+
+
+def index_run(home: Home) -> Indexed:
+    """The step of a run. It also leaves the sessions' titles on a shelf, for the publication that follows."""
+    from harvest_assets.store.lake_writer import ShelfWriter  # Polars, which a search never needs.
+
+    indexed = update_index(home, settle(home))
+    shelf = ShelfWriter(home, SESSION_TITLES.name, [SESSION_TITLES])
+    for row in sorted(indexed.titles.items()):
+        shelf[SESSION_TITLES].add(row)
+    lake.write_listing(home, lake.shelf_listing(SESSION_TITLES.name), shelf.close())
+    return indexed
+
+
+def rebuild_index(home: Home, is_damaged: bool) -> None:
+    """From what is published, unless a run has built it meanwhile."""
+    with hold(home.lock_path("search")):
+        if is_damaged or with_index(home, version_of) != VERSION:
+            delete_index(home)
+            update_index(home, lake.read_listing(home, lake.PUBLISHED, any_layout=True))
+
+
+def update_index(home: Home, listing: Listing) -> Indexed:
+    require_whole(home, listing)
+    with hold(home.lock_path("search")):
+        try:
+            return with_index(home, partial(_update, home, listing))
+        except OutdatedIndexError:
+            delete_index(home)
+            return with_index(home, partial(_update, home, listing))
+
+
+def _update(home: Home, listing: Listing, index: Index) -> Indexed:
+    if version_of(index) not in (0, VERSION):
+        raise OutdatedIndexError
+    index.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; {SCHEMA}")
+    with open_ledger(home) as ledger:
+        rows = ledger.execute("SELECT transcript_id, session_id, subagent, day FROM transcripts ORDER BY day, claim")
+        transcripts = [
+            _Transcript(key, session_id, subagent, listing.fingerprints[key], day)
+            for key, session_id, subagent, day in rows
+            if key in listing.fingerprints
+        ]
+        is_forgetting = bool(ledger.execute("SELECT 1 FROM removals").fetchone())
+    mark = listing.fingerprints.get(lake.SETTLED)
+    added = removed = 0
+    with transaction(index):
+        if is_forgetting:  # Even a session that was never indexed may have had its turns in a fork.
+            set_state(index, _SCRUB_DUE, "yes")
+        if get_state(index, _LISTING) != mark or is_forgetting:
+            added, removed = _follow(home, listing, index, transcripts)
+        set_state(index, _LISTING, mark)
+        index.execute(f"PRAGMA user_version = {VERSION}")
+    if get_state(index, _SCRUB_DUE):
+        _scrub(index)
+    return Indexed(added, removed, dict(index.execute(_TITLES)))
+
+
+def _follow(home: Home, listing: Listing, index: Index, transcripts: list[_Transcript]) -> tuple[int, int]:
+    with open_lake(home, _only(listing, (COPIES.name, SESSIONS.name))) as db:
+        copies, sessions = dict(db.execute(_COPIES).fetchall()), db.execute(_SESSIONS).fetchall()
+    # A fork loses or gains turns when its parent comes or goes, though its own bytes stay.
+    current = {
+        t.transcript_id: t._replace(fingerprint=f"{copies.get(t.transcript_id)} {t.fingerprint}") for t in transcripts
+    }
+    known = dict(index.execute("SELECT transcript_id, fingerprint FROM transcripts"))
+    added = removed = 0
+    for key in known.keys() - current.keys():
+        removed += _write_turns(index, key, ())[1]
+        index.execute("DELETE FROM transcripts WHERE transcript_id = ?", (key,))
+        set_state(index, _SCRUB_DUE, "yes")
+    changed = [each for key, each in current.items() if known.get(key) != each.fingerprint]
+    if any(_recipe(known.get(each.transcript_id, each.fingerprint)) != _recipe(each.fingerprint) for each in changed):
+        set_state(index, _SCRUB_DUE, "yes")  # A new rule of redaction may hide what was indexed.
+    index.executemany(_NOTE_TRANSCRIPT, [each[:-1] for each in changed])
+    for batch in _batches(listing, changed):
+        days = {each.day for each in batch}
+        with open_lake(home, _only(listing, (COPIES.name,), days)) as db:
+            for key, turns in _turns_of(db, [each.transcript_id for each in batch]):
+                new, old = _write_turns(index, key, turns)
+                added, removed = added + new, removed + old
+    titles = dict(index.execute(_TITLES))
+    index.execute("DELETE FROM sessions")
+    index.executemany(
+        "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?)",
+        [(key, project, agent, title or titles.get(key), *times) for key, project, agent, title, *times in sessions],
+    )
+    return added, removed
+
+
+def _turns_of(db: Database, transcript_ids: list[str]) -> Iterator[tuple[str, Iterable[tuple[Any, ...]]]]:
+    without_turns = dict.fromkeys(transcript_ids, ())
+    for key, turns in groupby(stream_rows(db, _TURNS, {"ids": transcript_ids, "error": _ERROR}), itemgetter(0)):
+        del without_turns[key]
+        yield key, turns
+    yield from without_turns.items()
+
+
+def _write_turns(index: Index, transcript_id: str, turns: Iterable[tuple[Any, ...]]) -> tuple[int, int]:
+    """Makes these the transcript's turns, and names it. Returns how many were added and removed."""
+    (number,) = index.execute("SELECT number FROM transcripts WHERE transcript_id = ?", (transcript_id,)).fetchone()
+    stale = dict(index.execute("SELECT digest, rowid FROM turns WHERE rowid BETWEEN ? AND ?", rowids(number)))
+    opening: defaultdict[str, list[str]] = defaultdict(list)
+
+    def new_rows(rowid: int) -> Iterator[tuple[object, ...]]:
+        for _, part, text, turn_id, at, digest in turns:
+            if part == "command" and (subject := commit_subject(text)):
+                opening["commit"].append(subject)
+            elif len(opening[part]) < OPENING_TURNS:
+                opening[part].append(text)
+            if stale.pop(digest, None) is None:
+                rowid += 1
+                yield rowid, part, with_gaps(text), turn_id, at, digest
+
+    added = index.executemany(_INSERT, new_rows(max(stale.values(), default=rowids(number)[0]))).rowcount
+    index.executemany("DELETE FROM turns WHERE rowid = ?", zip(sorted(stale.values()), strict=True))
+    index.execute("UPDATE transcripts SET title = ? WHERE number = ?", (title_from(opening), number))
+    return added, len(stale)
+
+
+def _batches(listing: Listing, transcripts: list[_Transcript]) -> Iterator[list[_Transcript]]:
+    sizes: defaultdict[str, int] = defaultdict(int)
+    for file in listing.files.get(TURNS.name, ()):
+        sizes[_day_of(file)] += file.rows
+    batch, size = list[_Transcript](), 0
+    for day, of_day in groupby(transcripts, lambda each: each.day):
+        batch += of_day
+        if (size := size + sizes[day]) >= _BATCH_TURNS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _only(listing: Listing, tables: Iterable[str], days: Iterable[str] = ()) -> Listing:
+    """These tables whole, and the turns and calls of these days: opening a view costs time for each file."""
+    files = {name: listing.files.get(name, []) for name in tables}
+    for name in (TURNS.name, TOOL_CALLS.name):
+        files[name] = [file for file in listing.files.get(name, ()) if _day_of(file) in days]
+    return Listing(files, layout=listing.layout)
+
+
+def _recipe(fingerprint: str) -> str:
+    """What the stages appended to the mark of the transcript's bytes."""
+    return fingerprint.partition("/")[2]
+
+
+def _day_of(file: lake.LakeFile) -> str:
+    return file.name.partition("/")[2][: len("YYYY-MM-DD")]
+
+
+def _scrub(index: Index) -> None:
+    """A deleted turn's words stay in FTS5's segments until they are merged, then in free pages, then in the log."""
+    index.execute("INSERT INTO turns (turns) VALUES ('optimize')")
+    index.execute("VACUUM")
+    (is_busy, *_) = index.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if not is_busy:
+        set_state(index, _SCRUB_DUE, None)
