@@ -1,3 +1,5 @@
+import os
+
 import click
 
 from harvest_assets.store.home import Home
@@ -17,7 +19,13 @@ def command(home: Home, project: str) -> None:
 
     In a folder that is not tracked, it serves user-scope lessons only.
     """
-    from harvest_assets.deliver.mcp import build_server
-    from harvest_assets.store.tracking import typed_path
+    from harvest_assets.deliver.mcp_greeting import greet
 
-    build_server(home, typed_path(project)).run()
+    requests, replies = os.fdopen(os.dup(0), encoding="utf-8", errors="replace"), os.fdopen(os.dup(1), "w", -1, "utf-8")
+    os.dup2(2, 1)  # What a library prints must not reach the client.
+    if unanswered := greet(requests, replies):
+        from harvest_assets.deliver.mcp import build_server
+        from harvest_assets.deliver.mcp.handover import take_over
+        from harvest_assets.store.tracking import typed_path
+
+        take_over(build_server(home, typed_path(project)), *unanswered, requests, replies)
