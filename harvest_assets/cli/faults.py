@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 
-from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.errors import HarvestError, causes_of
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger_damage import RESTORE_ADVICE, is_out_of_reach, shows_damage
 
@@ -18,7 +18,7 @@ def explain(error: Exception, home: Home) -> str | None:
         return str(error)
     if isinstance(error, UnicodeEncodeError) and error.reason == "surrogates not allowed":
         return "A path or argument has bytes that are not UTF-8, which Harvest cannot store. Rename or retype it."
-    causes = _chain(error)
+    causes = causes_of(error)
     if any(words in str(cause).lower() for cause in causes for words in _FULL_WORDS) or _is_full(home):
         return f"The disk that holds {home.root} is full. Nothing is lost: free some space and run this again."
     for cause in causes:
@@ -31,14 +31,6 @@ def explain(error: Exception, home: Home) -> str | None:
     if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
         return f"{error.strerror}: {error.filename}" if error.filename else f"{error}."
     return None
-
-
-def _chain(error: BaseException | None) -> list[BaseException]:
-    causes: list[BaseException] = []
-    while error and error not in causes:
-        causes.append(error)
-        error = error.__cause__ or error.__context__
-    return causes
 
 
 def _is_full(home: Home) -> bool:

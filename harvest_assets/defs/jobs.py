@@ -25,7 +25,10 @@ days_job = dg.define_asset_job(
 
 def run_arguments(days: Sequence[str], history_days: Sequence[str] = (), **scope: bool) -> dict[str, Any]:
     """One run over these days, for `execute_in_process` or a `RunRequest`. `scope` holds fields of `Scope`."""
-    *extra_days, last = days or [partition_of(now())]
+    # A day that a wrong clock put in the future is no partition yet, so it can only be an extra one.
+    today = partition_of(now())
+    last = max((day for day in days if day <= today), default=today)
+    extra_days = [day for day in days if day != last]
     config = {"extra_days": extra_days, "history_days": list(history_days), **scope}
     return {"partition_key": last, "run_config": {"resources": {"scope": {"config": config}}}}
 

@@ -9,7 +9,8 @@ import dagster as dg
 from harvest_assets.defs.history import prune_history
 from harvest_assets.defs.instance import open_instance
 from harvest_assets.defs.jobs import scope_of
-from harvest_assets.store.errors import HarvestError
+from harvest_assets.defs.rebuilding import rebuilding_history
+from harvest_assets.store.errors import HarvestError, causes_of
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake import LAKE_DAMAGED
 from harvest_assets.store.settings.cluster import ClusterSettings
@@ -21,6 +22,21 @@ FROM_CLI = {"harvest/launched_by": "cli"}
 
 def run_graph(home: Home, job: dg.JobDefinition, arguments: dict[str, Any]) -> list[str]:
     """Returns the names of the asset checks that failed."""
+    try:
+        return rebuilding_history(home, lambda: _run_graph(home, job, arguments))
+    except BaseException as error:
+        if any(map(_is_ctrl_c, causes_of(error))):
+            raise KeyboardInterrupt from None
+        raise
+
+
+def _is_ctrl_c(error: BaseException) -> bool:
+    """Dagster has a class of its own for it, and DuckDB only a message."""
+    interrupts = (KeyboardInterrupt, dg.DagsterExecutionInterruptedError)
+    return isinstance(error, interrupts) or str(error) == "Query interrupted"
+
+
+def _run_graph(home: Home, job: dg.JobDefinition, arguments: dict[str, Any]) -> list[str]:
     cluster = ClusterSettings.usable(home)
     with sole_run(home) as instance:
         if cluster.redis_url and scope_of(arguments)["history_days"]:  # Only a backfill is worth the hand-over.

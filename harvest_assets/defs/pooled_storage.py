@@ -6,7 +6,8 @@ after it. That takes most of the time of a small run, and of an idle daemon.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, Self, cast
 
 import sqlalchemy
@@ -18,6 +19,13 @@ from dagster._serdes import ConfigurableClassData
 _BUSY_SECONDS = 30
 
 
+def _follow_file(path: Path, _: object, entry: sqlalchemy.pool.ConnectionPoolEntry, __: object) -> None:
+    """Reconnects once another process has rebuilt the history."""
+    inode = path.stat().st_ino
+    if entry.info.setdefault("inode", inode) != inode:
+        raise sqlalchemy.exc.DisconnectionError
+
+
 class _Pooled:
     _conn_string: str
 
@@ -26,6 +34,7 @@ class _Pooled:
         engine = sqlalchemy.create_engine(self._conn_string, max_overflow=-1, connect_args={"timeout": _BUSY_SECONDS})
         # With a write-ahead log, a power cut can then lose the last events, but cannot damage the file.
         sqlalchemy.event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA synchronous = NORMAL"))
+        sqlalchemy.event.listen(engine, "checkout", partial(_follow_file, Path(engine.url.database or "")))
         return engine
 
     @contextmanager

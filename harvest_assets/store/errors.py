@@ -3,3 +3,12 @@
 
 class HarvestError(Exception):
     """A mistake or fault that stops a command. The message names the cause and the next step."""
+
+
+def causes_of(error: BaseException | None) -> list[BaseException]:
+    """The error, and those that led to it."""
+    causes: list[BaseException] = []
+    while error and error not in causes:
+        causes.append(error)
+        error = error.__cause__ or error.__context__
+    return causes

@@ -13,7 +13,7 @@ def damage_in(ledger: sqlite3.Connection) -> str | None:
     return None if verdict == "ok" else " ".join(verdict.split())
 
 
-def is_out_of_reach(error: sqlite3.Error) -> bool:
+def is_out_of_reach(error: BaseException) -> bool:
     """Locked, read-only or on a failing or full disk. A garbled schema has the same class, and the generic code."""
     return isinstance(error, sqlite3.OperationalError) and _code(error) != sqlite3.SQLITE_ERROR
 

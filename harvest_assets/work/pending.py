@@ -10,6 +10,7 @@ from harvest_assets.store.ledger import Ledger, get_state, open_ledger
 from harvest_assets.store.tracking import INTAKE_DUE
 from harvest_assets.store.upkeep import drop_damaged
 from harvest_assets.work.archive_damage import note_damage
+from harvest_assets.work.calendar import follow_clock
 from harvest_assets.work.chores import Waiting, waiting_chores
 from harvest_assets.work.intake import PUBLISH_DUE
 from harvest_assets.work.manifest import REVISION
@@ -42,6 +43,7 @@ class Pending:
 
 def pending_work(home: Home, history: History | None = None) -> Pending:
     with open_ledger(home) as ledger:
+        follow_clock(ledger)
         survey(ledger)
         note_damage(home, ledger)
         files = changed_files(home, ledger)

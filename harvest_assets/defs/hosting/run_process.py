@@ -7,6 +7,7 @@ from dagster._core.execution.api import execute_run_iterator
 from dagster._utils.hosted_user_process import recon_job_from_origin
 
 from harvest_assets.defs.launch import QUIET, first_failure, sole_run
+from harvest_assets.defs.rebuilding import rebuilding_history
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake import LAKE_DAMAGED
 from harvest_assets.store.upkeep import drop_damaged
@@ -26,4 +27,4 @@ def execute(home: Home, run_id: str) -> None:
 
 
 if __name__ == "__main__":
-    execute(Home.from_env(), sys.argv[1])
+    rebuilding_history(Home.from_env(), lambda: execute(Home.from_env(), sys.argv[1]))

@@ -1,9 +1,11 @@
 """Materializes one stage for some days, on several cores when there is enough to do."""
 
 import os
+import signal
 from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
+from typing import Any, cast
 
 from harvest_assets.store import lake, progress
 from harvest_assets.store.home import Home
@@ -36,7 +38,12 @@ def materialize_days(
 ) -> Iterator[tuple[str, Listing]]:
     pool = _pool(home, days)
     listings = (pool.map if pool else map)(partial(materialize_day, home, stage, history_days), days)
-    done = list(progress.through(_ACTIVITIES[stage], listings, len(days)))
+    try:
+        done = list(progress.through(_ACTIVITIES[stage], listings, len(days)))
+    except BaseException:
+        if pool:
+            cast(Any, pool).shutdown(kill_workers=True)  # Or the exit would wait for their days.
+        raise
     if pool and stage in _LAST_OF_A_POOL:
         pool.shutdown()
     return zip(days, done, strict=True)
@@ -63,7 +70,13 @@ def _pool(home: Home, days: Sequence[str]) -> Executor | None:
         return None
     from loky import get_reusable_executor
 
-    pool: Executor = get_reusable_executor(workers, timeout=_IDLE_WORKER_SECONDS, env=_WORKER_VARIABLES)
+    pool: Executor = get_reusable_executor(
+        workers,
+        timeout=_IDLE_WORKER_SECONDS,
+        env=_WORKER_VARIABLES,
+        initializer=signal.signal,  # Ctrl-C reaches them too, and each would print a traceback.
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
     return pool
 
 

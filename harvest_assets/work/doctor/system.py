@@ -14,6 +14,7 @@ from harvest_assets.store.ledger_damage import RESTORE_ADVICE, damage_in
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.upkeep import drop_damaged
 from harvest_assets.work.archive_damage import note_damage
+from harvest_assets.work.calendar import check_clock
 from harvest_assets.work.daemon.activity import read_activity
 from harvest_assets.work.daemon.process import running_daemon
 from harvest_assets.work.daemon.service import installed_service
@@ -26,6 +27,10 @@ _MEND = "`harvest run` makes them again from tracked files of the agents. Otherw
 
 def examine_store(home: Home) -> Iterator[Finding]:
     yield _settings(home)
+    try:
+        check_clock()
+    except HarvestError as error:
+        yield Finding("problem", "clock", str(error))
     try:
         with open_ledger(home) as ledger:
             yield _store(home, ledger)
