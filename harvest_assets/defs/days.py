@@ -8,6 +8,7 @@ import dagster as dg
 from harvest_assets.defs.metadata import table_metadata
 from harvest_assets.defs.resources import Scope
 from harvest_assets.store.schema import Table
+from harvest_assets.store.tables.failures import FAILURES
 from harvest_assets.store.tables.findings import CHUNKS, EVIDENCE, FOUND_CANDIDATES
 from harvest_assets.store.tables.transcripts import RAW_TRANSCRIPTS, SKIPPED_RECORDS, TOOL_CALLS, TURNS
 from harvest_assets.work.calendar import FIRST_DAY
@@ -52,4 +53,4 @@ def _daily_asset(table: Table, upstream: str, also_counted: Sequence[Table] = ()
 raw_transcripts = _daily_asset(RAW_TRANSCRIPTS, "intake")
 turns = _daily_asset(TURNS, RAW_TRANSCRIPTS.name, [TOOL_CALLS, SKIPPED_RECORDS])
 chunks = _daily_asset(CHUNKS, TURNS.name)
-candidates = _daily_asset(FOUND_CANDIDATES, CHUNKS.name, [EVIDENCE])
+candidates = _daily_asset(FOUND_CANDIDATES, CHUNKS.name, [EVIDENCE, FAILURES])

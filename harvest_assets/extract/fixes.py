@@ -1,46 +1,56 @@
-"""Fixes that tool results show: a command fails, then works in a changed form with the same purpose."""
+"""Fixes that tool results show: a command fails, then does the same job in a changed form."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from harvest_assets.extract.commands import Step, steps_of
-from harvest_assets.extract.protocol import Category, Confidence, Finding, Passage, Quote, SeenTurn
+from harvest_assets.extract.calls import Call, finished_calls
+from harvest_assets.extract.commands import Step
+from harvest_assets.extract.protocol import Category, Confidence, Finding, Passage, Quote
+from harvest_assets.extract.signatures import ErrorSignature
 
 _LOOKAHEAD_CALLS = 8
 _QUOTE_CHARS = 300
 _SCORES = {"medium": 0.3, "low": 0.1}
 
 # A fix may become an instruction to later agents, so it names its error from this list and never in the output's words.
-_ERRORS = {
-    "a glob that matches nothing": r"no matches found: ",
-    "an unknown option": r"(?:unknown|unrecognized|invalid|illegal|unexpected|no such) (?:flag|option|argument)",
-    "command not found": r"command not found|: not found$|is not recognized as|executable file not found",
-    "ModuleNotFoundError": r"ModuleNotFoundError|No module named",
-    "ImportError": r"ImportError",
-    "a missing module": r"Cannot find (?:module|package)|MODULE_NOT_FOUND|cannot load such file",
-    "an externally managed environment": r"externally-managed-environment",
-    "a dependency conflict": r"ERESOLVE",
-    "the wrong package manager": r"EUNSUPPORTEDPROTOCOL|project is configured to use",
-    "a permission error": r"permission denied|operation not permitted|EACCES|read-only file system",
-    "a missing display": r"(?:cannot|could not|unable to) (?:open|connect to) display|missing X server",
-    "a lack of memory": r"heap out of memory",
+_ERROR_NAMES = {
+    "unmatched-glob": "a glob that matches nothing",
+    "unknown-option": "an unknown option",
+    "missing-command": "command not found",
+    "missing-module": "a missing module",
+    "import-error": "a missing module",
+    "missing-variable": "a missing variable",
+    "wrong-installer": "an error of the package manager",
+    "wrong-version": "the wrong version of a tool",
+    "permission": "a permission error",
+    "no-service": "a service that cannot be reached",
+    "no-memory": "a lack of memory",
 }
-_ERROR_PATTERNS = {name: re.compile(pattern, re.IGNORECASE | re.MULTILINE) for name, pattern in _ERRORS.items()}
+# Fixes that are stored already name these errors so, and one fix must keep reading the same.
+_NAMES_BY_WORDS = {
+    "ModuleNotFoundError": "ModuleNotFoundError",
+    "No module named": "ModuleNotFoundError",
+    "ImportError": "ImportError",
+    "externally-managed-environment": "an externally managed environment",
+    "ERESOLVE": "a dependency conflict",
+    "EUNSUPPORTEDPROTOCOL": "the wrong package manager",
+    "project is configured to use": "the wrong package manager",
+    "display": "a missing display",
+}
 
 _INTERCHANGEABLE = (
     {"python", "python3", "py"}, {"pip", "pip3"}, {"npm", "pnpm", "yarn", "bun"}, {"docker", "podman"},
     {"gradle", "gradlew"}, {"mvn", "mvnw"}, {"sed", "gsed"}, {"timeout", "gtimeout"}, {"fd", "fdfind"},
 )  # fmt: skip
-_EDITORS = re.compile(r"edit|write(?!_stdin)|patch|replace|code_action", re.IGNORECASE)
-_NOT_EDITORS = frozenset({"TodoWrite", "write_todos"})
 _CHANGES_STATE = re.compile(r"\b(?:install|add|sync|ci|venv|chmod|mkdir|checkout|switch|pull|stash|sed -i)\b")
+_VERBOSITY = frozenset({"-v", "-vv", "--verbose", "-q", "--quiet", "-x", "-s", "--no-header", "--tb=short"})
 _TESTING = re.compile(r"test|jest|rspec")
 # Getting past a safeguard makes a command work too, and must never be taught.
-_UNSAFE = re.compile(
+UNSAFE = re.compile(
     r"force|no-verify|insecure|no-gpg-sign|break-system|no-sandbox|unsafe|skip|husky|ssl|tls|token|secret|password"
-    r"|key=|allow|(?<!\S)-[fkD](?!\S)",
+    r"|key=|allow|sudo|doas|--admin|(?<!\S)-[fkD](?!\S)",
     re.IGNORECASE,
 )
 _QUOTED_PROSE = re.compile(r"""=['"][^'" ]* """)
@@ -53,14 +63,11 @@ class Commands(NamedTuple):
     right: str
 
 
-class _Run(NamedTuple):
-    call: SeenTurn
-    steps: list[Step]
-    result: SeenTurn | None
-
-    @property
-    def output(self) -> str:
-        return self.result.text if self.result else ""
+class Fix(NamedTuple):
+    text: str
+    sure: bool
+    call: Call  # The one that worked.
+    step: Step
 
 
 def commands_in_fix(text: str) -> Commands | None:
@@ -70,147 +77,127 @@ def commands_in_fix(text: str) -> Commands | None:
 
 
 def find_fixes(passage: Passage) -> Iterable[Finding]:
-    """The fixes whose working call is past the overlap. The failure may lie in the turns before the passage."""
-    turns = [*passage.earlier, *passage.turns]
-    by_id = {turn.turn_id: turn for turn in turns}
+    """The fixes whose working call ends past the overlap. The failure may lie in the turns before the passage."""
     unclaimed = {turn.turn_id for turn in passage.turns[passage.overlap :]}
-    calls = list(_finished_calls(turns, unclaimed))
+    calls = list(finished_calls([*passage.earlier, *passage.turns]))
     for index, call in enumerate(calls):
-        if call.outcome != "failed" or not call.command:
+        if not call.command or not call.error or not (fix := fix_after(call, calls[index + 1 :])):
             continue
-        finding = _fix_after(_run(call, by_id), calls[index + 1 : index + 1 + _LOOKAHEAD_CALLS], by_id)
-        if finding and (working := finding.quotes[-1].turn_id) in unclaimed:
-            unclaimed.remove(working)
-            yield finding
+        if (end := fix.call.turn.result_turn_id or fix.call.turn.turn_id) in unclaimed:
+            unclaimed.remove(end)
+            working = fix.call.began if fix.call.began.turn_id in unclaimed else fix.call.turn
+            quotes = [
+                Quote(call.began.turn_id, call.began.text[:_QUOTE_CHARS]),
+                Quote(str(call.turn.result_turn_id), call.error.line),
+                Quote(working.turn_id, working.text[:_QUOTE_CHARS]),
+            ]
+            category: Category = "testing" if _TESTING.search(fix.step.text) else "tooling"
+            confidence: Confidence = "medium" if fix.sure else "low"
+            yield Finding("fix", fix.text, category, "verified", confidence, _SCORES[confidence], quotes)
 
 
-def _finished_calls(turns: Sequence[SeenTurn], new: set[str]) -> Iterator[SeenTurn]:
-    """A slow command's outcome is on the poll that saw it end, but the turn worth quoting is the one that began it."""
-    running: dict[str | None, SeenTurn] = {}
-    for turn in turns:
-        if turn.kind != "tool_call":
-            continue
-        if turn.outcome == "unknown" and turn.command:
-            running[turn.command] = turn
-        elif turn.outcome in ("ok", "failed"):
-            start = running.pop(turn.command, None)
-            # A working call stays with the passage in which it ended.
-            if start and start.text != turn.text and (turn.outcome == "failed" or start.turn_id in new):
-                yield replace(turn, turn_id=start.turn_id, text=start.text)
-            else:
-                yield turn
-
-
-def _run(call: SeenTurn, by_id: dict[str, SeenTurn]) -> _Run:
-    return _Run(call, steps_of(call.command or ""), by_id.get(call.result_turn_id or ""))
-
-
-def _fix_after(failure: _Run, later: Sequence[SeenTurn], by_id: dict[str, SeenTurn]) -> Finding | None:
-    if not failure.output:
+def fix_after(failure: Call, later: Sequence[Call]) -> Fix | None:
+    """The first of the next calls that did the failed command's job in another form."""
+    if not failure.error or not failure.error.line:
         return None
     disturbed = False
-    for call in later:
-        if call.outcome != "ok":
+    for call in later[:_LOOKAHEAD_CALLS]:
+        if call.turn.outcome != "ok" or (call.error and not all(step.decides_status for step in call.steps)):
             continue
-        if call.command == failure.call.command:
+        if call.command == failure.command:
             return None  # It works unchanged, so its form was not the trouble.
-        if not call.command:
-            disturbed |= bool(_EDITORS.search(call.tool or "")) and call.tool not in _NOT_EDITORS
-        elif finding := _compare(failure, _run(call, by_id), disturbed):
-            return finding
-        else:
-            disturbed |= bool(_CHANGES_STATE.search(call.command))
+        if fix := _compare(failure, failure.error, call, disturbed):
+            return fix
+        disturbed |= call.edits or bool(_CHANGES_STATE.search(call.command))
     return None
 
 
-def _compare(failure: _Run, success: _Run, disturbed: bool) -> Finding | None:
+def _compare(failure: Call, error: ErrorSignature, success: Call, disturbed: bool) -> Fix | None:
     """`disturbed` says that files or packages changed in between, which may be the real cure."""
-    error, error_line = _error_in(failure.output)
-    error_gone = error is not None and not _ERROR_PATTERNS[error].search(success.output)
-    for commands, proven, working in _changes(failure, success, error_line if error else ""):
-        text = f"Run `{commands.right}` instead of `{commands.wrong}`, which fails{f' with {error}' if error else ''}."
-        if commands_in_fix(text) != commands or _UNSAFE.search(commands.right) or _QUOTED_PROSE.search(text):
+    name = next((name for words, name in _NAMES_BY_WORDS.items() if words in error.line), _ERROR_NAMES.get(error.kind))
+    disturbed |= _folders(success) not in ([], _folders(failure))
+    for commands, proven, working in _changes(failure, error, success):
+        text = f"Run `{commands.right}` instead of `{commands.wrong}`, which fails{f' with {name}' if name else ''}."
+        if commands_in_fix(text) != commands or UNSAFE.search(commands.right) or _QUOTED_PROSE.search(text):
             continue
-        # A pipe hides the exit status, and then only the absence of a known error speaks for the new form.
-        if not (working.decides_status or error_gone) or (disturbed and not error):
+        # A pipe hides the exit status, and then only output without a known error speaks for the new form.
+        if not (working.decides_status or (name and success.output and not working.excused)) or (
+            disturbed and not name
+        ):
             continue
-        sure = (proven or (bool(error) and not disturbed)) and (working.decides_status or bool(success.output))
-        category: Category = "testing" if _TESTING.search(commands.right) else "tooling"
-        quotes = [
-            Quote(failure.call.turn_id, failure.call.text[:_QUOTE_CHARS]),
-            Quote(str(failure.call.result_turn_id), error_line),
-            Quote(success.call.turn_id, success.call.text[:_QUOTE_CHARS]),
-        ]
-        confidence: Confidence = "medium" if sure else "low"
-        return Finding("fix", text, category, "verified", confidence, _SCORES[confidence], quotes)
+        return Fix(text, proven or (bool(name) and not disturbed), success, working)
     return None
 
 
-def _error_in(output: str) -> tuple[str | None, str]:
-    """The name of the error, if it is a known one, and the line that shows it."""
-    for name, pattern in _ERROR_PATTERNS.items():
-        if found := pattern.search(output):
-            start = max(output.rfind("\n", 0, found.start()) + 1, found.end() - _QUOTE_CHARS // 2)
-            return name, output[start : start + _QUOTE_CHARS].partition("\n")[0].strip()
-    return None, output.strip().rpartition("\n")[2].strip()[:_QUOTE_CHARS]
+def _folders(call: Call) -> list[tuple[str, ...]]:
+    return [step.arguments for step in call.steps if step.name == "cd"]
 
 
-def _changes(failure: _Run, success: _Run, error_line: str) -> Iterator[tuple[Commands, bool, Step]]:
+def _changes(failure: Call, error: ErrorSignature, success: Call) -> Iterator[tuple[Commands, bool, Step]]:
     """Each step that came back changed: its two forms, whether the error itself names the change, and the new step."""
-    for wrong in failure.steps:
+    names_its_step = error.kind in ("missing-command", "unknown-option", "unmatched-glob")
+    for wrong in filter(None, [error.step]) if names_its_step else failure.steps:
+        if wrong.excused or _same_form(wrong, success.steps):
+            continue
         for right in success.steps:
-            if wrong.operands != right.operands or _same_form(wrong, success.steps):
+            if wrong.operands != right.operands or (right.is_probe and error.kind != "unmatched-glob"):
                 continue
-            if commands := _relaunched(wrong, right, error_line):
+            if commands := _relaunched(wrong, right, error):
                 yield commands, False, right
-            elif commands := _reflagged(wrong, right, error_line, failure.output):
+            elif commands := _reflagged(wrong, right, error, failure.output):
                 yield commands, True, right
 
 
 def _same_form(step: Step, others: list[Step]) -> bool:
-    return any(_launch(step) == _launch(other) and step.arguments == other.arguments for other in others)
+    return any(step.text == other.text for other in others)
 
 
-def _launch(step: Step) -> tuple[object, ...]:
-    return step.settings, step.runner, step.program
-
-
-def _relaunched(wrong: Step, right: Step, error_line: str) -> Commands | None:
+def _relaunched(wrong: Step, right: Step, error: ErrorSignature) -> Commands | None:
     """The same work, started by another runner, from another path, or with a variable set."""
     if wrong.name != right.name and not any({wrong.name, right.name} <= group for group in _INTERCHANGEABLE):
         return None
-    if not error_line and wrong.flags != right.flags:
+    if set(wrong.flags).symmetric_difference(right.flags) - _VERBOSITY:
         return None
     added = [setting for setting in right.settings if setting not in wrong.settings]
     if not added and (wrong.runner, wrong.program) == (right.runner, right.program):
         return None
     dropped = [setting for setting in wrong.settings if setting not in right.settings]
-    if _ERROR_PATTERNS["command not found"].search(error_line):  # True of the program, whatever it was asked to do.
+    if error.kind == "missing-command":  # True of the program, whatever it was asked to do.
         wrong, right = replace(wrong, arguments=()), replace(right, arguments=())
     return Commands(_general(wrong, settings=dropped), _general(right, settings=added))
 
 
-def _reflagged(wrong: Step, right: Step, error_line: str, output: str) -> Commands | None:
-    """The same work without a flag that the error blames, or with one that it suggests."""
-    if not error_line or _launch(wrong) != _launch(right):
+def _reflagged(wrong: Step, right: Step, error: ErrorSignature, output: str) -> Commands | None:
+    """The same work with another flag in place of the one that the error blames, or with one that it suggests.
+
+    Leaving a flag out is no fix: the command then does something else.
+    """
+    if wrong.launch != right.launch:
         return None
     dropped = [flag for flag in wrong.flags if flag not in right.flags]
     added = [flag for flag in right.flags if flag not in wrong.flags]
-    if blamed := [flag for flag in dropped if _names_flag(error_line, flag)]:
-        # Where several flags changed at once, there is no telling which one took the place of the blamed.
-        return Commands(_general(wrong, flags=blamed), _general(right, flags=added if dropped == blamed else ()))
-    if suggested := [flag for flag in added if flag.startswith("--") and _names_flag(output, flag)]:
-        return Commands(_general(wrong), _general(right, flags=suggested))
+    if len(dropped) == len(added) == 1 and _names_flag(error.line, dropped[0]):
+        # Only a likeness of names, or the program's own advice, says that the new flag means the same.
+        old, new = (set(re.findall(r"[a-z]{3,}", flag.partition("=")[0])) for flag in (*dropped, *added))
+        advice = re.search(
+            rf"(?i:did you mean|similar \w+ exists|use)\W+{re.escape(added[0].partition('=')[0].lstrip('-'))}", output
+        )
+        if old & new or advice:
+            return Commands(_general(wrong, flags=dropped), _general(right, flags=added))
+    elif not dropped and not re.search(r"(?im)^usage", output):  # A usage text names every flag.
+        suggested = [flag for flag in added if flag.startswith("--") and _names_flag(output, flag)]
+        return Commands(_general(wrong), _general(right, flags=suggested)) if suggested else None
     return None
 
 
 def _names_flag(message: str, flag: str) -> bool:
-    """Programs name a flag with or without its dashes and its value."""
-    return flag.partition("=")[0].lstrip("-") in re.findall(r"\w[\w-]*", message)
+    """Programs name a flag without its value, and some without its dashes, in quotes."""
+    name = flag.partition("=")[0]
+    return bool(
+        re.search(rf"(?:(?<![\w-]){re.escape(name)}|(?:[`'\"]|-- ){re.escape(name.lstrip('-'))})(?![\w-])", message)
+    )
 
 
 def _general(step: Step, settings: Sequence[str] = (), flags: Sequence[str] = ()) -> str:
     """A step without its operands, so that one fix reads the same in every session."""
-    activation, joint, runner = step.runner.rpartition("&&")
-    words = [activation + joint, *settings, runner.strip(), step.program, *step.subcommand, *flags]
-    return " ".join(filter(None, words))
+    return " ".join([replace(step, settings=tuple(settings)).launch, *step.action.split()[1:], *flags])

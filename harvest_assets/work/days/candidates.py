@@ -1,10 +1,12 @@
-"""Runs the local extractor over a day's chunks."""
+"""Runs the local extractor over a day's chunks, and notes their failures."""
 
 from harvest_assets.extract.candidates import TABLES, numbered_findings, write_candidate
 from harvest_assets.extract.local import LocalExtractor
 from harvest_assets.extract.passages import read_passages
 from harvest_assets.extract.protocol import Extractor
+from harvest_assets.extract.remedies import noting_failures
 from harvest_assets.store.settle import LAST_STAGE
+from harvest_assets.store.tables.failures import FAILURES
 from harvest_assets.store.tables.findings import CHUNKS
 from harvest_assets.store.tables.transcripts import TOOL_CALLS, TRANSCRIPT_FACTS, TURNS
 from harvest_assets.work.days.stage import Batch, Stage
@@ -13,7 +15,8 @@ from harvest_assets.work.days.stage import Batch, Stage
 def find_candidates(batch: Batch) -> None:
     extractor: Extractor = LocalExtractor()
     with batch.database(TURNS, TOOL_CALLS, TRANSCRIPT_FACTS, CHUNKS) as db:
-        for key, finding, span, passage in numbered_findings(extractor, read_passages(db, batch.transcript_ids)):
+        passages = noting_failures(read_passages(db, batch.transcript_ids), batch.out)
+        for key, finding, span, passage in numbered_findings(extractor, passages):
             anchor = finding.quotes[0].turn_id
             write_candidate(
                 batch.out,
@@ -27,4 +30,4 @@ def find_candidates(batch: Batch) -> None:
             )
 
 
-STAGE = Stage(LAST_STAGE, CHUNKS.name, TABLES, find_candidates)
+STAGE = Stage(LAST_STAGE, CHUNKS.name, (*TABLES, FAILURES), find_candidates)
