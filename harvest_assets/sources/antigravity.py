@@ -1,7 +1,6 @@
 """Antigravity: numbered steps in `~/.gemini/antigravity*/brain/<id>/`, with two indexes that name their projects."""
 
 import errno
-import json
 import re
 import sqlite3
 from collections import deque
@@ -16,9 +15,9 @@ from typing import Any
 
 from harvest_assets.sources.events import Event, Outcome, Record, SessionFacts, Skipped, ToolCall, Turn, TurnKind
 from harvest_assets.sources.history import HISTORY_FILE, HistoryReader, history_owner
-from harvest_assets.sources.jsonl import read_records
+from harvest_assets.sources.jsonl import json_value, read_records
 from harvest_assets.sources.protocol import Identity, Reader, Source
-from harvest_assets.sources.reading import unknown
+from harvest_assets.sources.reading import new_type
 from harvest_assets.sources.turn_maker import TurnMaker, complete
 from harvest_assets.sources.values import (
     inside_tag,
@@ -56,7 +55,7 @@ class _Conversation:
 
 class AntigravitySource(Source):
     name = "antigravity"
-    version = 1
+    version = 2
 
     def roots(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         return [home / ".gemini" / "antigravity-cli", home / ".gemini" / "antigravity"]
@@ -145,10 +144,8 @@ def _arguments(call: dict[str, Any]) -> dict[str, Any]:
 
 def _decoded(value: object) -> object:
     """Strings and lists are JSON-encoded once more. A bare `false` is left alone: it may be the command."""
-    try:
-        return json.loads(value) if isinstance(value, str) and value.startswith(('"', "[")) else value
-    except (ValueError, RecursionError):
-        return value
+    decoded = json_value(value) if isinstance(value, str) and value.startswith(('"', "[")) else None
+    return value if decoded is None else decoded
 
 
 _Result = tuple[Turn, Outcome, int | None]
@@ -179,7 +176,7 @@ class AntigravityReader(Reader):
             case "SYSTEM", kind if kind in _SYSTEM_STEPS:
                 said = _SYSTEM_STEPS[kind]
                 return self._turns.say(record, "harness", said, text, ts, key) if said else ()
-        return [unknown(record, "an unknown type of step")]
+        return [new_type(record, "step")]
 
     def finish(self) -> Iterator[Event]:
         waiting: deque[ToolCall] = deque()

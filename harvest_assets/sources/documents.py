@@ -9,7 +9,16 @@ from typing import IO, Any
 import msgspec
 
 from harvest_assets.sources.events import Place, Record, Skipped
-from harvest_assets.sources.jsonl import MAX_LINE_BYTES, TOO_DEEP, TOO_LONG, parse_line, records_on, syntax_problem
+from harvest_assets.sources.jsonl import (
+    MAX_LINE_BYTES,
+    TOO_DEEP,
+    TOO_LONG,
+    TOO_MANY,
+    has_too_many_values,
+    parse_line,
+    records_on,
+    syntax_problem,
+)
 
 _SURROGATE = re.compile(rb"\\u[dD]")
 
@@ -18,8 +27,8 @@ def read_document(stream: IO[bytes], list_key: str) -> Iterator[Record | Skipped
     """The document's other fields as one record, then each item of its list, at the line on which the item starts."""
     content = stream.read(MAX_LINE_BYTES + 1)
     whole = Place(1, 0, len(content))
-    if len(content) > MAX_LINE_BYTES:
-        yield Skipped(whole, "unreadable", TOO_LONG)
+    if len(content) > MAX_LINE_BYTES or has_too_many_values(content):
+        yield Skipped(whole, "unreadable", TOO_LONG if len(content) > MAX_LINE_BYTES else TOO_MANY)
         return
     # msgspec only finds the items. It refuses half an emoji, so those escapes are masked, at the same length.
     masked = _SURROGATE.sub(rb"\\u0", content)

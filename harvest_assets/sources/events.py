@@ -12,6 +12,7 @@ TurnKind = Literal[
     "approval",  # words typed while allowing one
     "queued",  # typed mid-turn
     "answer",  # typed in reply to the agent's question
+    "replayed",  # a prompt of another agent's session, which this agent imported
     # assistant
     "message",
     "tool_call",
@@ -22,10 +23,13 @@ TurnKind = Literal[
     "compaction",  # one per compaction
     "delegation",  # another agent's words in the user role
     "shell",  # a command that the person ran, or its output
+    "scheduled",  # a prompt that a timer or an automation sent
     "error",  # the agent's runtime or its model service failed
     "notice",  # anything else
 ]
-Outcome = Literal["ok", "failed", "rejected", "cancelled", "unknown"]
+# What the person did without typing a prompt: picked an option, ran a `!` command, or gave a slash command.
+Action = Literal["choice", "shell", "command"]
+Outcome = Literal["ok", "failed", "rejected", "prevented", "cancelled", "unknown"]
 
 
 class Place(NamedTuple):
@@ -55,6 +59,7 @@ class Turn:
     kind: TurnKind
     text: str
     ts: datetime | None = None
+    action: Action | None = None
 
 
 @dataclass(slots=True)
@@ -107,7 +112,7 @@ class Skipped:
     """A line or record that gave nothing. Neither field may quote content, which could hold a secret."""
 
     place: Place
-    problem: Literal["unreadable", "unknown"]
+    problem: Literal["unreadable", "unknown", "ignored"]  # What is `ignored` is new, and shows no words or calls.
     reason: str
     shape: str = ""
 

@@ -8,20 +8,26 @@ from pathlib import Path
 from typing import IO, Any
 
 from harvest_assets.sources.documents import read_document, read_settings
-from harvest_assets.sources.events import Event, Outcome, Record, SessionFacts, Skipped, TurnKind, Usage
-from harvest_assets.sources.jsonl import read_records
+from harvest_assets.sources.events import Event, Outcome, Record, SessionFacts, Skipped, Turn, TurnKind, Usage
+from harvest_assets.sources.jsonl import json_value, read_records
 from harvest_assets.sources.protocol import Identity, Reader, Source
-from harvest_assets.sources.reading import unknown
+from harvest_assets.sources.reading import new_type
+from harvest_assets.sources.speech import split_answer
 from harvest_assets.sources.turn_maker import TurnMaker, result_of
-from harvest_assets.sources.values import count_of, mapping_of, parse_time, string_of, text_of, texts_of
-from harvest_assets.store.archive import UnreadableError
+from harvest_assets.sources.values import count_of, inside_tag, mapping_of, parse_time, string_of, text_of, texts_of
+from harvest_assets.sources.wrappers import without_apps_tags
+from harvest_assets.store.archive import UnreadableError, open_transcript
 
 _WORKSPACE = re.compile(r"\*\*Workspace Directories:\*\*\s+- ([^\r\n]+)")
 _EXIT_CODE = re.compile(r"^Exit Code: (-?\d{1,10})$", re.MULTILINE)
 _REFERENCED_FILES = "--- Content from referenced files ---"
 _CONTEXT = ("<session_context>", "<hook_context>", "<system_note>")
+_UNTRUSTED = re.compile(r"\A<untrusted_context[^<>]*>\n(.*)\n</untrusted_context>", re.DOTALL)
+_PLAN_FEEDBACK = "Plan rejected. User feedback: "
+_STEERING = ("User steering update:", "User hints:")
 _SUMMARY = ("<state_snapshot>", "<scratchpad>")
 _SHELL_ECHO = "I ran the following shell command:"
+_YES_OR_NO = {"options": ["Yes", "No"]}
 _OUTCOMES: dict[object, Outcome] = {"success": "ok", "error": "failed", "cancelled": "cancelled"}
 _AGE = re.compile(r"(\d{1,6})([hdwm])")
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24}
@@ -29,7 +35,7 @@ _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24}
 
 class GeminiSource(Source):
     name = "gemini"
-    version = 1
+    version = 2
 
     def roots(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         return [Path(env.get("GEMINI_CLI_HOME") or home) / ".gemini" / "tmp"]
@@ -40,7 +46,7 @@ class GeminiSource(Source):
     def identify(self, path: Path, head: Iterator[Record]) -> Identity | None:
         if path.suffix != ".json":
             return _identity(path, head)
-        with path.open("rb") as stream:
+        with open_transcript(path) as stream:
             records = read_document(stream, "messages")
             if isinstance(header := next(records), Skipped):
                 raise UnreadableError(header.reason)
@@ -116,7 +122,7 @@ class GeminiReader(Reader):
         if data.get("type") in ("user", "gemini", "info", "warning", "error"):
             self._keep(record, data)
         elif "type" in data or not data.keys() & {"sessionId", "$set", "$rewindTo"}:
-            return [unknown(record, "an unknown type of record")]
+            return [new_type(record)]
         for message in map(mapping_of, _replaced_history(data)):
             if message.get("type") == "user" and text_of(message.get("content")).lstrip().startswith(_SUMMARY):
                 self._keep(record, message)
@@ -130,13 +136,22 @@ class GeminiReader(Reader):
         read = self._reply if message["type"] == "gemini" else self._speech
         self._messages[key] = list(read(record, message, key))
 
-    def _speech(self, record: Record, message: dict[str, Any], key: str) -> Iterable[Event]:
+    def _speech(self, record: Record, message: dict[str, Any], key: str) -> Iterator[Event]:
         ts = parse_time(message.get("timestamp"))
         parts = texts_of(message.get("displayContent") or message["content"])
-        text = "\n".join(part for part in parts if not part.lstrip().startswith(_CONTEXT)).strip()
+        typed = [without_apps_tags(part) if part.lstrip().startswith(_CONTEXT) else part for part in parts]
+        text = "\n".join(filter(None, typed)).strip()
         if kind := _harness_kind(message["type"], text):
-            return self._turns.say(record, "harness", kind, text, ts, key)
-        return self._turns.say(record, "human", "prompt", text.partition(_REFERENCED_FILES)[0], ts, key)
+            for turn in self._turns.say(record, "harness", kind, text, ts, key):
+                turn.action = "shell" if kind == "shell" else None
+                yield turn
+        elif text.startswith(_STEERING):
+            yield from self._turns.say(record, "human", "queued", inside_tag(text, "user_input") or "", ts, key)
+        else:
+            yield from self._turns.say(record, "human", "prompt", text.partition(_REFERENCED_FILES)[0], ts, key)
+            # Only `gemini -p` joins a hook's context to the prompt. Nothing else in the file tells that mode.
+            if parts and typed[0] and parts[0].startswith("<hook_context>"):
+                yield SessionFacts(headless=True)
 
     def _reply(self, record: Record, message: dict[str, Any], key: str) -> Iterator[Event]:
         ts, model = parse_time(message.get("timestamp")), string_of(message.get("model"))
@@ -159,8 +174,27 @@ class GeminiReader(Reader):
                 output_text = _output(used.get("result"))
                 codes = _EXIT_CODE.findall(output_text) if command else []
                 done = parse_time(used.get("timestamp"))
-                yield result_of(record, call, output_text, outcome, int(codes[-1]) if codes else None, done)
+                if tool == "exit_plan_mode" and output_text.startswith("Plan rejected."):
+                    outcome = "rejected"
+                result = result_of(record, call, output_text, outcome, int(codes[-1]) if codes else None, done)
+                yield result
+                for index, (kind, words) in enumerate(_typed_in(result, tool, arguments)):
+                    yield from self._turns.say(record, "human", kind, words, done, f"{key}.{number}.{index}")
             yield call
+
+
+def _typed_in(result: Turn, tool: str, arguments: dict[str, Any]) -> Iterator[tuple[TurnKind, str]]:
+    """The person's words in a tool's result. One that holds a picked option is marked."""
+    if tool == "exit_plan_mode" and result.text.startswith(_PLAN_FEEDBACK):
+        yield "rejection", result.text.removeprefix(_PLAN_FEEDBACK).rsplit("\n\nThe plan is stored at: ", 1)[0]
+    elif tool == "ask_user":
+        questions = {str(index): mapping_of(each) for index, each in enumerate(arguments.get("questions") or ())}
+        for index, answer in mapping_of(mapping_of(json_value(result.text)).get("answers")).items():
+            question = questions.get(index, {})
+            words, picked = split_answer(text_of(answer), _YES_OR_NO if question.get("type") == "yesno" else question)
+            if picked:
+                result.action = "choice"
+            yield "answer", words
 
 
 def _harness_kind(message_type: str, text: str) -> TurnKind | None:
@@ -172,4 +206,5 @@ def _harness_kind(message_type: str, text: str) -> TurnKind | None:
 def _output(result: object) -> str:
     parts = result if isinstance(result, list) else [result]
     responses = (mapping_of(mapping_of(mapping_of(part).get("functionResponse")).get("response")) for part in parts)
-    return text_of([response.get("error") or response.get("output") for response in responses]) or text_of(result)
+    text = text_of([response.get("error") or response.get("output") for response in responses]) or text_of(result)
+    return _UNTRUSTED.sub(r"\1", text)

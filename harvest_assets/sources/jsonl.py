@@ -2,7 +2,9 @@
 
 import codecs
 import json
+import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import IO, Any
 
 import msgspec
@@ -11,10 +13,14 @@ from harvest_assets.sources.events import Place, Record, Skipped
 
 MAX_LINE_BYTES = 64 * 2**20
 TOO_LONG = f"longer than {MAX_LINE_BYTES >> 20} MB"
+# Parsed, a small value takes up to 30 times its bytes. The largest real lines hold a few thousand.
+MAX_VALUES = 1_000_000
+TOO_MANY = f"more than {MAX_VALUES:,} values"
 TOO_DEEP = "nested too deeply"
 _NO_OBJECT = "not an object"
 _REPLACED = "bytes that are not UTF-8; the rest of the line was read"
 _BLOCK_BYTES = 2**20
+_VALUE = re.compile(rb'(?:[^"{\[,]++|"(?:[^"\\]++|\\.)*+"?)*+(?:[{\[,]|.*)', re.DOTALL)
 _decode = msgspec.json.Decoder().decode
 _lenient = json.JSONDecoder(strict=False)
 
@@ -52,6 +58,8 @@ def is_complete(last_line: bytes) -> bool:
 
 def parse_line(line: bytes) -> tuple[list[dict[str, Any]], str | None]:
     """The objects on a line, and what is wrong with the rest of it."""
+    if has_too_many_values(line):
+        return [], TOO_MANY
     try:
         value = _decode(line)
         return ([value], None) if isinstance(value, dict) else ([], _NO_OBJECT)
@@ -61,8 +69,27 @@ def parse_line(line: bytes) -> tuple[list[dict[str, Any]], str | None]:
         return [], TOO_DEEP
 
 
+def has_too_many_values(content: bytes) -> bool:
+    """Counts the brackets and commas outside strings, without building anything."""
+    if len(content) <= MAX_VALUES or sum(map(content.count, (b",", b"{", b"["))) <= MAX_VALUES:
+        return False
+    return next(islice(_VALUE.finditer(content), MAX_VALUES + 2, None), None) is not None
+
+
+def json_value(text: object) -> object:
+    """What a string encodes, where an agent nests JSON in JSON. None if it is not JSON, or past the limits."""
+    if not isinstance(text, str) or has_too_many_values(text.encode("utf-8", "replace")):
+        return None
+    try:
+        return _lenient.decode(text)
+    except (ValueError, RecursionError):
+        return None
+
+
 def syntax_problem(content: bytes) -> str:
     """Why bytes that begin like this are not JSON."""
+    if content.strip() in (b"[", b"{"):
+        return "JSON spread over lines, where one object a line is needed"
     return "not UTF-8 text: it has NUL bytes, as UTF-16 does" if b"\0" in content[:8] else "not valid JSON"
 
 

@@ -11,12 +11,22 @@ import msgspec
 # As seconds this is the year 5138, and as milliseconds 1973.
 _LARGEST_EPOCH_SECONDS = 1e11
 _YEARS = range(1971, 2262)  # Others stand for no time, as Go's year 1 does, and overflow what is computed from them.
-_LONGEST_TIME = 64
+_LONGEST_TIME = 96
+_YEAR_LAST = re.compile(r"(?<![\d.:/-])(\d\d?)([./-]) ?(\d\d?)\2 ?\d\d")
+_UTC_OFFSET = re.compile(r"\(?\b(?:UTC|GMT) ?([+-])(\d\d?):?(\d\d)?\b\)?")
+_ZONE_NAME = re.compile(r"(?<=[+-]\d{4}) \([^()]*\)$")  # As JavaScript adds it.
+# CST, IST and BST each name zones on several continents, so a time with one of them is refused.
+_ZONE_HOURS = {
+    "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10,
+    "BRT": -3, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3, "MSK": 3, "SGT": 8,
+    "HKT": 8, "AWST": 8, "JST": 9, "KST": 9, "ACST": 9.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13,
+}  # fmt: skip
 _LARGEST_COUNT = 2**53
 _ARGUMENT_CHARS = 300
 _COMMAND = re.compile(r"!|/[\w:-]+(?:\s|$)")
 _FILE_BODIES = frozenset({
-    "content", "contents", "old_string", "new_string", "edits", "new_source", "original_content", "new_content",
+    "content", "contents", "file_text", "old_str", "new_str", "oldString", "newString", "patchText",
+    "old_string", "new_string", "edits", "new_source", "original_content", "new_content",
     "CodeContent", "TargetContent", "ReplacementContent", "ReplacementChunks",
 })  # fmt: skip
 
@@ -51,11 +61,30 @@ def _from_text(text: str) -> datetime:
 def _from_written_date(text: str) -> datetime:
     from dateutil import parser  # No agent's usual spelling needs it.
 
+    # dateutil reads `UTC+2` as POSIX does, two hours behind UTC. Apps and people mean ahead.
+    text = _ZONE_NAME.sub("", _UTC_OFFSET.sub(lambda zone: f"{zone[1]}{zone[2]:0>2}{zone[3] or '00'}", text))
+    if (
+        (date := _YEAR_LAST.search(text))
+        and date[2] != "."
+        and int(date[1]) != int(date[3])
+        and max(int(date[1]), int(date[3])) <= 12
+    ):
+        raise ValueError("either number could be the month")
+    day_first = bool(date and date[2] == ".")
     # dateutil fills what is missing from a default, so a text that is no whole date gives two answers.
-    first, second = (parser.parse(text, default=datetime(2000 + n, n, n, tzinfo=UTC)) for n in (1, 3))
+    first, second = (
+        parser.parse(text, default=datetime(2000 + n, n, n, tzinfo=UTC), dayfirst=day_first, tzinfos=_zone_offset)
+        for n in (1, 3)
+    )
     if first != second:
         raise ValueError("not a whole date")
     return first
+
+
+def _zone_offset(name: str | None, offset: int | None) -> int:
+    if offset is None and name and name not in _ZONE_HOURS:
+        raise ValueError("an unknown or ambiguous zone")
+    return int(_ZONE_HOURS.get(name or "", 0) * 3600) if offset is None else offset
 
 
 def _from_epoch(number: float) -> datetime:

@@ -6,7 +6,7 @@ from typing import Any
 
 from harvest_assets.sources.events import Event, Outcome, Record
 from harvest_assets.sources.protocol import Identity, Reader, Source
-from harvest_assets.sources.reading import unknown
+from harvest_assets.sources.reading import new_type
 from harvest_assets.sources.turn_maker import TurnMaker, result_of
 from harvest_assets.sources.values import integer_of, mapping_of, string_of, text_of
 
@@ -19,7 +19,7 @@ _OUTCOMES: dict[object, Outcome] = {"done": "ok", "error": "failed"}
 
 class WindsurfSource(Source):
     name = "windsurf"
-    version = 1
+    version = 2
 
     def roots(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         return [home / ".windsurf" / "transcripts"]
@@ -51,7 +51,7 @@ class WindsurfReader(Reader):
             return self._turns.say(record, "human", "prompt", step["user_response"])
         if kind == "planner_response":
             return self._turns.say(record, "assistant", "message", text_of(step.get("response")))
-        return self._tool(record, kind, step) if kind in _TOOLS else [unknown(record, "an unknown type of step")]
+        return self._tool(record, kind, step) if kind in _TOOLS else [new_type(record, "step")]
 
     def _tool(self, record: Record, tool: str, step: dict[str, Any]) -> Iterator[Event]:
         arguments = {name: value for name, value in step.items() if name not in _RESULT_FIELDS}

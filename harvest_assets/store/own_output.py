@@ -8,6 +8,12 @@ JSON_MARK = "harvest:answer"  # The value of `source`, the first key of every MC
 PLACEHOLDER = "[Harvest's own output]"
 
 _ANSWER = re.compile(rf'\{{\s*\\?"source\\?":\s*\\?"{JSON_MARK}(?:.*\}}|.*)', re.DOTALL)
+_GUARD_REASON = re.compile(
+    rf"{BEGIN}\s+Run `[^\n]{{1,2000}}?` here, not `([^\n]{{1,2000}}?)`\. The user set this rule\."
+)
+_ESCAPED_MARK = re.compile(
+    r"(?:&lt;|\\u003c)(!-- harvest:(?:begin|end) --)(?:&gt;|\\u003e)"
+)  # Gemini CLI escapes them.
 _LINES_OF_A_BLOCK = re.compile(r"(?:\r?\n(?:(?:#|-|<!--)[^\n]*)?)*+")
 
 
@@ -15,11 +21,22 @@ def marked(text: str) -> str:
     return f"{BEGIN}\n{text}\n{END}"
 
 
+def guard_reason(right: str, wrong: str) -> str:
+    """What an agent is told in place of running a command. `stopped_command` knows it again in the transcript."""
+    return marked(f"Run `{right}` here, not `{wrong}`. The user set this rule.")
+
+
+def stopped_command(output: str) -> str | None:
+    """The wrong command, if a tool's output is a guard's refusal."""
+    found = "harvest:" in output and _GUARD_REASON.search(_ESCAPED_MARK.sub(r"<\1>", output))
+    return found[1] if found else None
+
+
 def without_own_output(text: str) -> str:
     """A lesson that comes back in a transcript is no new evidence for itself."""
     if "harvest:" not in text:
         return text
-    before, *blocks = _ANSWER.sub(PLACEHOLDER, text).split(BEGIN)
+    before, *blocks = _ANSWER.sub(PLACEHOLDER, _ESCAPED_MARK.sub(r"<\1>", text)).split(BEGIN)
     return PLACEHOLDER.join([before, *map(_after_the_block, blocks)])
 
 

@@ -200,7 +200,6 @@ def test_only_reported_calls_of_a_script_count_as_run():
         ("exec_command", "make", "rejected", []),
         ("apply_patch", None, "ok", ["/shop/a.py"]),
         ("search", None, "failed", []),
-        ("exec", None, "ok", []),
     ]
     assert (normalize(found.calls[0].cwd), found.text_of(found.calls[0].result_key)) == ("/my shop", "boom")
 

@@ -16,6 +16,7 @@ LINE = re.compile(r"[^\r\n]+")
 FENCE = re.compile(r"```|~~~")
 HEADING = re.compile(r"#{1,4} \S")
 OPENING_TAG = re.compile(r"<([A-Za-z][\w-]{0,40})(?: [^<>]{0,200})?>")
+CLOSING_TAG = re.compile(r"</([A-Za-z][\w-]{0,40})")
 LIST_MARK = re.compile(r"\s*(?:(?:[-*•#]|\d{1,2}[.):])\s+)?")
 MACHINE_LINE = re.compile(
     r"""[>$❯➜⏺⎿●│|┌└├╭╰✓✔✗✘×⚠{}+] | @@ | // | /\* | --- | === | \[[^\]]{0,40}\d:\d\d
@@ -53,6 +54,7 @@ def typed_sentences(prompt: str, agent_message: str = "") -> list[Sentence]:
 
 
 def _typed_lines(prompt: str) -> Iterator[Sentence]:
+    last_closed = {tag[1]: tag.start() for tag in CLOSING_TAG.finditer(prompt)}
     closer = ""
     for line in LINE.finditer(prompt):
         text = line[0].strip()
@@ -61,11 +63,21 @@ def _typed_lines(prompt: str) -> Iterator[Sentence]:
         elif fence := FENCE.match(text):
             closer = fence[0] if text.count(fence[0]) == 1 else ""
         elif tag := OPENING_TAG.fullmatch(text):
-            closer = f"</{tag[1]}>"
+            closer = f"</{tag[1]}" if last_closed.get(tag[1], 0) > line.start() else ""  # `<br>` opens nothing.
         elif HEADING.match(text) and len(prompt) - line.end() > SHORTEST_DOCUMENT:
+            yield from _after_document(prompt)
             return
         elif not _is_machine_text(text):
             yield Sentence(line.start(), line[0])
+
+
+def _after_document(prompt: str) -> Iterator[Sentence]:
+    """A pasted document has no closing mark. A short last paragraph of plain prose is taken to be typed after it."""
+    body, gap, last = prompt.rstrip().rpartition("\n\n")
+    under_heading = HEADING.match(body.rstrip().rpartition("\n")[2])
+    is_plain = last[:1].isalpha() and "\n" not in last and "**" not in last and not _is_machine_text(last)
+    if gap and is_plain and not under_heading and len(last) <= SHORTEST_DOCUMENT:
+        yield Sentence(len(body) + len(gap), last)
 
 
 def _is_machine_text(line: str) -> bool:

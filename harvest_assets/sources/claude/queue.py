@@ -2,7 +2,8 @@
 
 from harvest_assets.sources.claude.speech import speeches_in
 from harvest_assets.sources.events import Record, Turn
-from harvest_assets.sources.values import is_command, parse_time, texts_of
+from harvest_assets.sources.speech import slash_command
+from harvest_assets.sources.values import is_command, parse_time, texts_of, without_tag
 from harvest_assets.store.ids import stable_id
 
 
@@ -29,9 +30,11 @@ class TypingQueue:
         if is_command(text):
             return
         timestamp = record.data.get("timestamp")
-        for speaker, kind, words in speeches_in(text, "queued", record.data):
+        for speaker, kind, words, _ in speeches_in(text, "queued", record.data):
             if speaker == "human":
-                key = f"queued:{stable_id(timestamp, words)}"
+                # Stores hold this key of the words with their wrappers on.
+                wrapped = without_tag(text, "system-reminder").strip()
+                key = f"queued:{stable_id(timestamp, words if slash_command(wrapped) else wrapped)}"
                 self._waiting[words] = Turn(key, record.place, speaker, kind, words, parse_time(timestamp))
 
     def forget(self, text: str) -> None:

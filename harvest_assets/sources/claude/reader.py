@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from harvest_assets.sources.claude.queue import TypingQueue
-from harvest_assets.sources.claude.speech import Speech, answers_in, outcome_of_error, rejection_in, speeches_in
+from harvest_assets.sources.claude.speech import outcome_of_error, rejection_in, result_in, speeches_in
 from harvest_assets.sources.events import Event, Outcome, Record, SessionFacts, ToolCall, Turn, TurnKind, Usage
 from harvest_assets.sources.protocol import Identity, Reader
-from harvest_assets.sources.reading import unknown
+from harvest_assets.sources.reading import new_type
+from harvest_assets.sources.speech import Speech, speech_in
 from harvest_assets.sources.turn_maker import complete
 from harvest_assets.sources.values import (
     count_of,
@@ -25,6 +26,9 @@ from harvest_assets.store.ids import stable_id
 _BOOKKEEPING = frozenset({
     "progress", "file-history-snapshot", "file-history-delta", "summary", "last-prompt", "mode", "permission-mode",
     "pr-link", "bridge-session", "agent-name", "agent-color", "agent-setting", "tag", "worktree-state",
+    "api-request", "api-request-blob", "api-request-route", "api-request-shape", "atis-latch", "cost-state",
+    "call-started", "tools-used", "declined-call", "frame-link", "relocated", "attribution-snapshot",
+    "content-replacement", "task-summary", "marble-origami-commit", "marble-origami-snapshot", "speculation-accept",
 })  # fmt: skip
 _HOOK_OUTPUT = frozenset({"hook_success", "hook_additional_context", "hook_blocking_error"})
 _HEADLESS_ENTRYPOINTS = ("sdk-", "claude-code-github-action")
@@ -69,6 +73,9 @@ class ClaudeReader(Reader):
                 if data.get("subtype") == "api_error":
                     status = mapping_of(data.get("error")).get("status") or "no response"
                     return self._turns(record, "0", [Speech("harness", "error", f"API Error: {status}")])
+                if data.get("subtype") == "local_command":  # A command that the model is not told of.
+                    speech = speech_in(text_of(data.get("content")), "prompt")
+                    return self._turns(record, "0", [speech] if speech.action else [])
             case "custom-title":
                 self._named_by_person = True
                 return [SessionFacts(title=string_of(data.get("customTitle")))]
@@ -76,7 +83,7 @@ class ClaudeReader(Reader):
                 if not self._named_by_person:
                     return [SessionFacts(title=string_of(data.get("aiTitle")))]
             case kind if kind not in _BOOKKEEPING:
-                return [unknown(record, "an unknown type of record")]
+                return [new_type(record)]
         return ()
 
     def finish(self) -> Iterable[Event]:
@@ -84,7 +91,9 @@ class ClaudeReader(Reader):
 
     def _turns(self, record: Record, block: str, speeches: Iterable[Speech]) -> list[Turn]:
         data, turns = record.data, []
-        for number, (speaker, kind, text) in enumerate(speeches):
+        for number, (speaker, kind, text, action) in enumerate(speeches):
+            if not text and kind == "notice":
+                continue
             if speaker == "human" and (self._subagent or data.get("isSidechain")):
                 speaker, kind = "harness", "delegation"
             elif kind == "interruption":
@@ -93,7 +102,7 @@ class ClaudeReader(Reader):
             elif speaker in ("human", "assistant"):
                 self._interrupted = False
             key = f"{data.get('uuid') or stable_id(data.get('timestamp'), text)}:{block}.{number}"
-            turns.append(Turn(key, record.place, speaker, kind, text, parse_time(data.get("timestamp"))))
+            turns.append(Turn(key, record.place, speaker, kind, text, parse_time(data.get("timestamp")), action))
         return turns
 
     def _facts(self, data: dict[str, Any], model: str | None) -> Iterator[SessionFacts]:
@@ -179,10 +188,7 @@ class ClaudeReader(Reader):
         if outcome == "rejected":
             speeches = rejection_in(output)
         else:
-            speeches = [
-                Speech("tool", "tool_result", output),
-                *answers_in(output, mapping_of(record.data.get("toolUseResult"))),
-            ]
+            speeches = result_in(output, mapping_of(record.data.get("toolUseResult")))
         turns = self._turns(record, index, speeches)
         yield from turns
         status = _EXIT_CODE.match(output) if outcome == "failed" else None

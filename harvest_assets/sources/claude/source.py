@@ -17,7 +17,7 @@ _DEFAULT_KEPT_DAYS = 30
 
 class ClaudeSource(Source):
     name = "claude"
-    version = 1
+    version = 2
 
     def roots(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         return [Path(env.get("CLAUDE_CONFIG_DIR") or home / ".claude")]

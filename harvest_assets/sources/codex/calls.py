@@ -10,6 +10,7 @@ from typing import Any
 from harvest_assets.sources.codex.keys import Keys
 from harvest_assets.sources.codex.outputs import Result, exited, json_object, read_output
 from harvest_assets.sources.events import Event, Place, ToolCall, Turn
+from harvest_assets.sources.speech import labels_of
 from harvest_assets.sources.turn_maker import complete
 from harvest_assets.sources.values import describe_call, mapping_of, string_of, text_of
 
@@ -24,7 +25,10 @@ _REMEMBERED_CALLS = 1000
 class Calls:
     def __init__(self, keys: Keys, cwd: str | None) -> None:
         self.cwd = cwd
+        self.options: set[str] = set()  # Those that the agent's questions offered.
         self._keys = keys
+        self._scripts: dict[str, Turn] = {}  # Open `exec` calls, whose turns wait for their outputs.
+        self._script_reported = False
         self._open: dict[str, ToolCall] = {}
         self._reported: dict[str, Result] = {}
         self._known_ids: deque[str] = deque(maxlen=_REMEMBERED_CALLS)
@@ -38,7 +42,12 @@ class Calls:
         if tool == "write_stdin":
             self._polls[call_id] = str(arguments.get("session_id"))
         turn, call = self._begin(place, ts, call_id, tool, arguments, string_of(item.get("input")))
-        yield turn
+        if tool.startswith("request_user_input"):
+            self.options.update(label for asked in arguments.get("questions") or () for label in labels_of(asked))
+        if tool == "exec" and call_id not in self._open:
+            self._scripts[call_id], self._script_reported = turn, False
+        else:
+            yield turn
         if (unanswered := self._open.get(call_id)) and unanswered.turn_key != call.turn_key:
             yield unanswered
         self._open[call_id] = call
@@ -52,6 +61,10 @@ class Calls:
             return
         if (reported := self._reported.pop(call_id, None)) and result.outcome == "ok":
             result = reported._replace(text=result.text)
+        if script := self._scripts.pop(call_id, None):
+            if self._script_reported and result.outcome == "ok":
+                return  # The calls that it made were reported one by one, and it would only repeat them.
+            yield script
         self._follow_process(call_id, call, result)
         yield from _end(place, ts, call, result)
 
@@ -62,6 +75,7 @@ class Calls:
             if result.outcome != "unknown":
                 self._reported[call_id] = result
         elif call_id not in self._known_ids:
+            self._script_reported = True
             invocation = mapping_of(item.get("invocation", item))
             arguments = item if tool in _SHELLS else mapping_of(invocation.get("arguments"))
             patch = "\n".join(f"*** Update File: {path}" for path in _changed_paths(item))
@@ -69,8 +83,8 @@ class Calls:
             yield turn
             yield from _end(place, ts, call, result, timed=False)
 
-    def unanswered(self) -> list[ToolCall]:
-        return list(self._open.values())
+    def unanswered(self) -> list[Event]:
+        return [*self._scripts.values(), *self._open.values()]
 
     def _begin(
         self, place: Place, ts: datetime | None, call_id: str, tool: str, arguments: dict[str, Any], raw: str | None

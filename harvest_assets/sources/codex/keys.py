@@ -6,6 +6,23 @@ from harvest_assets.store.ids import stable_id
 
 # Early versions number their turns from 0 in every thread.
 _SHORTEST_UNIQUE_ID = 16
+# These decide keys that stores hold, so they never change. `sources.speech` decides who spoke.
+_WRAPPERS = ("# Files mentioned by the user:", "# Diff comments:", "# Context from my IDE setup:")
+_REQUEST = "## My request for Codex:"
+_PLAN_APPROVAL = "Implement the plan."
+_CANNED = (
+    "Review the current code changes (staged", "Review the code changes against the base branch",
+    "Review the code changes introduced by commit", "Generate a file named AGENTS.md that serves as",
+    "PLEASE IMPLEMENT THIS PLAN:",
+)  # fmt: skip
+
+
+def keyed_words(message: str) -> str:
+    """The part of a prompt that its key is made of. Empty if it is keyed whole, as the harness's."""
+    text = message.strip()
+    if text.startswith(_WRAPPERS):
+        text = text.rpartition(_REQUEST)[2].strip() if _REQUEST in text else ""
+    return "" if text == _PLAN_APPROVAL or text.startswith(_CANNED) else text
 
 
 class Keys:

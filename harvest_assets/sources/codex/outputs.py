@@ -3,9 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
-import msgspec
-
 from harvest_assets.sources.events import Outcome
+from harvest_assets.sources.jsonl import json_value
 from harvest_assets.sources.values import mapping_of, text_of
 
 _HEADER_STARTS = ("Exit code: ", "Chunk ID: ", "Command: ", "Wall time", "Process ", "Script ")
@@ -31,10 +30,7 @@ def json_object(text: object) -> dict[str, Any]:
     """The object that a string encodes, or an empty one."""
     if not isinstance(text, str) or not text.startswith("{"):
         return mapping_of(text)
-    try:
-        return mapping_of(msgspec.json.decode(text))
-    except (msgspec.DecodeError, UnicodeError):
-        return {}
+    return mapping_of(json_value(text))
 
 
 def exited(exit_code: int, text: str) -> Result:

@@ -9,12 +9,22 @@ from datetime import datetime
 from typing import Any
 
 from harvest_assets.sources.codex.calls import Calls
-from harvest_assets.sources.codex.keys import Keys
+from harvest_assets.sources.codex.keys import Keys, keyed_words
 from harvest_assets.sources.codex.outputs import json_object
 from harvest_assets.sources.events import Event, Record, SessionFacts, Speaker, ToolCall, Turn, TurnKind, Usage
+from harvest_assets.sources.jsonl import json_value
 from harvest_assets.sources.protocol import Identity, Reader
-from harvest_assets.sources.reading import unknown
-from harvest_assets.sources.values import count_of, describe_call, mapping_of, parse_time, string_of, text_of, texts_of
+from harvest_assets.sources.reading import new_type
+from harvest_assets.sources.values import (
+    count_of,
+    describe_call,
+    inside_tag,
+    mapping_of,
+    parse_time,
+    string_of,
+    text_of,
+    texts_of,
+)
 
 _BOOKKEEPING = frozenset({
     "world_state", "token_usage_record", "reasoning", "ghost_snapshot", "compaction", "compaction_summary",
@@ -23,7 +33,7 @@ _BOOKKEEPING = frozenset({
     "thread_settings_applied", "thread_rolled_back", "thread_goal_updated", "undo_completed", "web_search_end",
     "view_image_tool_call", "dynamic_tool_call_request", "dynamic_tool_call_response", "guardian_assessment",
     "collab_agent_spawn_end", "collab_agent_interaction_end", "collab_waiting_end", "collab_close_end",
-    "collab_resume_end", "item_started",
+    "collab_resume_end", "item_started", "additional_tools",
 })  # fmt: skip
 _REPORTED_TOOLS = {
     "exec_command_end": "exec_command", "CommandExecution": "exec_command",
@@ -36,14 +46,8 @@ _HARNESS_MARKERS = (
     "<recommended_plugins>", "<user_action>", "<user_shell_command>", "<turn_aborted>", "<skill>", "<hook_prompt",
     "<image>", "<image ", "</image>",
 )  # fmt: skip
-_WRAPPERS = ("# Files mentioned by the user:", "# Diff comments:", "# Context from my IDE setup:")
-_REQUEST = "## My request for Codex:"
-_PLAN_APPROVAL = "Implement the plan."
-_CANNED = (
-    "Review the current code changes (staged", "Review the code changes against the base branch",
-    "Review the code changes introduced by commit", "Generate a file named AGENTS.md that serves as",
-    "PLEASE IMPLEMENT THIS PLAN:",
-)  # fmt: skip
+_IMPORTED_TURN = "external-import-turn-"
+_QUESTION_REPLY = "send_user_message_question_reply"
 _TYPED_ANSWER = "user_note: "
 _TOKEN_FIELDS = ("input_tokens", "cached_input_tokens", "output_tokens")
 
@@ -61,6 +65,8 @@ class CodexReader(Reader):
         self._totals = [0, 0, 0]
         self._first_own_ordinal = 0
         self._mid_turn: bool | None = None  # None outside a turn; True once its prompt has come.
+        self._imported = False  # This turn is a copy of another agent's.
+        self._awaits_automation = False  # A timer began the thread, and its prompt is yet to come.
         self._review_request: str | None = None
         self._fallback: list[Turn] | None = []  # Prompts as the model saw them; None once the interface shows one.
 
@@ -95,6 +101,7 @@ class CodexReader(Reader):
         if (parent := string_of(header.get("forked_from_id"))) and not header.get("history_base"):
             self._keys.descend_from(parent)
         self._first_own_ordinal = count_of(header.get("subagent_history_start_ordinal")) or self._first_own_ordinal
+        self._awaits_automation = header.get("thread_source") == "automation" and self._fallback is not None
         yield SessionFacts(
             agent_version=string_of(header.get("cli_version")),
             branch=string_of(mapping_of(header.get("git")).get("branch")),
@@ -120,7 +127,7 @@ class CodexReader(Reader):
                 yield from self._prompt(record, ts, text_of(event.get("message") or event.get("content")))
             case "task_started" | "turn_started":
                 self._keys.start_turn(event.get("turn_id"))
-                self._mid_turn = False
+                self._mid_turn, self._imported = False, str(event.get("turn_id")).startswith(_IMPORTED_TURN)
             case "turn_aborted" if event.get("reason") == "interrupted":
                 yield self._turn(record, ts, "harness", "interruption", "[Turn interrupted by user]")
             case "error":
@@ -137,17 +144,37 @@ class CodexReader(Reader):
                 if event.get("source") != "user_shell":  # The person's own commands come as messages too.
                     yield from self._calls.report(record.place, ts, _REPORTED_TOOLS[kind], event)
             case kind if not wrapped and kind not in _BOOKKEEPING:
-                yield unknown(record, "an unknown type of event")
+                yield new_type(record, "event")
 
     def _prompt(self, record: Record, ts: datetime | None, message: str) -> Iterator[Turn]:
         self._fallback = None
-        words = _typed_words(message)
-        if words and words != self._review_request:
-            yield self._turn(record, ts, "human", "queued" if self._mid_turn else "prompt", words)
-        elif message.strip():
-            yield self._turn(record, ts, "harness", "notice", message.strip())
+        if message := message.strip():
+            words = keyed_words(message)
+            repeats_request = words == self._review_request
+            keyed = ("human", words) if words and not repeats_request else ("harness", message)
+            turn = Turn(self._keys.for_text(*keyed), record.place, "human", "prompt", message, ts)
+            if repeats_request:
+                turn.speaker, turn.kind = "harness", "notice"
+            elif self._awaits_automation:
+                turn.speaker, turn.kind = "harness", "scheduled"
+            elif message.startswith(f"<{_QUESTION_REPLY}>"):
+                self._read_reply(turn)
+            elif self._imported or self._mid_turn:
+                turn.kind = "replayed" if self._imported else "queued"
+            self._awaits_automation = False
+            yield self._as_heard(turn)
         if self._mid_turn is False:
             self._mid_turn = True
+
+    def _read_reply(self, turn: Turn) -> None:
+        """The answers to a question that did not stop the agent come as a prompt."""
+        replies = json_value(inside_tag(turn.text, _QUESTION_REPLY))
+        if isinstance(replies, list):
+            answers = [text for reply in replies for text in texts_of(mapping_of(reply).get("answer"))]
+            written = [answer for answer in answers if answer not in self._calls.options]
+            turn.action = "choice" if written != answers else None
+            turn.speaker, turn.kind = ("human", "answer") if written else ("harness", "notice")
+            turn.text = "\n".join(written or answers) or turn.text
 
     def _item(self, record: Record, ts: datetime | None, kind: object, item: dict[str, Any]) -> Iterator[Event]:
         match kind:
@@ -156,17 +183,25 @@ class CodexReader(Reader):
             case "function_call" | "custom_tool_call" | "local_shell_call":
                 yield from self._calls.call(record.place, ts, item)
             case "function_call_output" | "custom_tool_call_output":
-                for event in self._calls.output(record.place, ts, item):
-                    yield event
-                    if isinstance(event, ToolCall) and event.tool == "request_user_input":
-                        yield from (self._turn(record, ts, "human", "answer", text) for text in _typed_answers(item))
+                yield from self._output(record, ts, item)
             case "web_search_call":
                 search = describe_call("web_search", mapping_of(item.get("action")))
                 turn = self._turn(record, ts, "assistant", "tool_call", search)
                 yield turn
                 yield ToolCall(turn.key, "web_search", "ok" if item.get("status") == "completed" else "unknown", ts=ts)
             case _ if kind not in _BOOKKEEPING:
-                yield unknown(record, "an unknown type of record")
+                yield new_type(record)
+
+    def _output(self, record: Record, ts: datetime | None, item: dict[str, Any]) -> Iterator[Event]:
+        events = list(self._calls.output(record.place, ts, item))
+        yield from events
+        match events:
+            case [Turn() as result, ToolCall(tool="request_user_input")]:
+                for answer in _answers(item):
+                    if answer.startswith(_TYPED_ANSWER):
+                        yield self._turn(record, ts, "human", "answer", answer.removeprefix(_TYPED_ANSWER))
+                    else:
+                        result.action = "choice"
 
     def _message(self, record: Record, ts: datetime | None, message: dict[str, Any]) -> Iterator[Turn]:
         role = message["role"]
@@ -174,14 +209,16 @@ class CodexReader(Reader):
             if role == "assistant":
                 yield self._turn(record, ts, "assistant", "message", text)
             elif role != "user" or text.startswith(_HARNESS_MARKERS):
-                kind: TurnKind = "shell" if text.startswith("<user_shell_command>") else "notice"
-                yield self._turn(record, ts, "harness", kind, text)
+                turn = self._turn(record, ts, "harness", "notice", text)
+                if text.startswith("<user_shell_command>"):
+                    turn.kind, turn.action = "shell", "shell"
+                yield turn
             elif "payload" not in record.data:
                 yield from self._prompt(record, ts, text)
-            elif self._fallback is not None and (words := _typed_words(text)) and _labelled_as_typed(message):
+            elif self._fallback is not None and (words := keyed_words(text)) and _labelled_as_typed(message):
                 # The first gets the key of its event, which a live file may be about to write.
                 key = self._keys.preview("human", words) + (f"-{len(self._fallback)}" if self._fallback else "")
-                self._fallback.append(self._as_heard(Turn(key, record.place, "human", "prompt", words, ts)))
+                self._fallback.append(self._as_heard(Turn(key, record.place, "human", "prompt", text, ts)))
 
     def _usage(self, ts: datetime | None, info: dict[str, Any]) -> Iterator[Usage]:
         totals = _token_counts(info.get("total_token_usage"))
@@ -201,21 +238,11 @@ def _token_counts(usage: object) -> list[int]:
     return [count_of(mapping_of(usage).get(name)) for name in _TOKEN_FIELDS]
 
 
-def _typed_words(message: str) -> str:
-    """A prompt without what the editor wrapped it in. Empty when a button sent it."""
-    text = message.strip()
-    if text.startswith(_WRAPPERS):
-        text = text.rpartition(_REQUEST)[2].strip() if _REQUEST in text else ""
-    return "" if text == _PLAN_APPROVAL or text.startswith(_CANNED) else text
-
-
 def _labelled_as_typed(message: dict[str, Any]) -> bool:
     kinds = mapping_of(message.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
     return not kinds or "user.text" in kinds
 
 
-def _typed_answers(output: dict[str, Any]) -> Iterator[str]:
-    for reply in mapping_of(json_object(output.get("output")).get("answers")).values():
-        for answer in texts_of(mapping_of(reply).get("answers")):
-            if answer.startswith(_TYPED_ANSWER):
-                yield answer.removeprefix(_TYPED_ANSWER)
+def _answers(output: dict[str, Any]) -> list[str]:
+    replies = mapping_of(json_object(output.get("output")).get("answers")).values()
+    return [answer for reply in replies for answer in texts_of(mapping_of(reply).get("answers"))]

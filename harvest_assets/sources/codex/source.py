@@ -18,7 +18,7 @@ _OLDEST_CWD = re.compile(r"^Current working directory: (.+)", re.MULTILINE)
 
 class CodexSource(Source):
     name = "codex"
-    version = 1
+    version = 2
 
     def roots(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         base = Path(env.get("CODEX_HOME") or home / ".codex")

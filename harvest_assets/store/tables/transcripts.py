@@ -56,6 +56,7 @@ TURNS = Table(
         Column("kind", str, "How it was said: `prompt`, `rejection`, `queued`, `tool_call`, `compaction`, …"),
         Column("text", str, "The text. A long one keeps its head and tail."),
         Column("chars", int, "Length of the text before it was trimmed."),
+        Column("action", str, "What the person did here, whoever the speaker: a `choice`, `shell` or `command`."),
     ],
     filed_apart=("speaker", "human"),
 )
@@ -70,7 +71,11 @@ TOOL_CALLS = Table(
         Column("ts", datetime, "When it was called."),
         Column("tool", str, "The agent's name for the tool."),
         Column("command", str, "The command line, for a shell."),
-        Column("outcome", str, "`ok`, `failed`, `rejected` (by the person), `cancelled` or `unknown`."),
+        Column(
+            "outcome",
+            str,
+            "`ok`, `failed`, `rejected` (by the person), `prevented` (by a guard), `cancelled` or `unknown`.",
+        ),
         Column("failed", bool, "The tool itself failed."),
         Column("exit_code", int, "The command's exit status, where recorded."),
         Column("seconds", float, "Time until the result, including any wait for permission."),
@@ -111,7 +116,9 @@ SKIPPED_RECORDS = Table(
         AGENT,
         SOURCE_PATH,
         LINE,
-        Column("problem", str, "`unreadable`, or `unknown` for valid JSON that the reader does not understand."),
+        Column(
+            "problem", str, "`unreadable`; `unknown` if words or tool calls may be lost; `ignored` for new bookkeeping."
+        ),
         Column("reason", str, "What was wrong."),
         Column("shape", str, "The keys and types of an unknown record."),
     ],

@@ -136,7 +136,7 @@ class _TranscriptRows:
         text = stored_text(turn, self._redactor)
         where = (self._seq(place.line), self._generation.source_path, self._generation.number, *place)
         time: datetime = turn.ts or self._time
-        self._add(TURNS, key, *self._owner, *where, time, turn.speaker, turn.kind, text, len(turn.text))
+        self._add(TURNS, key, *self._owner, *where, time, turn.speaker, turn.kind, text, len(turn.text), turn.action)
         self._time = time
         for mention in mentioned_paths(text) if turn.speaker == "human" else ():
             self._add(

@@ -1,0 +1,135 @@
+"""Who is speaking in the user role, as far as the text tells.
+
+One list serves every source, because apps drive several agents, and agents import each other's sessions.
+"""
+
+import re
+from typing import Any, NamedTuple
+
+from harvest_assets.sources.events import Action, Speaker, TurnKind
+from harvest_assets.sources.values import inside_tag, mapping_of, texts_of
+from harvest_assets.sources.wrappers import typed_part
+
+# How the messages start that nobody typed: the harness's own, and those that a button sends.
+_STARTS: dict[TurnKind, tuple[str, ...]] = {
+    "interruption": ("[Request interrupted by user",),
+    "compaction": ("This session is being continued from a previous conversation",),
+    "shell": ("<bash-input>", "<bash-stdout>", "<bash-stderr>", "<user_shell_command>"),
+    "scheduled": ("<scheduled-task", "<heartbeat>", "<<autonomous-loop", "[SCHEDULED TASK", "[Scheduled prompt"),
+    "delegation": (
+        "<teammate-message", "<agent-message", "<cross-session-message", "<codex_delegation", "<fork-boilerplate",
+        "Another Claude session sent a message", "Implement the following plan:", "PLEASE IMPLEMENT THIS PLAN:",
+        "A previous agent produced the plan below", "You are the forked subagent", "[Workflow harness",
+        "The following is the Codex agent history",
+    ),
+    "notice": (
+        # Claude Code and its apps
+        "<local-command-", "<create-pr-command", '{"task_id":', "Operation stopped by hook:", "Stop hook feedback:",
+        "Base directory for this skill:", "Caveat: The messages below", "[SYSTEM NOTIFICATION", "[SYSTEM DIRECTIVE",
+        "I hit my usage limit while you were working", "The app was quit while you were working", "[User dismissed",
+        "Please analyze this codebase and create a CLAUDE.md file", "[external_agent_tool_result",
+        # Codex
+        "<turn_aborted>", "<hook_prompt", "<user_action>", "<skill>", "# AGENTS.md instructions",
+        "Review the current code changes (staged", "Review the code changes against the base branch",
+        "Review the code changes introduced by commit", "Generate a file named AGENTS.md that serves as",
+        "Continue working toward the active thread goal", "## Code review guidelines:",
+        # Cursor
+        "Briefly inform the user about the task result", "Perform any necessary follow-up actions",
+        "Execute the selected diff-tab", "The above subagent result is already visible to the user",
+        "The beginning of the above subagent result is already visible",
+        "Issue reproduced, please proceed", "The issue has been fixed. Please clean up the instrumentation",
+        # Gemini CLI
+        "You are an AI agent that brings the power of Gemini", "System: Please continue", "System: Potential loop",
+        "Background execution update:",
+        # OpenCode and Copilot CLI
+        "Create or update `AGENTS.md` for this repository", "Please analyze this codebase and create an AGENTS.md",
+        "Please analyze this codebase and create a .github/copilot-instructions.md",
+        "You are a code reviewer. Your job is to review code changes",
+    ),
+}  # fmt: skip
+_WHOLE_NOTICES = frozenset({"Implement the plan.", "Continue from where you left off.", "(no option selected)"})
+_NOTICE = re.compile(
+    # An event that woke the agent. Without a closing tag, an attribute or a line break, the tag was only mentioned.
+    r"<([\w-]{1,40}[-_](?:event|notification))(?: [^<>]{0,1000}>|>[\n<]|>.*?</\1>)"
+    # Cursor's buttons for a plan put its title first.
+    r"|(?:[^\n]{0,300}\n\n)?Implement the (?:plan as specified, it"
+    r"|following to-dos from the plan \(the plan) is attached",
+    re.DOTALL,
+)
+_AUTOMATION = re.compile(r"Automation: [^\n]*\nAutomation ID: ")
+_FIRST_CHARS = 100_000
+
+_COMMAND_TAGS = ("<command-name>", "<command-message>")
+_PLAIN_COMMAND = re.compile(r"(/[a-z][\w:-]*)(?:\s+(.*))?", re.DOTALL)
+# What follows these steers one summary or one job, and is not said to the agent.
+_STEERING = frozenset({"/compact", "/compress", "/summarize", "/loop", "/schedule", "/every"})
+_SETTINGS = frozenset({
+    "/add-dir", "/bug", "/clear", "/config", "/effort", "/export", "/feedback", "/mcp", "/model", "/output-style",
+    "/permissions", "/plugin", "/rename", "/resume", "/statusline", "/theme",
+})  # fmt: skip
+_WORD = re.compile(r"(?<!\S)[A-Za-z']+[.,:;!?]*(?!\S)")
+
+
+class Speech(NamedTuple):
+    speaker: Speaker
+    kind: TurnKind
+    text: str
+    action: Action | None = None
+
+
+def speech_in(message: str, typed_as: TurnKind) -> Speech:
+    """The person's words in a message of the user role, or else what the message is."""
+    message = message.strip()
+    typed = typed_part(message)
+    if not typed:
+        return Speech("harness", "notice", message)
+    if kind := _harness_kind(typed):
+        ran = typed.startswith(("<bash-input>", "<user_shell_command>"))
+        return Speech("harness", kind, typed, "shell" if ran else None)
+    if command := slash_command(typed):
+        name, arguments = command
+        if name in _STEERING or name in _SETTINGS or not _is_prose(arguments):
+            return Speech("harness", "notice", f"{name} {arguments}".strip(), "command")
+        typed = arguments
+    return Speech("human", typed_as, typed)
+
+
+def slash_command(text: str) -> tuple[str, str] | None:
+    """Its name and arguments. Without tags to prove it, "/login needs a test" is a prompt about a route."""
+    if text.startswith(_COMMAND_TAGS):
+        name = inside_tag(text, "command-name") or inside_tag(text, "command-message") or ""
+        return f"/{name.removeprefix('/')}", inside_tag(text, "command-args") or ""
+    if (plain := _PLAIN_COMMAND.fullmatch(text)) and (plain[1] in _STEERING or not _is_prose(plain[2] or "")):
+        return plain[1], plain[2] or ""
+    return None
+
+
+def labels_of(question: object) -> list[str]:
+    """The options that a question to the person offers."""
+    options = mapping_of(question).get("options")
+    return texts_of([mapping_of(each).get("label", each) for each in options] if isinstance(options, list) else None)
+
+
+def split_answer(answer: str, question: dict[str, Any]) -> tuple[str, bool]:
+    """What the person wrote in answer to a question, and whether they picked an option.
+
+    Several picks are joined by commas, which a label may hold too.
+    """
+    written = f", {answer}, "
+    for label in sorted(labels_of(question), key=len, reverse=True):
+        if question.get("multiSelect") or label == answer:
+            written = written.replace(f", {label}, ", ", ", 1)
+    return written[2:-2].strip(), written != f", {answer}, "
+
+
+def _harness_kind(text: str) -> TurnKind | None:
+    if text in _WHOLE_NOTICES or _NOTICE.match(text, 0, _FIRST_CHARS):
+        return "notice"
+    if _AUTOMATION.match(text):
+        return "scheduled"
+    return next((kind for kind, starts in _STARTS.items() if text.startswith(starts)), None)
+
+
+def _is_prose(arguments: str) -> bool:
+    """`patch` and `167 --fix` are values. Some scripts have no spaces to count words by."""
+    return not arguments.isascii() or len(_WORD.findall(arguments, 0, _FIRST_CHARS)) >= 2
