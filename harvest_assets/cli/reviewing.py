@@ -1,123 +1,200 @@
-"""The review dialogue: a card, then one key."""
+"""The dialogue of `review` and of the audit's sweep: a card and one key for each finding, then the diff."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import replace
 
 import click
 
-from harvest_assets.cli.lesson_text import day, facts, say, show_evidence, show_outcome
-from harvest_assets.cli.output import note, show
+from harvest_assets.cli.changes import show_changes
+from harvest_assets.cli.finding_text import INDENT, show_card, show_overview
+from harvest_assets.cli.lesson_text import say, show_outcome
+from harvest_assets.cli.nested import harvest
+from harvest_assets.cli.output import note, one_line, show
 from harvest_assets.curate import decisions
-from harvest_assets.curate.impact.advice import backtest_in_words
-from harvest_assets.curate.review import Card, current_card
+from harvest_assets.curate.audit.findings import Finding
+from harvest_assets.curate.audit.report import closest_lessons, finding_of
+from harvest_assets.curate.impact.commands import commands_in
+from harvest_assets.curate.own_lessons import add_lessons
+from harvest_assets.curate.review import Card, cards_of
 from harvest_assets.curate.scope import is_unresolved
+from harvest_assets.deliver.sweep import Sweep
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.phrases import plain
+from harvest_assets.store.lineage import fetch, read_lineage
+from harvest_assets.store.phrases import counted, plain
 
-_INDENT = "  "
 _END_OF_INPUT = ("", "\x04")
+_OPEN = "FROM learnings WHERE learning_id = $id AND status IN ('pending', 'promoted')"
+_TO_JOIN = 9
 
 
-def show_card(card: Card, heading: str) -> None:
-    lesson = card.learning
-    show()
-    say(f"{lesson['learning_id']} · {facts(lesson)}", f"{heading}  ", dim=True)
-    say(lesson["text"], _INDENT, bold=True)
-    if card.candidate:
-        show_evidence(card.candidate, _INDENT)
-    if card.backtest:
-        say(backtest_in_words(card.backtest), f"{_INDENT}history ", dim=True)
-    for rival in card.rivals:
-        say(f"{rival['text']} ({rival['status']}, last said {day(rival['last_seen'])})", f"{_INDENT}against ")
-    if lesson["also_in"]:
-        say(", ".join(lesson["also_in"]), f"{_INDENT}also in ")
-    if not lesson["standalone"]:
-        say("These words may not be clear without their context. Edit them before you promote.", f"{_INDENT}note    ")
+class Dialogue:
+    def __init__(self, home: Home, findings: Sequence[Finding], project: str | None) -> None:
+        self._home, self._findings, self._project = home, list(findings), project
+        self._sweep = Sweep(home)
 
+    def show(self) -> None:
+        """Every card, with no question."""
+        with read_lineage(self._home) as db:
+            rivalled = [found.lesson for found in self._findings if found.lesson and found.lesson["conflicts"]]
+            cards = {card.learning["learning_id"]: card for card in cards_of(db, rivalled)}
+        for number, finding in enumerate(self._findings):
+            card = cards.get(finding.lesson["learning_id"]) if finding.lesson else None
+            show_card(finding, card, self._heading(number), self._project)
 
-def review_cards(home: Home, cards: list[Card]) -> None:
-    """Each card is read again when its turn comes, since the decision before it may have settled it."""
-    for number, first_seen in enumerate(cards, 1):
-        while card := current_card(home, first_seen.learning["learning_id"]):
-            show_card(card, f"{number}/{len(cards)}")
-            key = _ask(card)
-            if key == "q":
-                return
+    def run(self) -> None:
+        if self._findings:
+            show()
+            show_overview(self._findings)
+            all(self._settle(number) for number in range(len(self._findings)))
+            self._write()
+
+    def _heading(self, number: int) -> str:
+        return f"{number + 1}/{len(self._findings)}"
+
+    def _settle(self, number: int) -> bool:
+        """Shows the card until it is settled. False when the person quits."""
+        while current := self._current(number):
+            finding, card = current
+            show_card(finding, card, self._heading(number), self._project)
+            if (key := _ask(_keys(finding, card))) in "sq":
+                return key == "s"
             try:
-                if key == "s" or _ACTIONS[key](home, card):
+                if self._act(key, finding, card):
                     break
-            except HarvestError as error:
+            except (HarvestError, click.ClickException) as error:
                 note(error)
+            except click.Abort:
+                note("Left as it was.")
+        return True
+
+    def _current(self, number: int) -> tuple[Finding, Card | None] | None:
+        """A lesson is read again when its turn comes, since an earlier decision may have changed or settled it."""
+        finding = self._findings[number]
+        if finding.finding != "missing" or not finding.lesson:
+            return None if finding.statement in self._sweep.replacements else (finding, None)
+        with read_lineage(self._home) as db:
+            cards = cards_of(db, fetch(db, _OPEN, {"id": finding.lesson["learning_id"]}))
+        if not cards or cards[0].learning["learning_id"] in self._sweep.additions:
+            return None
+        now = finding_of(self._home, cards[0].learning | {"known_in": None})
+        return replace(now, statement=finding.statement), cards[0]
+
+    def _act(self, key: str, finding: Finding, card: Card | None) -> bool:
+        """Whether that settles the finding. Otherwise it is shown again."""
+        rivals = card.rivals if card else []
+        outcome, settled = None, True
+        match key:
+            case "y":
+                waiting = [rival["learning_id"] for rival in rivals if rival["status"] == "pending"]
+                outcome = self._sweep.accept(finding, waiting)
+            case "r":
+                outcome = self._sweep.reject(finding)
+            case "e":
+                words = finding.statement.source if finding.statement and not card else finding.text
+                text = _reworded(words)
+                outcome = self._sweep.reword(finding, text) if text else None
+                settled = bool(text) and not card
+            case "g":
+                self._guard(finding)
+            case "a" if card:
+                outcome = decisions.promote(self._home, card.learning["learning_id"], user_scope=True)
+            case "b" if card:
+                for rival in rivals:
+                    decisions.keep_both(self._home, card.learning["learning_id"], rival["learning_id"])
+                settled = False
+            case "j" if card:
+                outcome, settled = self._join(card), False
+        if outcome:
+            show_outcome(outcome)
+        return settled
+
+    def _join(self, card: Card) -> decisions.Outcome | None:
+        others = closest_lessons(self._home, card.learning, _TO_JOIN)
+        for number, (_, text) in enumerate(others, 1):
+            say(one_line(text), f"{INDENT}{number}  ")
+        answer = click.prompt("Join with which? (a number or an id; Enter for none)", "", show_default=False).strip()
+        other = {str(number): key for number, (key, _) in enumerate(others, 1)}.get(answer, answer)
+        return decisions.merge(self._home, card.learning["learning_id"], other) if other else None
+
+    def _guard(self, finding: Finding) -> None:
+        """A guard hangs on a promoted lesson, so the line becomes one."""
+        wrong, right = (
+            commands_in(finding.text) or commands_in(finding.lesson["text"] if finding.lesson else "") or ("", "")
+        )
+        wrong, right = _typed("Stop the command: ", wrong), _typed("Name in its place: ", right)
+        if not (wrong and right):
+            raise click.Abort
+        if finding.lesson:
+            key = decisions.promote(self._home, finding.lesson["learning_id"]).learning_id
+        else:
+            key = add_lessons(self._home, [finding.text], self._project)[0].learning_id
+        harvest("guard", key, f"--wrong={wrong}", f"--right={right}")
+        self._sweep.reject(finding)  # It is dealt with, unless it goes on.
+
+    def _write(self) -> None:
+        plan = self._sweep.plan()
+        if any(plan.changes):
+            show()
+            show_changes(plan.changes)
+            if click.confirm("Write this?", default=True):
+                self._sweep.write(plan)
+                show(f"Wrote {', '.join(str(change.path) for change in plan.changes if change)}.")
+                return
+            show("No file was changed.")
+        if accepted := len(self._sweep.additions):
+            show(f"Promoted, and in no file: {counted(accepted, 'lesson')}. To hand them over: harvest connect AGENT")
 
 
-def _ask(card: Card) -> str:
-    lesson = card.learning
-    unresolved = is_unresolved(lesson["project"])
-    offered = {
-        "p": None if unresolved else "promote this over the other" if card.rivals else "promote",
-        "a": "promote for all projects" if lesson["offer_user_scope"] or unresolved else None,
-        "b": "both hold" if card.rivals else None,
-        "e": "edit",
+def _keys(finding: Finding, card: Card | None) -> dict[str, str]:
+    if card:
+        unresolved = is_unresolved(card.learning["project"])
+        own = {
+            "y": None if unresolved else "add this, not the other" if card.rivals else "add",
+            "a": "for all projects" if card.learning["offer_user_scope"] or unresolved else None,
+            "b": "both hold" if card.rivals else None,
+            "j": "join with another",
+        }
+    else:
+        own = {
+            "y": None if finding.proposal is None else "accept",
+            "g": "guard a command" if finding.finding == "ignored" else None,
+        }
+    return {key: label for key, label in own.items() if label} | {
+        "e": "reword",
         "r": "reject",
         "s": "skip",
         "q": "quit",
     }
-    say("  ".join(f"[{key}] {label}" for key, label in offered.items() if label), _INDENT)
+
+
+def _ask(keys: dict[str, str]) -> str:
+    say("  ".join(f"[{key}] {label}" for key, label in keys.items()), INDENT)
     while True:
         try:
             key = click.getchar().lower()
-        except EOFError:
+        except (EOFError, KeyboardInterrupt):  # What was decided so far is still offered as a diff.
             return "q"
         if key in _END_OF_INPUT:
             return "q"
-        if offered.get(key):
+        if (key := "y" if key == "p" else key) in keys:  # `p` stands for promote.
             return key
 
 
-def _promote(home: Home, card: Card) -> bool:
-    lesson = card.learning["learning_id"]
-    waiting = [rival["learning_id"] for rival in card.rivals if rival["status"] == "pending"]
-    show_outcome(decisions.promote(home, lesson, over=waiting))
-    return True
-
-
-def _promote_everywhere(home: Home, card: Card) -> bool:
-    show_outcome(decisions.promote(home, card.learning["learning_id"], user_scope=True))
-    return True
-
-
-def _reject(home: Home, card: Card) -> bool:
-    show_outcome(decisions.reject(home, card.learning["learning_id"]))
-    return True
-
-
-def _keep_both(home: Home, card: Card) -> bool:
-    for rival in card.rivals:
-        decisions.keep_both(home, card.learning["learning_id"], rival["learning_id"])
-    return False
-
-
-def _edit(home: Home, card: Card) -> bool:
-    if text := _ask_for_wording(card.learning["text"]):
-        decisions.edit(home, card.learning["learning_id"], text)
-    return False
-
-
-def _ask_for_wording(current: str) -> str | None:
+def _reworded(current: str) -> str | None:
     """In the user's editor if they have named one. None when the words stay as they are."""
     if os.environ.get("VISUAL") or os.environ.get("EDITOR"):
-        text = click.edit(plain(current)) or ""
+        text = (click.edit(plain(current)) or "").strip()
     else:
-        text = click.prompt("New wording (Enter keeps it)", default="", show_default=False)
-    return text.strip() if text.strip() not in ("", current) else None
+        text = _typed("New wording: ", current)
+    return None if text in ("", plain(current)) else text
 
 
-# Each returns whether the card is settled; otherwise it is shown again.
-_ACTIONS: dict[str, Callable[[Home, Card], bool]] = {
-    "p": _promote,
-    "a": _promote_everywhere,
-    "r": _reject,
-    "b": _keep_both,
-    "e": _edit,
-}
+def _typed(question: str, start: str) -> str:
+    from prompt_toolkit import prompt
+
+    try:
+        return prompt(question, default=plain(start)).strip()
+    except (EOFError, KeyboardInterrupt) as error:
+        raise click.Abort from error

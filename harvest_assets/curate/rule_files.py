@@ -1,69 +1,145 @@
-"""What a project's CLAUDE.md and AGENTS.md already tell its agents."""
+"""The instruction files that agents load for a project, and which agent loads which."""
 
+import codecs
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
+from harvest_assets.sources.registry import source_named
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
 
-RULE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
-_BLOCK_START = re.compile(r"\s*(?:[-*+>]|\d+[.)])\s+(?:\[[ x]\]\s+)?")
-_NOT_PROSE = re.compile(r"\s*(?:#|<!--|\||$)")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
-_WAITING = "SELECT * FROM learnings WHERE status = 'pending' AND confidence != 'low'"
-_CHECKED = f"SELECT DISTINCT project, rules_checked FROM ({_WAITING}) ORDER BY project"
+MAX_BYTES = 1_000_000  # Of each file. Agents stop reading, or warn, long before that.
+NESTED_NAMES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
+_CLAUDE_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_READ_AGENTS_MD = ("codex", "cursor", "opencode", "copilot", "windsurf")
+_OWN_FILES = {
+    "cursor": (".cursorrules", ".cursor/rules/**/*.mdc"),
+    "windsurf": (".windsurfrules", ".windsurf/rules/**/*.md"),
+    "copilot": (".github/copilot-instructions.md", ".github/instructions/**/*.instructions.md"),
+    "gemini": ("GEMINI.md",),
+}
+_IMPORTING = ("claude", "gemini")
+_IMPORT_DEPTH = 5  # As far as Claude Code follows `@path`.
+_MEMORY_LINES, _MEMORY_CHARACTERS = 200, 25_000  # How much of MEMORY.md it loads.
+_IMPORT = re.compile(r"(?<!\S)@([^\s`]*[^\s`.,;:)])")
+_CODE = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]*`", re.MULTILINE | re.DOTALL)
+FRONTMATTER = re.compile(r"\A---[ \t]*\n(?:[ \t]*\n)*[\w-]+:.*?^---[ \t]*$", re.MULTILINE | re.DOTALL)
+_FOR_SOME_FILES = re.compile(
+    r"""^(?:paths:|alwaysApply:\s*false|trigger:(?!\s*always_on)|applyTo:(?!\s*["']?\*\*["']?\s*$))""", re.MULTILINE
+)
+_CHECKED = """
+SELECT DISTINCT project, rules_checked FROM learnings WHERE status = 'pending' AND confidence != 'low' ORDER BY project
+"""
 
 
-class Rule(NamedTuple):
-    text: str
-    place: str  # File and line.
+@dataclass
+class RuleFile:
+    path: Path
+    text: str  # With plain newlines.
+    cut: bool  # It is over `MAX_BYTES`, and the rest was not read.
+    memory: bool = False  # The agent wrote it for itself.
+    loaded_by: set[str] = field(default_factory=set)  # The agents that load it at the start of every session.
+
+    @property
+    def loaded_text(self) -> str:
+        return "\n".join(self.text.split("\n")[:_MEMORY_LINES])[:_MEMORY_CHARACTERS] if self.memory else self.text
+
+
+def rule_files(project: str | None, nested: Iterable[Path] = ()) -> list[RuleFile]:
+    """The project's own first, each once, with what they import. With no project, the user's alone.
+
+    `nested` are files in subfolders, which agents load only when they work there.
+    """
+    found: dict[Path, RuleFile] = {}
+    root = Path(project) if project and Path(project).is_absolute() else None
+    memory = _memory_folder(root) if root else None
+    listed = [*(_of_project(root) if root else ()), *((path, None) for path in nested), *_personal()]
+    if memory:
+        listed += [(memory / "MEMORY.md", "claude"), *((path, None) for path in _matching(memory, "*.md"))]
+    queue, seen = [(path, agent, 0) for path, agent in listed], set[tuple[Path, str | None]]()
+    for path, agent, depth in queue:
+        with suppress(OSError, RuntimeError, ValueError):  # The agent cannot read it either.
+            if ((real := path.expanduser().resolve()), agent) in seen or not real.is_file():
+                continue
+            seen.add((real, agent))
+            file = found[real] = found.get(real) or _read(real, memory=path.parent == memory)
+            head = FRONTMATTER.match(file.text)
+            agent = None if head and _FOR_SOME_FILES.search(head[0]) else agent
+            file.loaded_by.update([agent] if agent else [])
+            if agent in _IMPORTING and depth < _IMPORT_DEPTH and not file.memory:
+                names = _IMPORT.findall(_CODE.sub("", file.text))
+                queue += [(Path(name) if name[0] == "~" else real.parent / name, agent, depth + 1) for name in names]
+    return list(found.values())
+
+
+def files_to_add_to(project: str, agents: Iterable[str]) -> list[Path]:
+    """Where a new rule goes, so that the project's agents load it. With no such file yet, the one to create."""
+    root = Path(project).resolve()
+    files = {file.path: file for file in rule_files(project)}
+    claude, dotted, shared = ((root / name).resolve() for name in ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"))
+    if shared in files and "claude" in files[shared].loaded_by:
+        return [shared]
+    existing = [path for path in (claude if claude in files else dotted, shared) if path in files]
+    return existing or [claude if set(agents) <= {"claude"} else shared]
 
 
 def projects_to_check(ledger: Ledger) -> dict[str | None, str]:
     """Those with a waiting lesson that has not met their rule files as they now are, and the files' state."""
     checked = ledger.execute(_CHECKED).fetchall()
-    states = {project: _state(project) for project, _ in checked}
+    states = {
+        project: stable_id(*((file.path, file.text) for file in rule_files(project)))
+        for project in {project for project, _ in checked}
+    }
     return {project: states[project] for project, state in checked if state != states[project]}
 
 
-def read_rules(project: str | None) -> list[Rule]:
-    """Each paragraph and list item, and each of its sentences."""
-    rules = []
-    for path in _rule_files(project):
-        try:
-            content = path.read_text("utf-8-sig", "replace")
-        except OSError:
-            continue  # The agent cannot read it either.
-        for line, block in markdown_blocks(content):
-            rules += [Rule(text, f"{path}:{line}") for text in dict.fromkeys([block, *_SENTENCE_END.split(block)])]
-    return rules
+def _of_project(root: Path) -> Iterator[tuple[Path, str | None]]:
+    personal = _agent_folder("claude")
+    for_claude = [
+        path
+        for folder in (root, *root.parents)
+        for name in _CLAUDE_NAMES
+        if os.path.isfile(path := folder / name) and path.parent != personal  # noqa: PTH113 (pathlib can raise)
+    ]
+    # Claude Code reads AGENTS.md only where there is no CLAUDE.md.
+    yield from ((path, "claude") for path in for_claude or [root / "AGENTS.md"])
+    overridden = _matching(root, "AGENTS.override.md")
+    yield from ((root / "AGENTS.md", agent) for agent in _READ_AGENTS_MD if not (agent == "codex" and overridden))
+    yield from ((path, "codex") for path in overridden)
+    for agent, patterns in {"claude": (".claude/rules/**/*.md",), **_OWN_FILES}.items():
+        yield from ((path, agent) for pattern in patterns for path in _matching(root, pattern))
 
 
-def markdown_blocks(markdown: str) -> Iterator[tuple[int, str]]:
-    """Each paragraph and list item on one line, with the number of its first."""
-    start, lines, fenced = 0, list[str](), False
-    for number, line in enumerate([*markdown.split("\n"), ""], 1):
-        is_fence = line.lstrip().startswith("```")
-        fenced ^= is_fence
-        skipped, item = fenced or is_fence or _NOT_PROSE.match(line), _BLOCK_START.match(line)
-        if lines and (skipped or item):
-            yield start, " ".join(" ".join(lines).replace("**", "").split())
-            lines = []
-        if not skipped:
-            start = start if lines else number
-            lines.append(line[item.end() :] if item else line)
+def _personal() -> Iterator[tuple[Path, str | None]]:
+    claude = _agent_folder("claude")
+    yield from ((path, "claude") for path in (claude / "CLAUDE.md", *_matching(claude, "rules/**/*.md")))
+    yield _agent_folder("codex").parent / "AGENTS.md", "codex"
+    yield _agent_folder("gemini").parent / "GEMINI.md", "gemini"
 
 
-def _state(project: str | None) -> str:
-    return stable_id(*((path, path.stat().st_size, path.stat().st_mtime_ns) for path in _rule_files(project)))
+def _memory_folder(root: Path) -> Path:
+    return _agent_folder("claude") / "projects" / re.sub("[^0-9A-Za-z]", "-", str(root)) / "memory"
 
 
-def _rule_files(project: str | None) -> list[Path]:
-    if not project or not Path(project).is_absolute():
-        return []
+def _agent_folder(agent: str) -> Path:
+    """Where its transcripts are. For Codex and Gemini, that is one below their settings."""
+    return source_named(agent).roots(Path.home(), os.environ)[0]
+
+
+def _matching(folder: Path, pattern: str) -> list[Path]:
     try:
-        return [path for name in RULE_FILES if (path := Path(project, name)).is_file()]
-    except OSError:
-        return []  # A folder that is closed to this user.
+        return sorted(folder.glob(pattern))
+    except (OSError, ValueError):
+        return []
+
+
+def _read(path: Path, memory: bool) -> RuleFile:
+    with path.open("rb") as stream:
+        content = stream.read(MAX_BYTES + 1)
+    encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    text = re.sub(r"\r\n?", "\n", content[:MAX_BYTES].decode(encoding, "replace"))
+    return RuleFile(path, text, len(content) > MAX_BYTES, memory)

@@ -24,6 +24,13 @@ def bullets(lessons: Iterable[str]) -> str:
     return "\n".join(map(bullet, lessons))
 
 
+def shareable(lesson: str, project: str) -> str:
+    """A repository's files are shared, so they name no folder of this machine."""
+    from harvest_assets.store.redaction import without_home_names  # Hooks import this module, and never need it.
+
+    return without_home_names(re.sub(rf"{re.escape(project)}/(?=[\w.])", "", lesson))
+
+
 def _prose(text: str) -> str:
     before, after = (" " if end == " " else "" for end in (text[:1], text[-1:]))
     return before + markdown.inline(text).replace("@", "\\@") + after if text.strip() else text

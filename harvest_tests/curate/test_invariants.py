@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harvest_assets.curate.members import Member, match_key
-from harvest_assets.curate.rule_files import markdown_blocks
 from harvest_assets.curate.summary import summarize
 
 words = st.lists(st.text("abcdefgh", min_size=1, max_size=6), min_size=1, max_size=8)
@@ -91,11 +90,3 @@ def test_a_match_key_ignores_dress_and_nothing_else(one, other):
 
 def test_the_case_of_an_option_matters():
     assert match_key("Use git branch -d") != match_key("Use git branch -D")
-
-
-@given(st.lists(st.tuples(st.sampled_from(["- ", "* ", "1. ", "  - [x] "]), words), min_size=1, max_size=5))
-def test_a_list_item_is_one_rule_however_it_is_wrapped(items):
-    wrapped = "".join(marker + "\n    ".join(item) + "\n" for marker, item in items)
-    blocks = list(markdown_blocks(f"# Rules\n```\n- code\n```\n{wrapped}"))
-    assert [text for _, text in blocks] == [" ".join(item) for _, item in items]
-    assert blocks[0][0] == 5

@@ -11,16 +11,18 @@ from harvest_assets.store.home import Home
 @click.command("review")
 @project_option
 @confidence_option
-@click.option("--stale", is_flag=True, help="Include lessons that have not been said for a long time.")
-@click.option("--limit", type=click.IntRange(min=1), default=5, show_default=True, help="How many to show.")
+@click.option("--stale", is_flag=True, help="Include lessons that the project went on without.")
+@click.option("--limit", type=click.IntRange(min=1), default=10, show_default=True, help="How many to show.")
 @json_option
 @click.pass_obj
 def command(home: Home, project: str | None, confidence: str, stale: bool, limit: int, as_json: bool) -> None:
-    """Go through the best lessons that wait: one key promotes, edits, rejects or skips each.
+    """Go through the lessons that wait: one key adds, rewords, joins or rejects each.
 
+    Those that you add are promoted, and offered as a diff to the project's instruction file.
     Without a terminal it prints them and asks nothing.
     """
-    from harvest_assets.cli.reviewing import review_cards, show_card
+    from harvest_assets.cli.reviewing import Dialogue
+    from harvest_assets.curate.audit.report import finding_of
     from harvest_assets.curate.review import next_to_review
 
     project = chosen_project(home, project)
@@ -28,11 +30,11 @@ def command(home: Home, project: str | None, confidence: str, stale: bool, limit
     if as_json:
         show_json(cards)
         return
+    dialogue = Dialogue(home, [finding_of(home, card.learning) for card in cards], project)
     if sys.stdin.isatty() and sys.stdout.isatty():
-        review_cards(home, cards)
+        dialogue.run()
     elif cards:
-        for number, card in enumerate(cards, 1):
-            show_card(card, f"{number}/{len(cards)}")
+        dialogue.show()
         note("\nTo decide: harvest promote ID, harvest edit ID TEXT, or harvest reject ID")
     show(("\n" if cards else "") + _what_is_left(home, project, confidence, stale))
 

@@ -1,7 +1,6 @@
 """Promoted lessons as files that agents load: rules for Claude Code and Cursor, a marked block, or a skill."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,7 +13,7 @@ from harvest_assets.deliver.editing.change import EditError
 from harvest_assets.deliver.exports.model import NOTICE, Export, Page, Rendering, slug
 from harvest_assets.deliver.exports.places import obstacle
 from harvest_assets.deliver.instructions import Instructions, claude_files, read_texts
-from harvest_assets.deliver.lesson_text import bullet, bullets
+from harvest_assets.deliver.lesson_text import bullet, bullets, shareable
 from harvest_assets.deliver.markdown import inert_in_a_skill
 from harvest_assets.deliver.recall import Lesson, strongest
 from harvest_assets.extract.chunking import estimate_tokens
@@ -22,7 +21,6 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.own_output import marked
-from harvest_assets.store.redaction import without_home_names
 
 Paths = tuple[str, ...]
 
@@ -58,11 +56,7 @@ def render(ledger: Ledger, export: Export) -> Rendering:
 
 
 def _shareable(lesson: Lesson) -> Lesson:
-    """A repository's files are shared, so they name no folder of this machine."""
-    if not lesson.project:
-        return lesson
-    text = re.sub(rf"{re.escape(lesson.project)}/(?=[\w.])", "", lesson.text)
-    return replace(lesson, text=without_home_names(text))
+    return replace(lesson, text=shareable(lesson.text, lesson.project)) if lesson.project else lesson
 
 
 def _other_instructions(export: Export) -> Iterator[str]:

@@ -1,0 +1,80 @@
+import shlex
+import sys
+
+import click
+
+from harvest_assets.cli.options import chosen_project, project_option
+from harvest_assets.cli.output import json_option, note, progress_bar, show, show_json
+from harvest_assets.store.home import Home
+from harvest_assets.store.phrases import counted, plain
+
+
+@click.command("audit")
+@project_option
+@json_option
+@click.pass_obj
+def command(home: Home, project: str | None, as_json: bool) -> None:
+    """Hold this repository's CLAUDE.md against its history: what is missing, ignored or outdated.
+
+    It asks to track the project, and mines it. Then one key accepts, rewords or rejects each finding, and you see
+    the diff before anything is written. Without a terminal, or with --json, it asks nothing and changes no file.
+    """
+    from harvest_assets.cli.finding_text import show_summary
+    from harvest_assets.cli.reviewing import Dialogue
+    from harvest_assets.curate.audit.report import audit
+
+    project = chosen_project(home, project or ".") or "."
+    asking = not as_json and sys.stdin.isatty() and sys.stdout.isatty()
+    if _is_tracked(home, project, asking):
+        _mine(home)
+    with progress_bar():
+        report = audit(home, project)
+    if as_json:
+        show_json([finding.as_row() for finding in report.findings])
+        for remark in report.remarks:
+            note(remark)
+        return
+    show_summary(report)
+    dialogue = Dialogue(home, report.findings, project)
+    if asking:
+        dialogue.run()
+    elif report.findings:
+        dialogue.show()
+        show("\nNothing was changed. To go through these, run `harvest audit` in a terminal.")
+
+
+def _is_tracked(home: Home, project: str, asking: bool) -> bool:
+    from pathlib import Path
+
+    from harvest_assets.store.errors import HarvestError
+    from harvest_assets.store.ledger import open_ledger
+    from harvest_assets.store.tracking import Tracking, track
+    from harvest_assets.work.project_list import known_sessions
+
+    with open_ledger(home) as ledger:
+        tracked = Tracking(ledger).rule_for(None, project) is not None
+        if tracked and Path(project).is_dir():
+            return True
+        sessions = sum(session.project == project for session in known_sessions(home, ledger))
+        if not sessions and not Path(project).is_dir():
+            raise HarvestError(f"{project} is no folder, and no session was held there. See: harvest projects")
+        if tracked:
+            return True
+        question = f"Track {project}, and read its {counted(sessions, 'session')}? Nothing leaves this machine."
+        if not sessions:
+            note(f"No agent's session in {project} was found. See: harvest projects")
+        elif asking and click.confirm(plain(question), default=True):
+            track(ledger, project)
+            return True
+        else:
+            note(f"Its sessions are not read until you track it: harvest track {shlex.quote(project)}")
+    return False
+
+
+def _mine(home: Home) -> None:
+    from harvest_assets.cli.running import do_pending_work
+    from harvest_assets.work.pending import History
+
+    outcome = do_pending_work(home, History(), paid=False)
+    for check in outcome.failed_checks:
+        note(f"The check {check} failed. See: harvest doctor")

@@ -1,0 +1,180 @@
+"""A project's audit: what its instruction files lack, what is ignored, what is outdated, and what they cost."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from harvest_assets.curate.audit.findings import RECURS, Finding, Sighting, sessions_of, sightings_of
+from harvest_assets.curate.audit.gone import gone_findings
+from harvest_assets.curate.checkout import Checkout, LineDates
+from harvest_assets.curate.comparer import Comparer
+from harvest_assets.curate.known import counted_from, dismissed_at, where_written
+from harvest_assets.curate.rule_files import MAX_BYTES, NESTED_NAMES, RuleFile, files_to_add_to, rule_files
+from harvest_assets.curate.search import list_lessons
+from harvest_assets.curate.statements import Statement, statements_in
+from harvest_assets.extract.chunking import estimate_tokens
+from harvest_assets.store.home import Home
+from harvest_assets.store.lake_views import Database
+from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.lineage import Row, fetch, read_lineage
+from harvest_assets.store.phrases import counted
+from harvest_assets.store.settings.curation import LessonSettings
+
+_AGENTS = """
+SELECT agent, count(*) AS sessions FROM sessions WHERE project = $project AND NOT subagent
+GROUP BY agent ORDER BY sessions DESC, agent
+"""
+_HANDED_OVER = """
+SELECT learning_id FROM learnings WHERE status = 'promoted' AND status_by != 'harvest'
+    AND learning_id IN (SELECT learning_id FROM deliveries WHERE withdrawn_at IS NULL)
+"""
+
+
+@dataclass(frozen=True)
+class FileCost:
+    path: Path
+    tokens: int  # Estimated.
+    loaded_by: list[str]  # The project's agents that load it at the start of every session.
+
+
+@dataclass(frozen=True)
+class Report:
+    project: str
+    sessions: dict[str, int]  # By agent.
+    files: list[FileCost]
+    findings: list[Finding]  # Outdated, ignored, then missing, each best first.
+    remarks: list[str]  # What was left out or could not be judged.
+
+    @property
+    def tokens_per_session(self) -> dict[str, int]:
+        """By agent."""
+        agents = self.sessions or ["claude"]
+        return {agent: sum(file.tokens for file in self.files if agent in file.loaded_by) for agent in agents}
+
+
+def audit(home: Home, project: str) -> Report:
+    """From what has been mined so far. It needs the embedding model only."""
+    checkout = Checkout(Path(project).resolve())
+    nested = [checkout.root / name for name in checkout.files if name.rpartition("/")[2] in NESTED_NAMES]
+    files = rule_files(project, nested)
+    statements = [statement for file in files for statement in statements_in(file)]
+    written = [statement for statement in statements if not statement.exported]
+    with open_ledger(home) as ledger, read_lineage(home) as db:
+        sessions = _sessions_by_agent(db, project)
+        comparer, dates = Comparer(ledger, LessonSettings.load(home).embedding_model), LineDates()
+        lessons = [row for row in list_lessons(db, project) if row["project"] == project and row["sessions"]]
+        sightings = sightings_of(db, lessons)
+        texts = {lesson["learning_id"]: lesson["text"] for lesson in lessons}
+        lines = where_written(ledger, comparer, texts, written)
+        exported = where_written(ledger, comparer, texts, [found for found in statements if found.exported])
+        reaching = {*exported, *(row["learning_id"] for row in fetch(db, _HANDED_OVER))}
+
+        stated, unwritten = defaultdict[Statement, list[Row]](list), list[Finding]()
+        for lesson in lessons:
+            line, agrees = lines.get(key := lesson["learning_id"]) or (None, False)
+            if line and agrees:
+                stated[line].append(lesson)
+            elif lesson["sessions"] >= RECURS and key not in reaching:
+                unwritten.append(replace(missing(db, lesson, sightings[key]), statement=line))
+
+        # The user's own files speak of every project, so what they name need not be in this one.
+        own = {file.path for file in files if file.memory or file.path.is_relative_to(checkout.root)}
+        gone, remarks = gone_findings(checkout, [statement for statement in written if statement.path in own])
+        outdated = _one_per_line(ledger, gone)
+        disregarded = []
+        for line, its_lessons in stated.items():
+            seen = [sighting for lesson in its_lessons for sighting in sightings[lesson["learning_id"]]]
+            finding = ignored(line, counted_from(ledger, dates, "ignored", line), seen, its_lessons[0])
+            disregarded += [finding] if finding.sessions >= RECURS else []
+
+    current = [finding for finding in unwritten if finding.lesson and not finding.lesson["stale"]]
+    if stale := len(unwritten) - len(current):
+        remarks.append(f"Left out, as the project went on without them: {stale:,}. See: harvest review --stale")
+    findings = [*outdated, *sorted(disregarded, key=lambda finding: -finding.sessions), *current]
+    return Report(project, sessions, _costs(files, sessions), findings, [*remarks, *_remarks(project, files, sessions)])
+
+
+def finding_of(home: Home, lesson: Row) -> Finding:
+    """What a lesson that waits for review amounts to: it is missing, or it is written and was said again."""
+    with open_ledger(home) as ledger, read_lineage(home) as db:
+        seen = sightings_of(db, [lesson])[lesson["learning_id"]]
+        files = [
+            file for file in rule_files(lesson["project"]) if (lesson["known_in"] or "").startswith(str(file.path))
+        ]
+        for line in (line for file in files for line in statements_in(file) if line.place == lesson["known_in"]):
+            return ignored(line, counted_from(ledger, LineDates(), "ignored", line), seen, lesson)
+        return missing(db, lesson, seen)
+
+
+def closest_lessons(home: Home, lesson: Row, count: int) -> list[tuple[str, str]]:
+    """The ids and texts of those in its project that it is likeliest to belong with."""
+    with open_ledger(home) as ledger, read_lineage(home) as db:
+        others = [row for row in list_lessons(db, lesson["project"]) if row["learning_id"] != lesson["learning_id"]]
+        others = [row for row in others if row["project"] == lesson["project"]]
+        comparer = Comparer(ledger, LessonSettings.load(home).embedding_model)
+        vectors = comparer.vectors([row["text"] for row in (lesson, *others)])
+    return [(others[n]["learning_id"], others[n]["text"]) for n in (-vectors[1:] @ vectors[0]).argsort()[:count]]
+
+
+def missing(db: Database, lesson: Row, sightings: Sequence[Sighting]) -> Finding:
+    names = " or ".join(path.name for path in targets_of(db, lesson["project"])) or "instructions"
+    came = f"came up in {counted(sessions_of(sightings), 'session')}" if sightings else "was proposed"
+    return Finding("missing", lesson["text"], f"This {came}, and it is not in your {names}.", sightings, lesson)
+
+
+def ignored(line: Statement, since: datetime, sightings: Sequence[Sighting], lesson: Row | None) -> Finding:
+    later = [seen for seen in sightings if seen.ts > since]
+    verb = "failed" if later and all(seen.who == "tool" for seen in later) else "came up"
+    count = counted(sessions_of(later), "session")
+    why = f"This is written down, and it still {verb} in {count} after {since.astimezone():%Y-%m-%d}."
+    return Finding("ignored", line.text, why, later, lesson, line)
+
+
+def targets_of(db: Database, project: str | None) -> list[Path]:
+    """The files that a new rule is added to: only inside the project's folder, where no other project reads them."""
+    if not (project and Path(project).is_absolute() and os.path.isdir(project)):  # noqa: PTH112 (pathlib can raise)
+        return []
+    everywhere = {file.path for file in rule_files(None)}
+    paths = files_to_add_to(project, _sessions_by_agent(db, project))
+    return [path for path in paths if path.is_relative_to(Path(project).resolve()) and path not in everywhere]
+
+
+def _sessions_by_agent(db: Database, project: str) -> dict[str, int]:
+    return {row["agent"]: row["sessions"] for row in fetch(db, _AGENTS, {"project": project})}
+
+
+def _one_per_line(ledger: Ledger, findings: Sequence[Finding]) -> list[Finding]:
+    """Without those that were dismissed. A line with two faults is the person's to reword."""
+    by_line: dict[Statement, Finding] = {}
+    for finding in findings:
+        if (line := finding.statement) is None:
+            continue
+        dismissed = dismissed_at(ledger, "outdated", line)
+        if dismissed and sessions_of(seen for seen in finding.sightings if seen.ts > dismissed) < RECURS:
+            continue
+        if first := by_line.get(line):
+            proposal = first.proposal if first.proposal == finding.proposal else None
+            finding = replace(first, why=f"{first.why} {finding.why}", proposal=proposal)
+        by_line[line] = finding
+    return list(by_line.values())
+
+
+def _costs(files: Sequence[RuleFile], sessions: dict[str, int]) -> list[FileCost]:
+    agents = sessions or ["claude"]
+    return [
+        FileCost(file.path, estimate_tokens(file.loaded_text), [agent for agent in agents if agent in file.loaded_by])
+        for file in files
+    ]
+
+
+def _remarks(project: str, files: Sequence[RuleFile], sessions: dict[str, int]) -> Iterator[str]:
+    for file in files:
+        if file.cut:
+            yield f"Only the first {MAX_BYTES // 10**6} MB of {file.path} was read."
+        if file.path == Path(project, "AGENTS.md").resolve() and "claude" in sessions.keys() - file.loaded_by:
+            yield "Claude Code does not read AGENTS.md beside a CLAUDE.md. To have it do so, add the line @AGENTS.md."
+    if not os.path.isdir(project):  # noqa: PTH112
+        yield f"{project} is not a folder on this machine, so its instruction files could not be read."

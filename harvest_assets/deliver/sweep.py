@@ -1,0 +1,109 @@
+"""Acts on findings. A decision on a lesson holds at once; edits to files are gathered, shown, and written together."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harvest_assets.curate import decisions
+from harvest_assets.curate.audit import edits
+from harvest_assets.curate.audit.findings import Finding
+from harvest_assets.curate.audit.report import targets_of
+from harvest_assets.curate.ids import find_learning
+from harvest_assets.curate.known import dismiss
+from harvest_assets.curate.rule_files import RuleFile
+from harvest_assets.curate.statements import Statement
+from harvest_assets.deliver import deliveries
+from harvest_assets.deliver.editing import change
+from harvest_assets.deliver.editing.change import Change, EditError
+from harvest_assets.deliver.editing.paragraphs import appended
+from harvest_assets.deliver.lesson_text import bullet, shareable
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.lineage import read_lineage
+from harvest_assets.store.publish import publish
+
+_LESSON = "SELECT learning_id, project, text FROM learnings WHERE learning_id = ? AND status = 'promoted'"
+
+
+@dataclass(frozen=True)
+class Plan:
+    changes: list[Change]
+    lessons: dict[str, tuple[str, Path]]  # Each that is added, with its project and its file.
+
+
+@dataclass
+class Sweep:
+    home: Home
+    additions: list[str] = field(default_factory=list)  # Learning ids.
+    replacements: dict[Statement, str] = field(default_factory=dict)
+
+    def accept(self, finding: Finding, over: list[str] | None = None) -> decisions.Outcome | None:
+        """A missing lesson is promoted, over those named, and will be added. An outdated line gets its proposal."""
+        if finding.finding == "missing" and finding.lesson:
+            outcome = decisions.promote(self.home, finding.lesson["learning_id"], over=over or ())
+            self.additions.append(outcome.learning_id)
+            return outcome
+        if finding.proposal is None:
+            raise HarvestError("This finding proposes no change. Reword the line, or reject the finding.")
+        return self.reword(finding, finding.proposal)
+
+    def reword(self, finding: Finding, text: str) -> decisions.Outcome | None:
+        """A missing lesson changes at once, and still waits to be accepted."""
+        if finding.finding == "missing" and finding.lesson:
+            return decisions.edit(self.home, finding.lesson["learning_id"], text)
+        if finding.statement:
+            self.replacements[finding.statement] = text
+        return None
+
+    def reject(self, finding: Finding) -> decisions.Outcome | None:
+        """A finding on a line comes back only with evidence from later sessions."""
+        if finding.finding == "missing" and finding.lesson:
+            return decisions.reject(self.home, finding.lesson["learning_id"])
+        if finding.statement:
+            with open_ledger(self.home) as ledger:
+                dismiss(ledger, finding.finding, finding.statement)
+            publish(self.home)
+        return None
+
+    def plan(self) -> Plan:
+        """A lesson that was superseded since is left out, as is one whose project has no folder here."""
+        with open_ledger(self.home) as ledger:
+            ids = dict.fromkeys(find_learning(ledger, key) for key in self.additions)
+            lessons = [row for key in ids for row in ledger.execute(_LESSON, (key,))]
+        added: dict[Path, list[str]] = {statement.path: [] for statement in self.replacements}
+        placed = {}
+        with read_lineage(self.home) as db:
+            for learning_id, project, text in lessons:
+                for path in targets_of(db, project):
+                    added.setdefault(path, []).append(bullet(shareable(text, project)))
+                    placed[learning_id] = (project, path)
+        return Plan([self._change(path, bullets) for path, bullets in added.items()], placed)
+
+    def write(self, plan: Plan) -> None:
+        """All files or none, and only if they are as the plan found them. `impact` counts from here."""
+        change.apply(plan.changes)
+        with open_ledger(self.home) as ledger:
+            for learning_id, (project, path) in plan.lessons.items():
+                # A target of its own, as the same file may hold an export that comes and goes.
+                deliveries.record_export(ledger, [learning_id], "rules", project, f"{path}#{learning_id}")
+            deliveries.publish_deliveries(self.home, ledger)
+
+    def _change(self, path: Path, bullets: list[str]) -> Change:
+        def edit(text: str | None) -> str:
+            here = {statement: words for statement, words in self.replacements.items() if statement.path == path}
+            text = edits.with_replacements(text or "", here)
+            return _with_bullets(path, text, bullets) if bullets else text
+
+        return change.plan(path, edit)
+
+
+def _with_bullets(path: Path, text: str, bullets: list[str]) -> str:
+    def section_end(text: str) -> int | None:
+        return edits.end_of_own_section(RuleFile(path, re.sub(r"\r\n?", "\n", text), cut=False))
+
+    if end := section_end(text):
+        return edits.with_lines_after(text, end, bullets, change.newline_of(text))
+    if not section_end(edited := appended(text, "\n".join([edits.HEADING, "", *bullets]))):
+        raise EditError("ends inside a code fence or a comment that is never closed")
+    return edited
