@@ -37,7 +37,8 @@ def show_summary(report: Report) -> None:
     for remark in report.remarks:
         say(remark, dim=True)
     found = ", ".join(f"{kinds[kind]:,} {kind}" for kind in _COLOURS)
-    say(f"Found: {found}." if kinds else "Nothing is missing, ignored or outdated.")
+    nothing = "Nothing is missing, ignored or outdated." if report.sessions else "No line is outdated."
+    say(f"Found: {found}." if kinds else nothing)
 
 
 def show_overview(findings: Sequence[Finding]) -> None:

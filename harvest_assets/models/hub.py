@@ -42,11 +42,22 @@ class ModelFiles:
 EMBEDDER = Model("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9", "onnx/model_quantized.onnx", 24)
 NLI = Model("cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24", "model.safetensors", 292)
 TOKENIZER = "tokenizer.json"
+_put_off: set[Model] = set()
 
 
 def models_present() -> bool:
     """Whether both models are in the cache. Makes no network request."""
     return all(_cached(model) for model in (EMBEDDER, NLI))
+
+
+@contextmanager
+def without_download(model: Model) -> Iterator[None]:
+    """Within the block, work that needs this model waits unless it is in the cache already."""
+    _put_off.add(model)
+    try:
+        yield
+    finally:
+        _put_off.discard(model)
 
 
 @contextmanager
@@ -86,6 +97,8 @@ def _cached(model: Model) -> ModelFiles | None:
 def _download(model: Model) -> ModelFiles:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
+    if model in _put_off:
+        raise ModelsUnavailable(f"The model {model.repository} ({model.megabytes} MB) is not downloaded yet.")
     try:
         # A download retries an unreachable hub for minutes; this one request fails at once.
         url = hf_hub_url(model.repository, model.weights, revision=model.revision)

@@ -50,7 +50,7 @@ def test_setup_does_only_what_was_said_yes_to_and_uninstall_undoes_it(box):
 
 def test_setup_with_yes_spends_and_installs_nothing(box):
     box.save(Session("a").says(RULE))
-    box.harvest("setup", "--yes")
+    assert f"$ harvest audit --project {PROJECT}" in box.harvest("setup", "--yes").stdout
     assert box.column("select text from learnings") == [RULE]
     assert box.json("config", "get", "extractor") == "local"
     assert [path.name for path in box.user_home.iterdir()] == [".claude"]

@@ -11,9 +11,10 @@ from harvest_assets.store.phrases import counted, plain
 
 @click.command("audit")
 @project_option
+@click.option("--report", "only_report", is_flag=True, help="Only report, as without a terminal.")
 @json_option
 @click.pass_obj
-def command(home: Home, project: str | None, as_json: bool) -> None:
+def command(home: Home, project: str | None, only_report: bool, as_json: bool) -> None:
     """Hold this repository's CLAUDE.md against its history: what is missing, ignored or outdated.
 
     It asks to track the project, and mines it. Then one key accepts, rewords or rejects each finding, and you see
@@ -24,7 +25,7 @@ def command(home: Home, project: str | None, as_json: bool) -> None:
     from harvest_assets.curate.audit.report import audit
 
     project = chosen_project(home, project or ".") or "."
-    asking = not as_json and sys.stdin.isatty() and sys.stdout.isatty()
+    asking = not (as_json or only_report) and sys.stdin.isatty() and sys.stdout.isatty()
     if _is_tracked(home, project, asking):
         _mine(home)
     with progress_bar():
@@ -73,8 +74,10 @@ def _is_tracked(home: Home, project: str, asking: bool) -> bool:
 
 def _mine(home: Home) -> None:
     from harvest_assets.cli.running import do_pending_work
+    from harvest_assets.models.hub import NLI, without_download
     from harvest_assets.work.pending import History
 
-    outcome = do_pending_work(home, History(), paid=False)
+    with without_download(NLI):
+        outcome = do_pending_work(home, History(), paid=False)
     for check in outcome.failed_checks:
         note(f"The check {check} failed. See: harvest doctor")

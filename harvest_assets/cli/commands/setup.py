@@ -1,5 +1,6 @@
 import shutil
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -21,10 +22,11 @@ _SUBSCRIPTIONS = {"claude-cli": "claude", "codex-cli": "codex"}
 @click.option("--yes", "-y", is_flag=True, help="Track every project and mine it, and decline every offer.")
 @click.pass_obj
 def command(home: Home, yes: bool) -> None:
-    """Start here: find your projects, mine them, and choose what else to turn on.
+    """Start here: find your projects, mine them, choose what else to turn on, and audit one.
 
     Nothing is sent, spent, scheduled or changed outside the store unless you say yes to it.
     """
+    from harvest_assets.models.hub import NLI, without_download
     from harvest_assets.store.ledger import open_ledger
     from harvest_assets.work.project_list import list_projects
 
@@ -42,13 +44,32 @@ def command(home: Home, yes: bool) -> None:
     show_table(("", "Project", "Sessions", ""), rows)
     for target in ["--all"] if yes else _ask_what_to_track(projects):
         harvest("track", target)
-    harvest("backfill")
+    with without_download(NLI):
+        harvest("backfill")
     if yes:
         show("\nFor a model extractor, the daemon and delivery to your agents, run `harvest setup` in a terminal.")
-        return
-    _offer_extractor(home)
-    _offer_daemon_and_agents(agents)
-    show("\nDone. Each day, five lessons: harvest review. To undo all of this outside the store: harvest uninstall")
+    else:
+        _offer_extractor(home)
+        _offer_daemon_and_agents(agents)
+        show("\nTo undo all of this outside the store: harvest uninstall")
+    _audit_one_project(home, yes)
+
+
+def _audit_one_project(home: Home, yes: bool) -> None:
+    """The one that the user is in, else the busiest whose folder is here."""
+    from harvest_assets.store.ledger import open_ledger
+    from harvest_assets.store.projects import project_of
+    from harvest_assets.work.project_list import list_projects
+
+    with open_ledger(home) as ledger:
+        here = project_of(ledger, ".")
+        mined = [p.project for p in list_projects(home, ledger) if p.project and p.tracked and p.sessions]
+    if mined:
+        show()
+        chosen = max(mined, key=lambda project: (project == here, Path(project).is_dir()))
+        harvest("audit", "--project", chosen, *["--report"] * yes)
+    if mined[1:]:
+        show("For another project, run `harvest audit` in its folder.")
 
 
 def _ask_what_to_track(projects: list["ProjectSummary"]) -> list[str]:

@@ -16,9 +16,7 @@ _LINK = re.compile(r"\]\(([^()\s#]+)[^()]*\)")
 _BARE_FILE = re.compile(r"(?<![^\s(])@?((?:[\w.-]+/)+[\w.-]*\.\w+)(?![^\s,.;:)])")
 _PATH = re.compile(r"(?:\./)?(?P<name>[\w.][\w.-]*(?:/[\w.-]+)*)(?P<slash>/?)(?::\d+)?")
 _SOURCE_FILE = re.compile(r".+\.(?:sh|bash|ps1|py|rb|go|rs|[cm]?[jt]sx?|java|kt|swift|c|h|cpp|cs|php|ex|sql|md)")
-_MADE_UP = re.compile(
-    r"(?:\b|_)(?:foo|bar|baz|my|your|example|xxx|name|path/to|yyyy|n{3})(?:\b|_)|\.\.|^\w+\.\w+/", re.I
-)
+_MADE_UP = re.compile(r"(?:\b|_)(?:foo|bar|baz|my|your|example|xxx|name|path/to|yyyy|n{3})(?:\b|_)|^\w+\.\w+/", re.I)
 _OUTPUT_FOLDERS = {"dist", "build", "out", "target", "tmp", "node_modules", "coverage", "vendor"}
 # A line may well name what is not there: to forbid it, to say that it went, or as an example.
 _NEED_NOT_EXIST = re.compile(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from harvest_assets.curate.audit.failing import failing_findings
 from harvest_assets.curate.audit.findings import RECURS, Finding, Sighting, sessions_of, sightings_of
 from harvest_assets.curate.audit.gone import gone_findings
 from harvest_assets.curate.checkout import Checkout, LineDates
@@ -83,7 +84,7 @@ def audit(home: Home, project: str) -> Report:
         # The user's own files speak of every project, so what they name need not be in this one.
         own = {file.path for file in files if file.memory or file.path.is_relative_to(checkout.root)}
         gone, remarks = gone_findings(checkout, [statement for statement in written if statement.path in own])
-        outdated = _one_per_line(ledger, gone)
+        outdated = _one_per_line(ledger, [*failing_findings(db, project, written), *gone])
         disregarded = []
         for line, its_lessons in stated.items():
             seen = [sighting for lesson in its_lessons for sighting in sightings[lesson["learning_id"]]]
