@@ -1,6 +1,8 @@
 """Briefs and research passes, as the terminal shows them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from harvest_assets.cli.lesson_text import say
@@ -17,10 +19,11 @@ def show_brief(brief: dict[str, Any]) -> None:
     say(f"{brief['brief_id']}  {brief['term']}, {brief['status']}, from {source_label(brief)}", "\n", bold=True)
     if brief["executive_summary"] != brief["statements"][0]["text"]:
         say(brief["executive_summary"], "  ")
-    for statement in brief["statements"]:
-        change = "" if statement["change"] == "new" else f" ({statement['change']})"
-        say(statement["text"] + change, "  - ")
-        say(f"[{statement['citation']}]", "    ", dim=True)
+    for citation, statements in groupby(brief["statements"], itemgetter("citation")):
+        for statement in statements:
+            change = "" if statement["change"] == "new" else f" ({statement['change']})"
+            say(statement["text"] + change, "  - ")
+        say(f"[{citation}]", "    ", dim=True)
     for name, label in _LISTS.items():
         if brief.get(name):
             say("; ".join(brief[name]), f"  {label}: ")

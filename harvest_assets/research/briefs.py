@@ -6,15 +6,13 @@ from dataclasses import asdict, dataclass
 
 from harvest_assets.research.notes import Notes
 from harvest_assets.research.novelty import Novel
-from harvest_assets.research.scoring import Criteria, status_for
+from harvest_assets.research.scoring import Criteria, status_of
 from harvest_assets.research.targets import Target
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
 
-_KNOWN = (
-    "SELECT text FROM brief_statements JOIN briefs USING (brief_id) WHERE target_id = ? ORDER BY brief_id, position"
-)
+_KNOWN = "SELECT text FROM brief_statements ORDER BY brief_id, position"
 
 
 @dataclass(frozen=True)
@@ -27,15 +25,16 @@ class Brief:
 
     @property
     def status(self) -> str:
-        return status_for(self.criteria.score)
+        return status_of(self.criteria, self.novel)
 
     @property
     def project(self) -> str | None:
         return self.novel[0].statement.source.project
 
 
-def known_statements(ledger: Ledger, target: Target) -> list[str]:
-    return [text for (text,) in ledger.execute(_KNOWN, (target.target_id,))]
+def known_statements(ledger: Ledger) -> list[str]:
+    """Of every term, and of discarded briefs too."""
+    return [text for (text,) in ledger.execute(_KNOWN)]
 
 
 def store_brief(ledger: Ledger, target: Target, brief: Brief, redact: Callable[[str], str]) -> str:

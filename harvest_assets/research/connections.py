@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from harvest_assets.models.embedding import is_common_word
 from harvest_assets.research.queue import enqueue, same_term
 from harvest_assets.research.targets import Target, term_key
 from harvest_assets.store.file_paths import FileIndex, is_within
@@ -19,6 +20,7 @@ _ENTITY = re.compile(
       | (?<=[a-z,]\ )(?P<name>[A-Z][a-z]+(?:[A-Z][a-z]+)+ | [A-Z][a-z]{2,}(?:\ [A-Z][a-z]{2,}){1,2})\b""",
     re.VERBOSE,
 )
+_NO_VALUE = ("none", "null", "nil", "undefined", "nan", "true", "false", "n/a")
 _FILES = "SELECT DISTINCT src_id FROM edges WHERE src_type = 'file'"
 _LINK = "INSERT OR IGNORE INTO links VALUES ('brief', ?, 'links_to', ?, ?)"
 
@@ -31,9 +33,9 @@ class Connections:
 
 
 def named_entities(statements: Iterable[str], term: str) -> list[str]:
-    """Code in backticks and proper names, the most often named first."""
+    """Code in backticks and proper names, the most often named first. A plain word such as `main` names nothing."""
     names = Counter(match["code"] or match["name"] for text in statements for match in _ENTITY.finditer(text))
-    return other_entities((name for name, _ in names.most_common()), term)
+    return other_entities((name for name, _ in names.most_common() if not is_common_word(name.lower())), term)
 
 
 def other_entities(names: Iterable[str], term: str) -> list[str]:
@@ -41,7 +43,7 @@ def other_entities(names: Iterable[str], term: str) -> list[str]:
     distinct: dict[str, str] = {}
     for name in names:
         distinct.setdefault(term_key(name).removesuffix("s"), name)
-    return [name for key, name in distinct.items() if key and key != term_key(term).removesuffix("s")]
+    return [name for key, name in distinct.items() if key not in ("", term_key(term).removesuffix("s"), *_NO_VALUE)]
 
 
 def known_files(db: Database, project: str | None) -> FileIndex:

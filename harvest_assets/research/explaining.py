@@ -9,6 +9,7 @@ _LONGEST_NAME = 4  # In words. A longer term is a question or a description, whi
 _SHARE_OF_WORDS = 0.6
 _SENTENCE_BYTES = range(40, 451)  # In bytes, since a sentence in Chinese has few characters.
 PLAIN_MENTION = 0.35
+EXPLAINING = 0.78  # About a definition. That the term is the subject is not enough: "The endpoint works".
 
 _CHATTER = re.compile(
     r"""(?-i:\bI\b) | \b(?:let\ me|let's|we'll|you're\ right|want\ me|please|can\ you|could\ you|can\ we)\b
@@ -62,8 +63,8 @@ class Subject:
 
     def __init__(self, term: str) -> None:
         words = re.split(r"[\s_-]+", term.strip("`_- "))
-        is_name = len(words) <= _LONGEST_NAME and not term.endswith("?")
-        self._stems = set() if is_name else set(read_wording(term).terms)
+        self.is_name = len(words) <= _LONGEST_NAME and not term.endswith("?")
+        self._stems = set() if self.is_name else set(read_wording(term).terms)
         self.needles = sorted(self._stems) or [max((*words[:-1], _singular(words[-1])), key=len).lower()]
         """A text that mentions it holds one of these, in lower case."""
         phrase = r"[\s_-]?".join(map(re.escape, (*words[:-1], _singular(words[-1]))))

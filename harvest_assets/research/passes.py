@@ -11,7 +11,7 @@ from harvest_assets.research.connections import connect, known_files
 from harvest_assets.research.notes import Notes, model_notes, plain_notes
 from harvest_assets.research.novelty import Knowledge
 from harvest_assets.research.protocol import PURPOSE, Findings, Inquiry, Provider, Source, Statement, provider_named
-from harvest_assets.research.scoring import assess, status_for
+from harvest_assets.research.scoring import assess, status_of
 from harvest_assets.research.targets import Target
 from harvest_assets.store.file_paths import FileIndex
 from harvest_assets.store.home import Home
@@ -33,7 +33,7 @@ class Pass:
         self._home, self._ledger, self._target, self._paid, self._unattended = home, ledger, target, paid, unattended
         self._settings = ResearchSettings.load(home)
         self._redact = RedactionSettings.load(home).redactor().redact
-        self._knowledge = Knowledge(known_statements(ledger, target), self._settings.redundant_cosine)
+        self._knowledge = Knowledge(known_statements(ledger), self._settings.redundant_cosine)
         self._tally = Counter[str]()
         self._briefs: list[Brief] = []
         self._marks: set[str] = set()
@@ -86,7 +86,7 @@ class Pass:
         if not novel:
             return
         criteria = assess(self._target.term, novel)
-        status = status_for(criteria.score)
+        status = status_of(criteria, novel)
         self._tally[f"briefs {status}"] += 1
         if status != "discarded":
             kept = [item.statement for item in novel]

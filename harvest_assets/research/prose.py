@@ -10,7 +10,7 @@ from markdown_it.token import Token
 
 from harvest_assets.extract.ranker.sentences import typed_sentences
 
-_MARKDOWN = MarkdownIt("commonmark").enable("table")
+MARKDOWN = MarkdownIt("commonmark").enable("table")
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---(?=\n)", re.DOTALL)
 
 
@@ -21,10 +21,18 @@ class ProseSentence(NamedTuple):
 
 def prose_sentences(markdown: str) -> Iterator[ProseSentence]:
     text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), markdown.replace("\r\n", "\n"))
-    for opening, inline in pairwise(_MARKDOWN.parse(text)):
+    for opening, inline in pairwise(MARKDOWN.parse(text)):
         if opening.type == "paragraph_open" and opening.map:
-            for sentence in typed_sentences("".join(map(_plain, inline.children or ()))):
-                yield ProseSentence(" ".join(sentence.text.split()), opening.map[0])
+            for sentence in sentences_of(plain_text(inline)):
+                yield ProseSentence(sentence, opening.map[0])
+
+
+def sentences_of(paragraph: str) -> list[str]:
+    return [" ".join(sentence.text.split()) for sentence in typed_sentences(paragraph)]
+
+
+def plain_text(inline: Token) -> str:
+    return "".join(map(_plain, inline.children or ()))
 
 
 def _plain(token: Token) -> str:

@@ -41,6 +41,7 @@ class Statement:
     author: str | None = None
     date: datetime | None = None
     turn_id: str | None = None
+    explains: bool = True  # A brief with no statement that does waits in quarantine, whatever its score.
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,10 @@ _RULES_KEY = "research_redacted_with"
 _HOLDINGS = """
 SELECT target_id, count(brief_id) FROM research_targets LEFT JOIN briefs USING (target_id) GROUP BY target_id
 """
+_OF_SESSIONS = (
+    "DELETE FROM briefs WHERE source_kind = 'session' AND source IN (SELECT value FROM json_each(?))",
+    "DELETE FROM research_targets WHERE said_in IN (SELECT value FROM json_each(?))",
+)
 _REDACTIONS = (
     "UPDATE brief_statements SET text = redact(text), citation = redact(citation)",
     """UPDATE briefs SET executive_summary = redact(executive_summary), title = redact(title), source = redact(source),
@@ -27,18 +31,16 @@ _REDACTIONS = (
 def purge(ledger: Ledger, session_ids: Collection[str], project: str | None) -> bool:
     """Inside the caller's transaction. The targets that a purged brief had queued go too. Says whether any went."""
     before = set(map(tuple, ledger.execute(_HOLDINGS)))
-    ledger.execute(
-        "DELETE FROM briefs WHERE source_kind = 'session' AND source IN (SELECT value FROM json_each(?))",
-        (json.dumps(list(session_ids)),),
-    )
+    for statement in _OF_SESSIONS:
+        ledger.execute(statement, (json.dumps(list(session_ids)),))
     if project:
         ledger.create_function("in_project", 1, lambda path: bool(path) and is_within(path, project))
         ledger.execute("DELETE FROM briefs WHERE in_project(source_project)")
         ledger.execute("DELETE FROM research_targets WHERE in_project(project)")
     after = set(map(tuple, ledger.execute(_HOLDINGS)))
     touched = [target_id for target_id, _ in before - after]
-    # What had lost out to a purged statement gets another chance.
-    ledger.executemany("DELETE FROM research_marks WHERE target_id = ?", [(key,) for key in touched])
+    if touched:  # What had lost out to a purged statement, under any term, gets another chance.
+        ledger.execute("DELETE FROM research_marks")
     purge_sessions(ledger, list(map(cache_label, touched)))
     return len(after) < len(before)
 

@@ -28,7 +28,7 @@ _SAME_TERM = """
 SELECT * FROM research_targets WHERE term_key = ? AND (project IS ? OR project IS NULL) ORDER BY project IS NULL
 """
 _ADOPT = """
-UPDATE research_targets SET found_in = NULL, private = 0, domain = coalesce(:domain, domain),
+UPDATE research_targets SET found_in = NULL, said_in = NULL, private = 0, domain = coalesce(:domain, domain),
     destination = coalesce(:destination, destination), priority = coalesce(:priority, priority),
     interval_days = iif(:category != category, NULL, interval_days), category = coalesce(:category, category)
 WHERE target_id = :target_id

@@ -40,8 +40,14 @@ class Criteria:
 WEIGHTS = Criteria(0.4, 0.15, 0.15, 0.1, 0.1, 0.1)
 
 
-def status_for(score: float) -> str:
-    return "ingested" if score >= INGESTED_FROM else "quarantined" if score >= QUARANTINED_FROM else "discarded"
+def status_for(score: float, explains: bool = True) -> str:
+    if score < QUARANTINED_FROM:
+        return "discarded"
+    return "ingested" if explains and score >= INGESTED_FROM else "quarantined"
+
+
+def status_of(criteria: Criteria, novel: Sequence[Novel]) -> str:
+    return status_for(criteria.score, any(item.statement.explains for item in novel))
 
 
 def assess(term: str, novel: Sequence[Novel]) -> Criteria:

@@ -1,30 +1,45 @@
-"""What may deserve research: open questions, and topics that keep coming up."""
+"""What may deserve research: the person's own questions, open ones, and topics that keep coming up."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
+from harvest_assets.research.explanations import LASTING
+from harvest_assets.research.questions import exchanges
 from harvest_assets.research.queue import same_term
-from harvest_assets.research.targets import LONGEST_TERM
+from harvest_assets.research.targets import LONGEST_TERM, term_key
+from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database
-from harvest_assets.store.ledger import Ledger
-from harvest_assets.store.lineage import Row, fetch
+from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.lineage import Row, fetch, read_lineage
+from harvest_assets.store.settings.research import ResearchSettings
 
 LEAST_SESSIONS = 3
 _QUESTIONS = """
-SELECT min(text) AS term, 'question' AS kind, project, count(DISTINCT session_id) AS sessions
+SELECT min(text) AS term, 'question' AS kind, project, count(DISTINCT session_id) AS sessions,
+    false AS answered, min(session_id) AS session_id
 FROM candidates JOIN sessions USING (session_id)
 WHERE kind = 'question' AND length(text) <= $longest AND ($project IS NULL OR project = $project)
 GROUP BY project, lower(text) ORDER BY sessions DESC, max(ts) DESC, term
 """
 # A compound name in backticks, or the two words after an article.
 _TOPIC = r"`[A-Za-z]{2,30}[A-Z_-][\w-]{2,30}`|\b(?:[Tt]he|[Aa]n?|[Oo]ur) [A-Za-z][\w-]{2,29} [A-Za-z][\w-]{2,29}\b"
+# The name that a sentence starts by defining. One that nobody ever defines is ordinary language, as "web app" is.
+_DEFINING = r"(?im)(?:^|[.!?] )\W*(?:an? |the )?([\w -]{5,60}?)[`*]* (?:is an?|are the|is the|means|refers to) "
 _TOPICS = r"""
 WITH spoken AS (
-    SELECT project, session_id, speaker, text, unnest(regexp_extract_all(text, $topic)) AS found
-    FROM turns JOIN sessions USING (session_id)
+    SELECT project, session_id, speaker, text FROM turns JOIN sessions USING (session_id)
     WHERE (speaker = 'human' OR (speaker = 'assistant' AND kind = 'message'))
         AND ($project IS NULL OR project = $project)
-), named AS (SELECT *, trim(regexp_replace(found, '^\w+ ', ''), '`') AS name FROM spoken)
+), defined AS (
+    SELECT lower(unnest(regexp_extract_all(text, $defining, 1))) FROM spoken
+), named AS (
+    SELECT *, trim(regexp_replace(found, '^\w+ ', ''), '`') AS name
+    FROM (SELECT *, unnest(regexp_extract_all(text, $topic)) AS found FROM spoken)
+)
 SELECT mode(name ORDER BY name) AS term, 'topic' AS kind,
-    if(count(DISTINCT project) = 1, min(project), NULL) AS project, count(DISTINCT session_id) AS sessions
-FROM named WHERE NOT list_has_any(string_split(lower(name), ' '), $plain_words)
+    if(count(DISTINCT project) = 1, min(project), NULL) AS project, count(DISTINCT session_id) AS sessions,
+    false AS answered, min(session_id) AS session_id
+FROM named WHERE lower(name) IN (FROM defined) AND NOT list_has_any(string_split(lower(name), ' '), $plain_words)
 GROUP BY lower(name) HAVING sessions >= $least
     -- A template counts once. A phrase that each session only drops in passing is ordinary language.
     AND count(DISTINCT text) >= if(bool_or(starts_with(found, '`')), $least, floor(1.5 * sessions) + 1)
@@ -40,10 +55,34 @@ were what when where which while whole will with without works would wrong you y
 """
 
 
-def suggestions(db: Database, ledger: Ledger, project: str | None) -> list[Row]:
-    """Each has `term`, `kind`, `project` and `sessions`. None is a target already, or was dropped as one."""
-    questions = fetch(db, _QUESTIONS, {"project": project, "longest": LONGEST_TERM})
-    wanted = {"project": project, "topic": _TOPIC, "plain_words": _PLAIN_WORDS.split(), "least": LEAST_SESSIONS}
-    return [
-        row for row in (*questions, *fetch(db, _TOPICS, wanted)) if not same_term(ledger, row["term"], row["project"])
-    ]
+def suggestions(home: Home, project: str | None) -> list[Row]:
+    """Each has `term`, `kind`, `project`, `sessions`, `answered` and a `session_id` that says it. None is a target."""
+    wanted = {"topic": _TOPIC, "defining": _DEFINING, "plain_words": _PLAIN_WORDS.split(), "least": LEAST_SESSIONS}
+    with read_lineage(home) as db:
+        rows = [
+            *_answered(db, project, ResearchSettings.load(home).statements),
+            *fetch(db, _QUESTIONS, {"project": project, "longest": LONGEST_TERM}),
+            *fetch(db, _TOPICS, {"project": project, **wanted}),
+        ]
+    distinct: dict[tuple[str, str | None], Row] = {}
+    for row in rows:
+        distinct.setdefault((term_key(row["term"]), row["project"]), row)
+    with open_ledger(home) as ledger:
+        return [row for row in distinct.values() if not same_term(ledger, row["term"], row["project"])]
+
+
+def _answered(db: Database, project: str | None, most_statements: int) -> Iterator[Row]:
+    """The questions that got a lasting explanation, the best first."""
+    asked = defaultdict(list)
+    for exchange in sorted(exchanges(db, project, most_statements), key=lambda each: -each.explanation.weight):
+        asked[term_key(exchange.question), exchange.reply["project"]].append(exchange)
+    for best, *others in asked.values():
+        if best.explanation.weight >= LASTING:
+            yield {
+                "term": best.question,
+                "kind": "question",
+                "project": best.reply["project"],
+                "sessions": len({each.reply["session_id"] for each in (best, *others)}),
+                "answered": True,
+                "session_id": best.reply["session_id"],
+            }

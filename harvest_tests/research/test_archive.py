@@ -108,9 +108,9 @@ def test_a_known_entity_is_linked_and_not_queued_again(story):
 
 
 def test_a_weak_brief_waits_for_a_verdict(story):
-    (brief,) = story.json("research", "quarantine")
-    assert brief["main_takeaways"] == [VAGUE]
-    assert 3 <= brief["score"] < 6
+    no_definition, brief = story.json("research", "quarantine")
+    assert (no_definition["main_takeaways"], brief["main_takeaways"]) == ([VERSION], [VAGUE])
+    assert 3 <= brief["score"] < 6 <= no_definition["score"]
     for verdict, status in (("approve", "ingested"), ("discard", "discarded")):
         story.harvest("research", verdict, brief["brief_id"])
         assert story.column(f"select status from briefs where brief_id = '{brief['brief_id']}'") == [status]

@@ -62,7 +62,7 @@ def switch_on(box, server):
 
 
 def test_only_the_term_is_sent_and_only_cited_sentences_are_kept(box, server):
-    box.ingest(Session("own").says("Explain.").replies("The frost gate runs `walnut-probe` after every single merge."))
+    box.ingest(Session("own").says("Explain.").replies("A frost gate is a check that runs `walnut-probe` on a merge."))
     server.choose(box)
     box.harvest("research", "add", "frost gate", "--domain", "releases")
     one_pass(box)

@@ -2,7 +2,7 @@ import click
 
 from harvest_assets.cli.options import chosen_project, project_option
 from harvest_assets.cli.output import json_option, note, one_line, show, show_json, show_table
-from harvest_assets.research.targets import CATEGORY_DAYS, checked_destination, checked_phrase
+from harvest_assets.research.targets import CATEGORY_DAYS
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
@@ -19,7 +19,7 @@ _OUTCOMES = {
 
 @click.group("research")
 def command() -> None:
-    """Follow up open questions and recurring topics, and keep what is new as briefs."""
+    """Keep the answers to your questions, and what is new on a topic, as briefs."""
 
 
 @command.command()
@@ -46,22 +46,10 @@ def add(
     as_json: bool,
 ) -> None:
     """Queue a term or a question. For one that is there already, this changes the options given."""
-    from harvest_assets.research.queue import add_target
-    from harvest_assets.store.publish import publish
-    from harvest_assets.store.settings.reading import RedactionSettings
+    from harvest_assets.research.decisions import queue_term
 
-    redact = RedactionSettings.load(home).redactor().redact
-    options = {
-        "domain": None if domain is None else redact(checked_phrase(domain, "domain")),
-        "destination": None if destination is None else checked_destination(destination),
-        "category": category,
-        "priority": priority,
-    }
-    term, project = redact(checked_phrase(term, "term")), chosen_project(home, project)
-    with open_ledger(home) as ledger:
-        added = add_target(ledger, term, project, again, dry_run, **options)._asdict()
-    if not dry_run:
-        publish(home)
+    project = chosen_project(home, project)
+    added = queue_term(home, term, project, domain, category, destination, priority, again, dry_run)._asdict()
     if as_json:
         show_json(added)
     elif dry_run and added["outcome"] == "queued":
@@ -94,23 +82,27 @@ def list_queue(home: Home, project: str | None, as_json: bool) -> None:
 @command.command()
 @project_option
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="How many.")
+@click.option("--queue", is_flag=True, help="Queue those that are shown.")
 @json_option
 @click.pass_obj
-def suggest(home: Home, project: str | None, limit: int, as_json: bool) -> None:
-    """List open questions, and topics that recur in three or more sessions."""
+def suggest(home: Home, project: str | None, limit: int, queue: bool, as_json: bool) -> None:
+    """List your questions that got a lasting explanation, then open questions, then recurring topics."""
+    from harvest_assets.research.decisions import queue_suggestions
     from harvest_assets.research.suggestions import suggestions
-    from harvest_assets.store.lineage import read_lineage
 
-    with read_lineage(home) as db, open_ledger(home) as ledger:
-        found = suggestions(db, ledger, chosen_project(home, project))
+    found = suggestions(home, chosen_project(home, project))
+    if queue:
+        queue_suggestions(home, found[:limit])
     if as_json:
         show_json(found[:limit])
     elif found:
         rows = ((one_line(row["term"], 200), row["kind"], row["sessions"], row["project"]) for row in found[:limit])
         show_table(("Term", "Kind", "Sessions", "Project"), rows)
-        note("To queue one: harvest research add TERM --project PATH")
+        note(
+            "Next: harvest research run" if queue else "To queue these, add --queue. For one: harvest research add TERM"
+        )
     else:
-        show("No question is open, and no topic recurs in three sessions.")
+        show("Nothing to suggest. To research a term of your own: harvest research add TERM")
     if len(found) > limit:
         note(f"{len(found) - limit:,} more: raise --limit.")
 
@@ -182,7 +174,7 @@ def drop(home: Home, name: str) -> None:
 @json_option
 @click.pass_obj
 def quarantine(home: Home, project: str | None, as_json: bool) -> None:
-    """Show the briefs that scored from 3 to under 6, and wait for your verdict."""
+    """Show the briefs that wait for your verdict: they scored under 6, or explain nothing."""
     from harvest_assets.cli.brief_text import show_brief
     from harvest_assets.curate.briefs import list_briefs
     from harvest_assets.store.lineage import read_lineage

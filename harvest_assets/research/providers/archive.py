@@ -1,4 +1,4 @@
-"""Chooses the sentences of the user's own transcripts and documents that best explain a term. It needs no key."""
+"""What agents answered when the user asked about a term, and other sentences that explain it. It needs no key."""
 
 import math
 from collections import Counter
@@ -7,21 +7,25 @@ from collections.abc import Iterator
 import numpy as np
 
 from harvest_assets.curate.similarity import embed
-from harvest_assets.research.explaining import PLAIN_MENTION, Subject
+from harvest_assets.research.explaining import EXPLAINING, PLAIN_MENTION, Subject
+from harvest_assets.research.explanations import LASTING
 from harvest_assets.research.prose import prose_sentences
 from harvest_assets.research.protocol import Findings, Inquiry, Source, Statement
 from harvest_assets.research.providers.documents import project_documents
+from harvest_assets.research.questions import Exchange, exchanges
+from harvest_assets.research.targets import term_key
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.lineage import fetch, read_lineage
+from harvest_assets.store.lineage import Row, fetch, read_lineage
 from harvest_assets.store.own_output import without_own_output
 from harvest_assets.store.settings.reading import RedactionSettings
 from harvest_assets.store.settings.research import ResearchSettings
 from harvest_assets.store.tracking import Tracking
 
 CREDIBILITY = {"document": 9, "human": 8, "assistant": 6}
+_SAME_QUESTION_COSINE = 0.75
 _SHORTLIST = 200
 _TYPICALITY = 0.4
 _REPETITION = 1.0
@@ -41,36 +45,70 @@ class ArchiveProvider:
 
     def research(self, home: Home, inquiry: Inquiry) -> Findings:
         subject, left_out = Subject(inquiry.term), Counter[str]()
+        limit = ResearchSettings.load(home).statements
         with read_lineage(home) as db:
-            mentions = [*_written(home, db, subject, inquiry.project, left_out), *_said(db, subject, inquiry.project)]
+            asked = _asked(db, subject, inquiry, limit)
+            mentions = list(_written(home, db, subject, inquiry.project, left_out))
+            if subject.is_name or not asked:  # Beside a question's own answer, sentences with its words are noise.
+                mentions += _said(db, subject, inquiry.project)
+        answers = {stable_id(each.reply["turn_id"]): each for each in asked}
+        explained = [each for mark, each in answers.items() if mark not in inquiry.marks]
         unread: dict[str, Statement] = {}
         for statement in mentions:
             if (mark := stable_id(statement.text)) not in inquiry.marks:
                 unread.setdefault(mark, statement)
-        limit = ResearchSettings.load(home).statements
-        fit = [statement for statement in unread.values() if statement.weight > PLAIN_MENTION]
-        room = limit
-        if len(fit) < limit / 2:  # With so little that explains it, a few plain mentions are worth having.
-            fit += [statement for statement in unread.values() if statement.weight == PLAIN_MENTION]
-            room = math.ceil(limit / 2)
+        answering = [statement for exchange in explained for statement in _answering(exchange)]
+        fit, room = _fit(list(unread.values()), answering, limit)
         chosen = _choose(fit, inquiry.domain, room)
         left_out["mentions that explain nothing"] = len(unread) - len(fit)
         left_out["sentences past research.statements"] = len(fit) - len(chosen)
-        return Findings(chosen, frozenset(unread), left_out)
+        left_out["sentences past research.statements"] += sum(each.explanation.left_out for each in explained)
+        return Findings([*answering, *chosen], frozenset(unread.keys() | answers.keys()), left_out)
+
+
+def _asked(db: Database, subject: Subject, inquiry: Inquiry, limit: int) -> list[Exchange]:
+    """The times that this very question was asked. Failing that, the questions that name the term or mean the same."""
+    key = term_key(inquiry.term)
+    found = list(exchanges(db, inquiry.project, limit, lambda asked: term_key(asked) == key or subject.is_in(asked)))
+    if same := [each for each in found if term_key(each.question) == key]:
+        return same
+    if subject.is_name or not found:
+        return [each for each in found if each.explanation.weight >= LASTING]
+    term, *questions = embed([inquiry.term, *(each.question for each in found)])
+    return [each for each, vector in zip(found, questions, strict=True) if vector @ term >= _SAME_QUESTION_COSINE]
+
+
+def _fit(mentions: list[Statement], answering: list[Statement], limit: int) -> tuple[list[Statement], int]:
+    """The mentions to choose among, and how many to take. Chatter must not ride into a brief on an explanation."""
+    answered = {statement.source for statement in answering}
+    explaining = {statement.source for statement in mentions if statement.explains}
+    mentions = [s for s in mentions if s.source not in answered and (s.explains or s.source not in explaining)]
+    fit = [statement for statement in mentions if statement.weight > PLAIN_MENTION]
+    if answering or len(fit) >= limit / 2:
+        return fit, limit
+    # With so little that explains it, a few plain mentions are worth a look.
+    return fit + [statement for statement in mentions if statement.weight == PLAIN_MENTION], math.ceil(limit / 2)
+
+
+def _answering(exchange: Exchange) -> Iterator[Statement]:
+    statements, weight, _ = exchange.explanation
+    return (_from_turn(exchange.reply, text, weight, weight >= LASTING) for text in statements)
 
 
 def _said(db: Database, subject: Subject, project: str | None) -> Iterator[Statement]:
     for turn in fetch(db, _TURNS, {"project": project, "needles": subject.needles}):
-        source = Source("session", turn["session_id"], turn["title"], turn["project"])
-        citation, author = (
-            f"{turn['source_path']}:{turn['line']}",
-            "you" if turn["speaker"] == "human" else turn["agent"],
-        )
         for sentence in prose_sentences(turn["text"]):
             if subject.is_in(sentence.text):
                 text = subject.trimmed(sentence.text)
-                credibility, weight = CREDIBILITY[turn["speaker"]], subject.explained_by(text)
-                yield Statement(text, source, citation, credibility, weight, author, turn["ts"], turn["turn_id"])
+                weight = subject.explained_by(text)
+                yield _from_turn(turn, text, weight, weight >= EXPLAINING)
+
+
+def _from_turn(turn: Row, text: str, weight: float, explains: bool) -> Statement:
+    source = Source("session", turn["session_id"], turn["title"], turn["project"])
+    citation, author = f"{turn['source_path']}:{turn['line']}", "you" if turn["speaker"] == "human" else turn["agent"]
+    credibility = CREDIBILITY[turn["speaker"]]
+    return Statement(text, source, citation, credibility, weight, author, turn["ts"], turn["turn_id"], explains)
 
 
 def _written(
@@ -87,7 +125,17 @@ def _written(
                         if subject.is_in(sentence):
                             text = subject.trimmed(sentence)
                             citation, weight = f"{source.locator}:{line}", subject.explained_by(text)
-                            yield Statement(text, source, citation, CREDIBILITY["document"], weight, date=modified)
+                            explains = weight >= PLAIN_MENTION  # A document is written to last, and a session is not.
+                            yield Statement(
+                                text,
+                                source,
+                                citation,
+                                CREDIBILITY["document"],
+                                weight,
+                                None,
+                                modified,
+                                explains=explains,
+                            )
 
 
 def _numbered(raw: str, cleaned: str) -> Iterator[tuple[str, int]]:
