@@ -1,12 +1,12 @@
-"""Search hits and the turns of a session, as the terminal shows them."""
+"""Search hits, open findings and the turns of a session, as the terminal shows them."""
 
 import shlex
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from harvest_assets.cli.lesson_text import day, say
-from harvest_assets.cli.output import note, show
+from harvest_assets.cli.lesson_text import day, note_limit, say
+from harvest_assets.cli.output import note, show, show_json
 from harvest_assets.store.phrases import counted, plain
 
 if TYPE_CHECKING:
@@ -40,6 +40,21 @@ def note_left_out(found: "Found", advice: str) -> None:
         note(f"Showing {len(found.hits):,} of {len(found.hits) + found.left_out:,} sessions. For all: {advice}")
     if found.capped:
         note("These words are so common that only their newest turns were ranked. Add a word, or --until DATE.")
+
+
+def show_open_findings(findings: list[dict[str, Any]], limit: int, as_json: bool) -> None:
+    listed = findings[: limit or None]
+    if as_json:
+        show_json(listed)
+    elif not listed:
+        show("None is open. Only a model finds questions, todos and hypotheses. See: harvest read --help")
+    else:
+        for finding in listed:
+            indent = " " * len(label := f"{finding['kind']:12}")
+            say(finding["text"], label)
+            say(" · ".join(filter(None, (day(finding["ts"]), finding["title"], finding["project"]))), indent, dim=True)
+            say(_opening_command(finding["session_id"], finding["turn_id"]), indent, dim=True)
+    note_limit(limit, len(findings), "findings")
 
 
 def show_excerpt(excerpt: "Excerpt") -> None:

@@ -1,5 +1,8 @@
-"""Lists and searches the published learnings."""
+"""Lists and searches the published learnings, and lists the findings that were left open."""
 
+from collections.abc import Sequence
+
+from harvest_assets.extract.protocol import LOOKUP_KINDS
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import Row, fetch
 from harvest_assets.store.tables.learnings import BEST_FIRST
@@ -19,6 +22,11 @@ WHERE {_IN_PROJECT} AND list_bool_and(
 )
 ORDER BY status = 'promoted' DESC, status = 'pending' DESC, {BEST_FIRST}
 """
+_OPEN = """
+SELECT c.* EXCLUDE (features), s.project, s.title, l.status
+FROM candidates c JOIN sessions s USING (session_id) LEFT JOIN learnings l USING (learning_id)
+WHERE list_contains($kinds, c.kind) AND ($project IS NULL OR s.project = $project) ORDER BY ts DESC, candidate_id
+"""
 
 
 def list_lessons(
@@ -32,6 +40,11 @@ def list_lessons(
     confidences = list(CONFIDENCES[: CONFIDENCES.index(lowest_confidence) + 1])
     chosen = {"project": project, "statuses": list(statuses), "confidences": confidences, "kind": kind}
     return fetch(db, _LISTED, chosen)
+
+
+def list_findings(db: Database, project: str | None = None, kinds: Sequence[str] = LOOKUP_KINDS) -> list[Row]:
+    """Rows of `candidates`, newest first, with their session's `project` and `title`."""
+    return fetch(db, _OPEN, {"project": project, "kinds": list(kinds)})
 
 
 def search(db: Database, query: str, project: str | None = None) -> list[Row]:

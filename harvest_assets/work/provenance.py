@@ -1,12 +1,14 @@
 """The edges that follow from the lake alone. Those that involve learnings are added at every publication."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 
 import polars as pl
 
 from harvest_assets.store import lake
-from harvest_assets.store.file_paths import FileIndex, absolute, is_within
+from harvest_assets.store.file_paths import FileIndex, absolute, is_within, mentioned_paths
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database, open_lake
 from harvest_assets.store.lake_writer import ShelfWriter, polars_schema
@@ -31,8 +33,21 @@ SELECT {_PLACE}, path, mention, list(session_id)
 FROM lake.file_mentions JOIN lake.sessions USING (session_id) GROUP BY ALL
 """
 _CONCERNED = f"""
-SELECT {_PLACE}, cwd, unnest(files), candidate_id FROM lake.candidates JOIN lake.sessions USING (session_id)
+WITH said AS (SELECT candidate_id, string_agg(quote, ' ' ORDER BY quote) AS quotes FROM lake.evidence GROUP BY ALL)
+SELECT candidate_id, session_id, {_PLACE}, cwd, coalesce(files, []), concat_ws(' ', text, quotes) AS words
+FROM lake.candidates LEFT JOIN said USING (candidate_id) JOIN lake.sessions USING (session_id)
+WHERE len(files) > 0 OR regexp_matches(words, $name_like)
 """
+# What the person says in refusing or approving an edit is about its file. `context` is then the start of that call.
+_OF_EDITS = r"""
+SELECT candidate_id, project, checkout, cwd, regexp_extract(context, '\bfile_path: (\S+\.\w+)(?:\s|$)', 1)
+FROM lake.candidates JOIN lake.sessions USING (session_id)
+WHERE turn_id IN (SELECT turn_id FROM lake.turns WHERE speaker = 'human' AND kind IN ('rejection', 'approval'))
+"""
+_FOLDER_AND_FILE = re.compile(r"(?:\./|/)?(?:\.?[\w-]+/)+[\w.-]+\.[A-Za-z]\w*")
+_BARE_WORD = re.compile(r"(?<![\w/.-])\w++(?![/.-]\w)")
+# A file goes by its name without the ending only if that is no ordinary word, as `ChatPanel` is and `index` is not.
+_TELLING_STEM = r"[a-z][A-Z]|\w_\w|(?i:readme|changelog)"
 
 
 def write_edges(home: Home) -> int:
@@ -40,7 +55,7 @@ def write_edges(home: Home) -> int:
     files = _ProjectFiles()
     with open_lake(home) as db:
         discussed = _discussed_in(db, files)
-        references = pl.DataFrame(list(_references(db, files)), polars_schema(EDGES), orient="row")
+        references = pl.DataFrame(list(_references(db, files, discussed)), polars_schema(EDGES), orient="row")
         of_candidates = pl.concat([pl.DataFrame(db.sql(_DERIVED)), references]).unique().sort(EDGES.names)
     edges = pl.concat([of_candidates, discussed])
     out = ShelfWriter(home, EDGES.name, [EDGES])
@@ -86,10 +101,50 @@ def _discussed_in(db: Database, files: _ProjectFiles) -> pl.DataFrame:
     )
 
 
-def _references(db: Database, files: _ProjectFiles) -> Iterator[tuple[str, ...]]:
-    for scope, project, checkout, cwd, mention, candidate_id in db.execute(_CONCERNED).fetchall():
-        if file := files.find(scope, project, checkout, absolute(mention, cwd), mention):
-            yield "candidate", candidate_id, "references", "file", file
+def _references(db: Database, files: _ProjectFiles, discussed: pl.DataFrame) -> Iterator[tuple[str, ...]]:
+    """A finding is about the files that its extractor gave, that its words name, or whose edit it answers."""
+    found = db.execute(_CONCERNED, {"name_like": rf"\w[./][A-Za-z]|[a-z]file\b|{_TELLING_STEM}"}).fetchall()
+    of_sessions = discussed.filter(pl.col("dst_id").is_in({row[1] for row in found})).group_by("dst_id").agg("src_id")
+    paths_of = dict(of_sessions.rows())
+    session_files = cache(lambda session_id: _SessionFiles(paths_of.get(session_id, ())))
+    for candidate_id, session_id, scope, project, checkout, cwd, given, words in found:
+        named = session_files(session_id).named_without_ending(words)
+        for mention in (*given, *mentioned_paths(words)):
+            path = absolute(mention, cwd)
+            file = files.find(scope, project, checkout, path, mention) or session_files(session_id).find(mention, path)
+            # "Never edit src/schema.ts" is about a file that no tool may ever have opened.
+            if not file and path and checkout and _FOLDER_AND_FILE.fullmatch(mention) and is_within(path, checkout):
+                file = _in_main_checkout(project, checkout, path)
+            named.add(file)
+        yield from (("candidate", candidate_id, "references", "file", file) for file in named if file)
+    for candidate_id, project, checkout, cwd, edited in db.execute(_OF_EDITS).fetchall():
+        if path := absolute(edited, cwd):
+            yield "candidate", candidate_id, "references", "file", _in_main_checkout(project, checkout, path)
+
+
+class _SessionFiles:
+    """The files of one session. They are few, so a loose name can still single one out."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._by_name: dict[str, list[str]] = defaultdict(list)
+        self._by_stem: dict[str, list[str]] = defaultdict(list)
+        for path in paths:
+            name = path.rpartition("/")[2]
+            self._by_name[name.lower()].append(path)
+            if re.search(_TELLING_STEM, stem := name.rpartition(".")[0]):
+                self._by_stem[stem.lower()].append(path)
+
+    def find(self, mention: str, path: str | None) -> str | None:
+        """In any case. Of several with that name, the one in the working folder."""
+        alike = self._by_name.get(mention.lower(), [])
+        return _the_one(alike) or _the_one([file for file in alike if path and file.lower() == path.lower()])
+
+    def named_without_ending(self, words: str) -> set[str | None]:
+        return {_the_one(self._by_stem.get(word, [])) for word in _BARE_WORD.findall(words.lower())}
+
+
+def _the_one(files: list[str]) -> str | None:
+    return files[0] if len(files) == 1 else None
 
 
 def _in_main_checkout(project: str | None, checkout: str | None, path: str) -> str:

@@ -46,7 +46,16 @@ def test_the_registered_server_starts_and_sees_new_lessons_without_a_restart(sto
             StdioServerParameters(command=entry["command"], args=entry["args"], env=environment)
         ) as client:
             names = {tool.name for tool in (await client.list_tools()).tools}
-            assert names == {"recall", "why", "search", "list_sessions", "find_session_findings", "propose_lesson"}
+            assert names == {
+                "recall",
+                "why",
+                "search",
+                "list_sessions",
+                "find_session_findings",
+                "propose_lesson",
+                "search_sessions",
+                "read_session",
+            }
             for tool in ("recall", "search"):
                 assert (await client.call_tool(tool, {"query": "changelog"})).structured_content["lessons"] == []
             store.harvest("add", "Every change gets a changelog entry.", "--project", PROJECT)
@@ -60,11 +69,9 @@ def test_a_lesson_leads_to_its_quotes_sessions_and_files(store):
     [lesson] = call(store, "recall", query="install it with npm")["lessons"]
     [finding] = call(store, "why", id=lesson["learning_id"][:6])["findings"]
     assert (finding["quotes"][0]["line"], finding["quotes"][0]["speaker"]) == (4, "human")
-    for place in ({"file": "src/app.ts"}, {"file": f"{PROJECT}/src/app.ts"}, {"learning": lesson["learning_id"]}):
-        found = call(store, "find_session_findings", kinds=["rule"], **place)["findings"]
-        assert found[0]["candidate_id"] == finding["candidate_id"] and "walnut" not in str(found)
-    assert call(store, "find_session_findings", file="src/app.ts", kinds=["todo"])["findings"] == []
-    assert call(store, "find_session_findings", file="pp.ts")["findings"] == []
+    found = call(store, "find_session_findings", kinds=["rule"], learning=lesson["learning_id"])["findings"]
+    assert found[0]["candidate_id"] == finding["candidate_id"] and "walnut" not in str(found)
+    assert call(store, "find_session_findings", file="src/app.ts")["findings"] == []  # Only edited in its session.
     recent = call(store, "list_sessions", since=days_ago(3).date().isoformat(), project=f"{PROJECT}/src")["sessions"]
     assert [session["session_id"] for session in recent] == [finding["session_id"]]
     assert call(store, "list_sessions", limit=1)["left_out"] == 1
@@ -79,6 +86,23 @@ def test_it_keeps_to_its_project(store):
     store.harvest("promote", theirs["learning_id"], "--user")
     shared = call(store, "why", id=theirs["learning_id"])
     assert (shared["findings"], shared["in_other_projects"]) == ([], 1) and BLOG not in str(shared)
+
+
+def test_sessions_are_searched_and_read_inside_the_project_only(store):
+    [hit] = call(store, "search_sessions", query="where was that date picker, or walnut?")["sessions"]
+    read = call(store, "read_session", session_id=hit["session_id"], turn_id=hit["turn_id"], after=1)
+    assert [(turn["speaker"], turn["tool"]) for turn in read["turns"]] == [("human", None), ("assistant", "Edit")]
+    assert (hit["snippet"], read["later"], next(iter(read))) == ("Add a date picker", 2, "source")
+    assert call(store, "search_sessions", query="picker", until=str(days_ago(4).date()))["sessions"] == []
+    for elsewhere in (BLOG, str(store.user_home)):
+        assert call(store, "search_sessions", elsewhere, query="picker")["sessions"] == []
+        assert "There is no session" in call(store, "read_session", elsewhere, session_id=hit["session_id"])
+
+
+def test_the_nearest_lessons_come_only_on_request(store):
+    assert call(store, "search", query="pnpm workspaces")["lessons"] == []
+    near = call(store, "search", query="pnpm workspaces", nearest=True)
+    assert near["nearest"] and "pnpm" in near["lessons"][0]["text"]
 
 
 def test_an_untracked_folder_gets_the_users_lessons_only(store):

@@ -153,7 +153,7 @@ def test_only_new_turns_are_indexed_and_a_forks_copies_once(store, monkeypatch):
 
 def test_a_new_redaction_pattern_leaves_no_trace(store):
     assert store.files_holding(SECRET) == [] and store.home.search_index in store.files_holding("eqertarsuaq")
-    store.harvest("config", "set", "redaction.patterns", r"Qeq\w+|swal+ows")
+    store.harvest("config", "set", "redaction.patterns", r"Qeq\w+|[Ss]wal+ows")
     store.harvest("run")
     assert store.files_holding("eqertarsuaq") == store.files_holding("wallow") == []
     assert found(store, "winter") == [POST.id]

@@ -1,5 +1,6 @@
-"""The findings of the sessions that touched a file, or that gave a lesson."""
+"""The findings about a file, or those of the sessions that gave a lesson."""
 
+import re
 from collections.abc import Sequence
 
 from harvest_assets.store.file_paths import normalize
@@ -7,14 +8,18 @@ from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import Row, fetch
 
 _FINDINGS = """
-WITH file_edges AS (
-    SELECT dst_id AS id FROM edges WHERE src_type = 'file' AND ends_with('/' || src_id, $file)
-    UNION SELECT src_id FROM edges WHERE dst_type = 'file' AND ends_with('/' || dst_id, $file)
-),
-direct AS (FROM candidates WHERE learning_id = $learning OR candidate_id IN (FROM file_edges))
+WITH about AS (SELECT src_id AS candidate_id, dst_id AS file FROM edges WHERE relation = 'references'),
+direct AS (
+    FROM candidates WHERE learning_id = $learning
+        OR candidate_id IN (SELECT candidate_id FROM about WHERE ends_with('/' || file, $file))
+        -- A bare name has no edge unless a tool has opened the file.
+        OR (regexp_matches(text, $name)
+            AND candidate_id NOT IN (SELECT candidate_id FROM about WHERE ends_with(file, $end)))
+)
 SELECT c.*, l.status FROM candidates c JOIN sessions s USING (session_id) LEFT JOIN learnings l USING (learning_id)
 WHERE s.project = $project AND (len($kinds::VARCHAR[]) = 0 OR list_contains($kinds::VARCHAR[], c.kind))
-    AND (session_id IN (FROM file_edges) OR session_id IN (SELECT session_id FROM direct))
+    AND (candidate_id IN (SELECT candidate_id FROM direct)
+        OR session_id IN (SELECT session_id FROM direct WHERE learning_id = $learning))
 ORDER BY candidate_id IN (SELECT candidate_id FROM direct) DESC, c.confidence = 'low', c.ts DESC, candidate_id
 """
 
@@ -22,6 +27,12 @@ ORDER BY candidate_id IN (SELECT candidate_id FROM direct) DESC, c.confidence = 
 def find_findings(
     db: Database, project: str, file: str | None, learning_id: str | None, kinds: Sequence[str] = ()
 ) -> list[Row]:
-    """Those on the file or of the lesson come first, then the rest of their sessions', the doubtful ones last."""
-    ending = f"/{normalize(file).lstrip('/')}" if file else None
-    return fetch(db, _FINDINGS, {"project": project, "file": ending, "learning": learning_id, "kinds": list(kinds)})
+    """The doubtful ones come last. A lesson's own findings come before the others of its sessions."""
+    wanted: dict[str, object] = {"project": project, "learning": learning_id, "kinds": list(kinds)}
+    wanted |= dict.fromkeys(("file", "end", "name"))
+    if file:
+        ending = f"/{normalize(file).lstrip('/')}"
+        name = ending.rpartition("/")[2]
+        as_a_word = rf"(?:^|[^\w/.-]){re.escape(name)}(?:$|[^\w.-]|\.(?:\s|$))" if "." in name else None
+        wanted |= {"file": ending, "end": f"/{name}", "name": as_a_word}
+    return fetch(db, _FINDINGS, wanted)

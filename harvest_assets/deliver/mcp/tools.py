@@ -13,7 +13,8 @@ from harvest_assets.deliver import deliveries, recall
 from harvest_assets.deliver.mcp import answers
 from harvest_assets.deliver.mcp.findings import find_findings
 from harvest_assets.deliver.sessions import list_sessions
-from harvest_assets.extract.protocol import Kind
+from harvest_assets.extract.protocol import LOOKUP_KINDS, Kind
+from harvest_assets.search.lessons import nearest_lessons
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
@@ -65,14 +66,22 @@ class Tools:
             related=_as(answers.Related, [row for row in found.related if row["project"] in (project, None)]),
         )
 
-    def search(self, query: Short, limit: Limit = 10) -> answers.Found:
+    def search(
+        self,
+        query: Short,
+        limit: Limit = 10,
+        nearest: Annotated[bool, Field(description="If no lesson holds every word, give the nearest.")] = False,
+    ) -> answers.Found:
         """Lessons that hold every word of the query, promoted ones first, and research briefs that do."""
         project = self._project()
         with read_lineage(self.home) as db:
             found, briefs = search.search(db, query, project), search_briefs(db, query, project)
-        current = [row for row in found if row["status"] in ("promoted", "pending")]
+            current = [row for row in found if row["status"] in ("promoted", "pending")]
+            near = nearest_lessons(db, query, project) if nearest and not current else []
+        current += near
         return answers.Found(
             lessons=_as(answers.Lesson, current[:limit]),
+            nearest=bool(near),
             briefs=_as(answers.Brief, briefs[:limit]),
             left_out=len(current[limit:]) + len(briefs[limit:]),
         )
@@ -99,12 +108,15 @@ class Tools:
         kinds: list[Kind] | None = None,
         limit: Limit = 20,
     ) -> answers.Findings:
-        """What was found in the sessions that touched a file, or that gave a lesson. Give one of the two."""
-        if bool(file) == bool(learning):
-            raise HarvestError("Give either `file` or `learning`.")
+        """Findings about a file, or of a lesson's sessions. With neither: the open questions, todos and hypotheses."""
+        if file and learning:
+            raise HarvestError("Give either `file` or `learning`, not both.")
         with read_lineage(self.home) as db:
             learning_id = trace.published_id(db, learning) if learning else None
-            found = find_findings(db, self._project(), file, learning_id, kinds or ())
+            if file or learning:
+                found = find_findings(db, self._project(), file, learning_id, kinds or ())
+            else:
+                found = search.list_findings(db, self._project(), kinds or LOOKUP_KINDS)
         return answers.Findings(findings=_as(answers.StatusFinding, found[:limit]), left_out=len(found[limit:]))
 
     def propose_lesson(
