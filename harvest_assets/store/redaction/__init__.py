@@ -3,6 +3,6 @@
 from harvest_assets.store.redaction.home_names import without_home_names
 from harvest_assets.store.redaction.redactor import Redactor
 
-REDACTION_VERSION = 1  # Raise it when the rules change, so that stored text is redacted again.
+REDACTION_VERSION = 2  # Raise it when the rules change, so that stored text is redacted again.
 
 __all__ = ["REDACTION_VERSION", "Redactor", "without_home_names"]

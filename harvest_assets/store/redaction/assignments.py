@@ -8,7 +8,7 @@ from typing import NamedTuple
 from harvest_assets.store.redaction.rule import Rule, Span, compiled
 from harvest_assets.store.redaction.values import is_code, is_literal, is_random, is_token
 
-_PASSWORD = r"pass(?:word|wd|phrase)|[_.-](?:pass|pwd?)|secret"
+_PASSWORD = r"pass(?:word|wd|phrase)|(?:[_.-]|db|pg|sql|admin|root|user|smtp)(?:pass|pwd?)|secret"
 _TOKEN = r"token|credentials?|(?:api|access|account|auth|private|secret)[_-]?key|_auth|\b(?:pass|pwd)"
 _MAYBE_SECRET = rf"(?:{_PASSWORD}|{_TOKEN})[_-][a-z0-9]+|_key|_key_base|_pat"
 _SEPARATOR = r"""(?:\\*["'`]\]?|\*\*)?(?:(?:: ?(?:str|string))?[ \t]*=>?|[ \t]*:=?)(?:\*\* )?[ \t]*"""

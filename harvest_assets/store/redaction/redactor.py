@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from harvest_assets.store.redaction.nearby import REACH
 from harvest_assets.store.redaction.private_keys import LONGEST_KEY
-from harvest_assets.store.redaction.providers import KEY_CONTEXT
 from harvest_assets.store.redaction.rule import Span
 from harvest_assets.store.redaction.search import built_in_rules, provider_rules, user_rules
 
@@ -117,7 +117,7 @@ def _contexts(data: bytes, head_end: int, tail_start: int) -> Iterator[tuple[int
     key_start = data.find(b"PRIVATE KEY", max(0, tail_start - LONGEST_KEY), tail_start + 16)
     tail_start = min(tail_start, key_start) if key_start >= 0 else tail_start
     head_end = data.find(b"\n", head_end) + 1 or len(data)
-    tail_start = data.rfind(b"\n", 0, max(0, tail_start - KEY_CONTEXT)) + 1
+    tail_start = data.rfind(b"\n", 0, max(0, tail_start - 2 * REACH)) + 1
     while data.endswith(b"\\\n", 0, tail_start):  # A shell command that goes on over several lines.
         tail_start = data.rfind(b"\n", 0, tail_start - 1) + 1
     if head_end >= tail_start:

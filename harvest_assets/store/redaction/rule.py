@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 QUIET = re2.Options()
 QUIET.log_errors = False
+QUIET.max_mem = 32 * 2**20  # A bound on cached states. With the default, the built-in rules keep flushing them.
 
 
 class Span(NamedTuple):

@@ -7,7 +7,7 @@ from typing import cast
 import re2
 
 from harvest_assets.store.errors import HarvestError
-from harvest_assets.store.redaction import assignments, private_keys, providers, shapes
+from harvest_assets.store.redaction import assignments, columns, nearby, private_keys, providers, shapes
 from harvest_assets.store.redaction.rule import QUIET, Rule, Span
 from harvest_assets.store.redaction.user_patterns import user_rule
 
@@ -28,7 +28,7 @@ class RuleSet:
 @cache
 def built_in_rules() -> RuleSet:
     """Of two rules that find the same text, the earlier names it."""
-    return RuleSet((*private_keys.RULES, *shapes.RULES, *assignments.RULES))
+    return RuleSet((*private_keys.RULES, *shapes.RULES, *assignments.RULES, *nearby.RULES, *columns.RULES))
 
 
 @cache

@@ -1,16 +1,15 @@
 """Secrets and addresses known by their shape or their place."""
 
 import re
+from functools import partial
 
 from harvest_assets.store.redaction.rule import pattern_rule
-from harvest_assets.store.redaction.values import is_literal, is_password_in_prose, is_token
+from harvest_assets.store.redaction.values import is_literal, is_password, is_token
 
 # A word also starts after an escaped character, a colour code or a URL escape.
 _START = r"(?:^|[^A-Za-z0-9]|\\[nrtbf]|\\u[0-9a-fA-F]{4}|\\x[0-9a-f]{2}|\[[0-9;]*m|%[0-9A-F]{2})"
 _QUOTE = r"""(?:\\*["'`])?"""
 _WORD = r"""[^\s"'`\\\x00]"""
-_PROSE_VALUE = rf"""{_QUOTE}({_WORD}*[^\s"'`\\\x00.,;:)?])"""
-_IS = r"(?: (?:for|of|to) (?:\S+ ){0,2}\S+)? (?:is|was|to|is now):? +"
 
 # Kingfisher wants these whole and followed by a space or quote. In a transcript they are also cut short or run on.
 _COMMON_KEYS = {
@@ -25,6 +24,9 @@ _COMMON_KEYS = {
 _NOT_A_MAILBOX = re.compile(
     r"^git@|@\dx\.|\.(?:png|jpe?g|svg|gif|webp|js|jsx|tsx?|json|css|txt|html|md|rb|service|patch)$"
 )
+
+
+_is_weak, _is_strong = partial(is_password, strong=False), partial(is_password, strong=True)
 
 
 def _is_generated(key: str) -> bool:
@@ -57,8 +59,17 @@ RULES = (
     pattern_rule("password", r"(?i)(?:identified by|(?:with|encrypted|login) password) '([^'\n]+)'", is_literal),
     pattern_rule("password", r"(?i)(?:[?&;]|--(?:[a-z]+-)*)password=([A-Za-z]{4,})(?:$|[\s&;\"'])", is_literal),
     pattern_rule("password", r"(?i)<password>([^<\n]+)</", is_literal),
-    pattern_rule("password", rf"(?i)pass(?:word|phrase){_IS}{_PROSE_VALUE}", is_password_in_prose),
-    pattern_rule("secret", rf"(?i)(?:token|secret|api key){_IS}{_QUOTE}([\w+/=-]{{16,}})", is_token),
+    # Where an account's name or a short flag stands in for a telling name.
+    pattern_rule("password", rf"(?:^|[\s\"'=(])[\w.-]+:({_WORD}+)@[\w(/]", _is_weak),
+    pattern_rule("password", rf" \w+/({_WORD}+)@[A-Za-z/]", _is_strong),
+    pattern_rule("password", rf" (?:-[uUDl]|--user\w*)[ =]?[^\n|;&]*? -[pPw] ?{_QUOTE}({_WORD}+)", _is_weak),
+    pattern_rule("password", rf"mkdir -p()|(?: -[pPwak]| p:) ?{_QUOTE}({_WORD}{{8,}})", _is_strong),
+    pattern_rule("password", rf" (?:-[uUa]|--user\w*)[ =]{_QUOTE}[\w.@-]+[:%,]({_WORD}+)", _is_weak),
+    pattern_rule(
+        "password", rf"(?:echo|printf) {_QUOTE}(?:\w+:)?({_WORD}+){_QUOTE} *\|[^\n|]*(?:sudo -S|passw)", _is_weak
+    ),
+    pattern_rule("password", rf":(?:\d{{4,5}}|\*):[\w*-]+:[\w-]+:({_WORD}+)", _is_weak),  # .pgpass
+    pattern_rule("password", rf"(?:\b(?:admin|root)|@[\w.-]+\.[a-z]+)(?: ?/ ?|:)({_WORD}*[\w!])", _is_strong),
     # The empty groups use up what is no mailbox: `scheme://user@host`, `user@host:path` and an escaped `\n@name`.
     pattern_rule(
         "email",

@@ -14,6 +14,22 @@ _CHARACTER_RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _SETTING_WORD = re.compile(
     r"(?i)true|false|none|null|nil|undefined|string|boolean|number|bytes|text|value|required|optional|unknown|hidden|missing"
 )
+_KEY = re.compile(r"[\w+/~.:-]+=*")
+_HASH = re.compile(r"(?i)[0-9a-f-]+")
+_WORD = re.compile(r"[a-z]{4,}|[A-Z]{4,}")
+_RECORD_ID = re.compile(r"(?:toolu|msg|req|call|resp|sha\d+)[_:-]")
+_FILE = re.compile(r"\.[a-z][a-z0-9]{0,4}(?::[\d:-]+)?$|://|(?:^|/)[a-z._-]{3,}/[a-z._-]{3,}|^[/.~]")
+_SYMBOL = re.compile(r"[!@#$%^&*+?~]")
+_NO_PASSWORD = re.compile(
+    r"[(\[{]|[A-Za-z]{2}\.[A-Za-z_]{2}|::|==|=>|&&|\*\*|^[#@$*&!]\D*$|^\+|=$"  # Code.
+    r"|\$[A-Z_]{4}|^[A-Z]+(?:_[A-Z\d]+)+$|^#[0-9a-fA-F]+$|#\d+/|^#\w+_|^0x"  # Variables, colours and anchors.
+    r"|^\w+/[\w/.-]*$|^[A-Z]{2,}-[\d-]+$|\d\.\d+\.\d|@[\d^~v]+\.|\d:\d\d"  # Branches, tickets, versions and times.
+    r"|^[\d.,+~-]+(?:[A-Za-z]{1,3}|[-/][A-Za-z-]+|bits?|bytes|chars|days|hours|mins)$|^[^\W\d]+[!?*]$"  # Amounts.
+)
+_TERM = re.compile(
+    r"(?i)(?:sha|md|aes|rsa|base|utf|u?int|float|[hre]s|ipv|http|tls|oauth|argon|pbkdf|fido|pkcs|rfc|iso|ed|python|char)"
+    r"[_-]?\d+|\b[a-z]\d{1,3}\b|(?<=[_-])v\d+|(?<=[a-z])(?-i:V)\d\b|e2e|[ai]1[18][yn]|k8s|ec2|2fa|auth0|1password"
+)
 
 
 def is_literal(value: str) -> bool:
@@ -45,6 +61,36 @@ def is_token(value: str) -> bool:
     return not _PLACEHOLDER.search(value) and (is_random(value) or (has_digit and is_literal(value)))
 
 
-def is_password_in_prose(value: str) -> bool:
-    """A plain word does not count: "the password is wrong"."""
-    return len(value) >= 6 and is_literal(value) and not is_code(value) and bool(re.search(r"[\d!@#$%^&*]", value))
+def is_key(value: str, hashes: bool) -> bool:
+    """Generated, and long. `hashes` admits what might also be a commit or a UUID."""
+    if len(value) < 16 or not _KEY.fullmatch(value) or not is_literal(value) or _FILE.search(value):
+        return False
+    if _HASH.fullmatch(value):
+        return hashes and not value.isdigit() and (len(value) >= 24 or is_random(value))
+    parts = re.split("[_./:-]", value)
+    if sum(bool(_WORD.fullmatch(part)) for part in parts) > 1:  # A name, unless the words are only its prefix.
+        return any(is_random(part) and not _HASH.fullmatch(part) for part in parts)
+    return is_random(value) and not _RECORD_ID.match(value)
+
+
+def is_password(value: str, strong: bool) -> bool:
+    """No word, number, name in code or term of the trade. A `strong` one is also unlike `user1` or `build-2024`."""
+    if not 6 <= len(value) <= 128 or not is_literal(value) or _FILE.search(value) or _NO_PASSWORD.search(value):
+        return False
+    if value.isdigit():
+        return not strong
+    if _HASH.fullmatch(value):
+        return not strong
+    words = _TERM.sub("", value)
+    digits, has_symbol = sum(map(str.isdigit, words)), bool(_SYMBOL.search(words))
+    if sum(map(str.isalpha, words)) < 3 or not (digits or has_symbol):
+        return False
+    if not strong:
+        return True
+    has_both_cases = words not in (words.lower(), words.upper())
+    return 8 <= len(value) <= 32 and bool(
+        (has_symbol and (digits or has_both_cases))
+        or (has_both_cases and digits >= 2)
+        or re.fullmatch(r"[a-z]{4,}\d{3,}[a-z]*", words)
+        or (value.isalnum() and len(re.findall(r"\d+", words)) >= 3)
+    )
