@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from harvest_assets.cli.output import note, progress_bar
 from harvest_assets.cli.turn_taking import taking_turns
-from harvest_assets.deliver.digest.due import due_days
+from harvest_assets.deliver.digest.due import due_days, note_backfill
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.work.chores import waiting_chores
@@ -23,6 +23,9 @@ def do_pending_work(home: Home, history: History | None = None, **scope: bool) -
         pending = pending_work(home, history)
         history_days = [day for day in pending.days if history and day in history]
         failed_checks = _run(home, "harvest", pending.days, history_days, scope) if pending else []
+        if history and history_days:
+            with open_ledger(home) as ledger:
+                note_backfill(home, ledger, history.first, history.last)
         if _write_due_digests(home, scope) and not pending:
             with open_ledger(home) as ledger:  # What was waiting included those digests.
                 pending = replace(pending, waiting=waiting_chores(home, ledger))

@@ -29,7 +29,7 @@ _LESSONS = {
     "commit-hook": "Run the commit hook's checks before {action}, which keeps failing on them ({error}).",
     "wrong-folder": "Return to the repository root, or check the working directory, before using relative paths: "
     "the shell stays where the last `cd` left it, and {action} then fails with {error}.",
-    "no-network": "Commands such as {action} cannot reach the network from the sandbox ({error}): ask to run "
+    "no-network": "Commands such as {action} cannot reach the network ({error}): in a sandbox, ask to run "
     "them outside it.",
     "no-ports": "Run {action} outside the sandbox when it listens on a port, which is not permitted inside ({error}).",
     "permission": "{action} is not permitted to use {subject} here ({error}).",
@@ -41,6 +41,7 @@ _LESSONS = {
     "edit-mismatch": "Read the lines again just before editing them: edits keep failing with {error}.",
     "edit-mismatch/": "The code is indented with tabs: copy the indentation exactly when editing, or the edit "
     "fails with {error}.",
+    "malformed-patch": "Send one small patch per file, and check its hunk headers: patches fail with {error}.",
     "unread-file": "Read a file before editing it: the edit otherwise fails with {error}.",
 }
 _ANY_OTHER = "{command} fails here with {error}."

@@ -117,13 +117,14 @@ def _recurring(project: str, cause: tuple[str, str], rows: Sequence[Failure], se
         cause[0],
         sorted({row.signature for row in rows}),
         lesson_text(*cause, rows),
-        _score(cause, rows, len(sightings) / sessions),
+        lesson_score(cause, rows, len(sightings) / sessions),
         sightings,
         sorted({row.fix for row in rows if row.fix}),
     )
 
 
-def _score(cause: tuple[str, str], rows: Sequence[Failure], share: float) -> float:
+def lesson_score(cause: tuple[str, str], rows: Sequence[Failure], share: float) -> float:
+    """`share` is the part of the project's sessions in which it occurs."""
     kind, subject = cause
     sessions = len({row.session_id for row in rows})
     score = _PRIORS.get(kind, _SLIP)

@@ -25,10 +25,12 @@ _QUOTED_TEXT = re.compile(
     r"|\s*\S+_test\.go:\d+: ",
     re.IGNORECASE,
 )
+# Tests have run, or a compiler or linter has read the code.
 _REPORT = re.compile(
-    r"--- FAIL|^\s*FAILED \S+::|^\s*FAIL +\S+\.\w+|\(fail\)|AssertionError|\b[1-9]\d* (?:fail(?:ed|ing"
-    r"|ures?)?|issues?|problems?)\b"
-    r"|Found [1-9]\d* errors?|^\S+\.\w+:\d+:\d+: |error TS\d+|error\[E\d+\]|: error: |\[(?:build|setup) failed\]|✗|✖|×",
+    r"--- FAIL|^\s*FAILED \S+::|^\s*FAIL +\S+\.\w+|\(fail\)|\.\.\. (?:FAIL|ERROR)|^not ok |^FAILED \(|Failures: +[1-9]"
+    r"|AssertionError|Assertion failed|\b[1-9]\d* (?:fail(?:ed|ing|ures?)?|issues?|problems?)\b|Found [1-9]\d* errors?"
+    r"|^\S+\.\w+:\d+:\d+: |^\S+\.\w+:\d+: error|error (?:TS|CS)\d+|error\[E\d+\]|\[(?:build|setup) failed\]"
+    r"|Error Trace:|✗|✖|×|●",
     re.MULTILINE,
 )
 _CHECK = re.compile(
@@ -53,8 +55,11 @@ _SPEAKER = re.compile(r"(?:\S*/)?(\(eval\)|[\w.+-]+):")
 _SHELLS = frozenset({"(eval)", "zsh", "bash", "sh"})
 _PATH = re.compile(r"(?<![\w.~@+/\\-])[\w.~@+-]*+(?:[/\\][\w.~@+\[\]-]*+)++")
 _PARTICULARS = re.compile(
-    r"""(?P<kept>HTTP \d{3}|\bE?\d{3}(?=:? [A-Z]))|(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`)"
-    r"|[^\s/\\]*+[/\\]\S*+|\b[\w.-]*\d[\w.-]*"""
+    r"""(?P<kept>HTTP[ ]\d{3} | \bE?\d{3}(?=:?[ ][A-Z]))  # A status tells errors apart.
+      | (?<!\w)(?:'[^']*' | "[^"]*" | `[^`]*`)
+      | [^\s/\\]*+[/\\]\S*+
+      | \b[\w.-]*\d[\w.-]*""",
+    re.VERBOSE,
 )
 
 
@@ -168,10 +173,14 @@ def _known_error(kind: str, subject: str, line: _Line, steps: list[Step], output
     match kind:
         case "missing-path" | "unmatched-glob" if step and (step.excused or step.name in ("ls", "find", "test")):
             return None
+        case "no-network" if (
+            re.search(r"\.(?:example|test|invalid)\b", line.text) and step and _CHECK.search(step.action)
+        ):
+            return None  # A test's made-up host.
         case "missing-path":
             path, subject = subject, _file_name(subject)
         case "unknown-option":
-            subject = f"{_program_given(step, subject)} {subject}".strip()
+            subject = f"{_program_given(step, subject)} {'-' * (len(subject) == 1)}{subject}".strip()
         case "permission":
             subject = _landmark(path) or (step.name if step else "")
         case "authentication":

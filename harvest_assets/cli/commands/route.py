@@ -4,6 +4,7 @@ from typing import Literal
 
 import click
 
+from harvest_assets.cli.options import chosen_project, project_option
 from harvest_assets.cli.output import json_option, note, show, show_json
 from harvest_assets.store.home import Home
 
@@ -20,6 +21,8 @@ _NEXT = {
     "--as", "form", type=click.Choice(list(_NEXT)), help="What to make of it. By default, what its destination says."
 )
 @click.option("--date", "day", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="The digest that holds it.")
+@click.option("--since", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="That digest's first day.")
+@project_option
 @click.option("--yes", is_flag=True, help="Put a lesson's draft up for review.")
 @json_option
 @click.pass_obj
@@ -28,6 +31,8 @@ def command(
     finding: str,
     form: Literal["lesson", "skill", "issue"] | None,
     day: datetime | None,
+    since: datetime | None,
+    project: str | None,
     yes: bool,
     as_json: bool,
 ) -> None:
@@ -37,7 +42,9 @@ def command(
     """
     from harvest_assets.deliver.digest.routing import find_finding, propose_lesson, write_draft
 
-    found = find_finding(home, finding, day.date() if day else None)
+    found = find_finding(
+        home, finding, since.date() if since else None, day.date() if day else None, chosen_project(home, project)
+    )
     draft = write_draft(home, found, form)
     added = propose_lesson(home, found, draft) if yes and draft.form == "lesson" else None
     if as_json:

@@ -1,12 +1,13 @@
-"""Puts a day's digest together from the published tables."""
+"""Puts a digest together from the published tables."""
 
 from collections.abc import Iterator
 
-from harvest_assets.deliver.digest.days import Day
+from harvest_assets.deliver.digest.days import Day, Period
 from harvest_assets.deliver.digest.extras import extras
 from harvest_assets.deliver.digest.model import Digest, Lesson, Scanned
+from harvest_assets.deliver.digest.occurrences import DAYS_LOOKED_BACK, open_window
 from harvest_assets.deliver.digest.queries import query
-from harvest_assets.deliver.digest.trajectory import DAYS_LOOKED_BACK, mine
+from harvest_assets.deliver.digest.trajectory import mine
 from harvest_assets.extract.budget.standing import spent_on, why_calls_wait
 from harvest_assets.extract.excerpts import EXTRACTION
 from harvest_assets.extract.models.choice import chosen_model
@@ -22,17 +23,23 @@ from harvest_assets.store.settings.models import LOCAL
 _REVIEWS_OFFERED = 5
 _NEW_LESSONS = """
 SELECT learning_id, text FROM learnings
-WHERE status = 'promoted' AND first_seen >= $start AND first_seen < $end ORDER BY first_seen, learning_id
+WHERE status = 'promoted' AND first_seen >= $start AND first_seen < $end
+    AND ($project IS NULL OR project = $project)
+ORDER BY first_seen, learning_id
 """
 # The day's own come first, while they are fresh in the mind.
 _TO_REVIEW = """
-SELECT learning_id, text FROM review_queue WHERE first_seen < $end ORDER BY last_seen < $start, position
+SELECT learning_id, text FROM review_queue WHERE first_seen < $end AND ($project IS NULL OR project = $project)
+ORDER BY last_seen < $start, position
 """
 _SKIPPED = """
 SELECT reason, count(*) FROM skipped_records SEMI JOIN day_sessions USING (session_id)
 GROUP BY reason ORDER BY 2 DESC, 1
 """
-_UNMINED = "SELECT count(DISTINCT session_id) FROM transcripts WHERE NOT mined AND started_at >= ? AND started_at < ?"
+_UNMINED = """
+SELECT count(DISTINCT session_id) FROM transcripts
+WHERE NOT mined AND started_at >= :start AND started_at < :end AND (:project IS NULL OR project = :project)
+"""
 _SOURCES = """
 SELECT session_id FROM window_turns
 UNION FROM day_sessions
@@ -40,28 +47,39 @@ UNION SELECT session_id FROM candidates WHERE learning_id IN (SELECT unnest($lea
 """
 
 
-def build(home: Home, ledger: Ledger, db: Database, day: Day) -> tuple[Digest, set[str]]:
+def build(home: Home, ledger: Ledger, db: Database, period: Period) -> tuple[Digest, set[str]]:
     """The digest, and the sessions that it derives from."""
-    findings, ordinary_failures = mine(db, day)
-    scanned = _scanned(home, ledger, db, day)
-    new_lessons = [Lesson(**row) for row in fetch(db, _NEW_LESSONS, day.bounds)]
-    waiting = [Lesson(**row) for row in fetch(db, _TO_REVIEW, day.bounds)] if scanned.turns else []
-    to_review, further = waiting[:_REVIEWS_OFFERED], extras(home, db, day) if scanned.turns else []
-    digest = Digest(day.date, scanned, new_lessons, to_review, len(waiting), findings, ordinary_failures, further)
+    open_window(db, period)
+    findings, ordinary = mine(db, period)
+    scanned = _scanned(home, ledger, db, period)
+    new_lessons = [Lesson(**row) for row in fetch(db, _NEW_LESSONS, period.bounds)]
+    waiting = [Lesson(**row) for row in fetch(db, _TO_REVIEW, period.bounds)] if scanned.turns else []
+    digest = Digest(
+        period.last.date,
+        scanned,
+        new_lessons,
+        waiting[:_REVIEWS_OFFERED],
+        len(waiting),
+        findings,
+        ordinary,
+        extras(home, db, period),
+        None if period.is_one_day else period.first.date,
+        period.project,
+    )
     return digest, _sources(db, digest)
 
 
-def _scanned(home: Home, ledger: Ledger, db: Database, day: Day) -> Scanned:
+def _scanned(home: Home, ledger: Ledger, db: Database, period: Period) -> Scanned:
     choice = chosen_model(home)
     wait = choice and why_calls_wait(home, ledger, choice, EXTRACTION, unattended=False)
     return Scanned(
-        day.start,
-        day.end,
-        **fetch(db, query("scanned"), day.bounds)[0],
+        period.start,
+        period.end,
+        **fetch(db, query("scanned"))[0],
         extractor=f"{choice.extractor.name}, {choice.model}" if choice else LOCAL,
-        spend_usd=spent_on(ledger, day.date).usd,
-        skipped=list(_skipped(ledger, db, day)),
-        drift=_silent_drift(db, day),
+        spend_usd=spent_on(ledger, period.first.date, period.last.date).usd,
+        skipped=list(_skipped(ledger, db, period)),
+        drift=_silent_drift(db, period.last),
         model_waits=wait.reason if wait else None,
     )
 
@@ -73,10 +91,11 @@ def _silent_drift(db: Database, day: Day) -> list[str]:
     return [f"{drift.agent}: {drift.sign}" for drift in silent_drift(db)]
 
 
-def _skipped(ledger: Ledger, db: Database, day: Day) -> Iterator[str]:
+def _skipped(ledger: Ledger, db: Database, period: Period) -> Iterator[str]:
     for reason, records in db.execute(_SKIPPED).fetchall():
         yield f"{counted(records, 'record')} ({reason})"
-    if unmined := ledger.execute(_UNMINED, (stamp(day.start), stamp(day.end))).fetchone()[0]:
+    bounds = {"start": stamp(period.start), "end": stamp(period.end), "project": period.project}
+    if unmined := ledger.execute(_UNMINED, bounds).fetchone()[0]:
         yield f"{counted(unmined, 'session')} not mined yet (`harvest backfill`)"
     if unreadable := ledger.execute("SELECT count(*) FROM files WHERE problem NOT NULL").fetchone()[0]:
         yield f"{counted(unreadable, 'unreadable file')} (`harvest status`)"

@@ -30,3 +30,29 @@ class Day:
 
     def plus(self, days: int) -> "Day":
         return Day(self.date + timedelta(days), self.zone)
+
+
+@dataclass(frozen=True)
+class Period:
+    """What a digest covers: one day or several, of one project or of all."""
+
+    first: Day
+    last: Day
+    project: str | None = None
+
+    @property
+    def is_one_day(self) -> bool:
+        return self.first == self.last
+
+    @property
+    def start(self) -> datetime:
+        return self.first.start
+
+    @property
+    def end(self) -> datetime:
+        return self.last.end
+
+    @property
+    def bounds(self) -> dict[str, datetime | str | None]:
+        """As the parameters `$start`, `$end` and `$project` of a query."""
+        return {"start": self.start.astimezone(UTC), "end": self.end.astimezone(UTC), "project": self.project}

@@ -10,37 +10,73 @@ import msgspec
 from harvest_assets.deliver.digest import files
 from harvest_assets.deliver.digest.activity import ActiveDay, active_days
 from harvest_assets.deliver.digest.building import build
-from harvest_assets.deliver.digest.days import Day
+from harvest_assets.deliver.digest.days import Day, Period
+from harvest_assets.deliver.digest.due import BACKFILLED
 from harvest_assets.deliver.digest.model import Digest, Finding
 from harvest_assets.deliver.digest.page import render
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.ledger import Ledger, get_state, open_ledger
 from harvest_assets.store.lineage import read_lineage
 from harvest_assets.store.settings.digest import DigestSettings
 
 EARLIEST = date(1971, 1, 1)
 
 
-def list_days(home: Home) -> list[ActiveDay]:
-    """Every day that has turns, the newest first."""
+def list_days(home: Home, project: str | None = None) -> list[ActiveDay]:
+    """Every day that has turns or briefs, the newest first."""
     zone = DigestSettings.load(home).zone
     with read_lineage(home) as db:
-        return active_days(db, Day(EARLIEST, zone), Day.today(zone))
+        return active_days(db, Period(Day(EARLIEST, zone), Day.today(zone), project))
 
 
-def latest_day(home: Home) -> date:
-    """The last day before today that has turns, or else today."""
-    today = Day.today(DigestSettings.load(home).zone).date
-    return next((active.day for active in list_days(home) if active.day < today), today)
+def chosen_digest(home: Home, since: date | None, day: date | None, project: str | None) -> Digest:
+    """From `since` to `day`, which is today by default. With neither, what the user is likeliest to want."""
+    zone = DigestSettings.load(home).zone
+    today = Day.today(zone).date
+    first, last = (since or day, day or today) if since or day else _usual_days(home, project, today)
+    first = first or last
+    for wanted in (first, last):
+        _require_past(wanted, today)
+    if first > last:
+        raise HarvestError(f"--since {first} is after --date {last}.")
+    if project:
+        _require_known(home, project)
+    if first == last and not project:
+        return load_digest(home, last)
+    # Only whole days are kept as files, so there are no others for `forget` to find.
+    with open_ledger(home) as ledger, read_lineage(home) as db:
+        return build(home, ledger, db, Period(Day(first, zone), Day(last, zone), project))[0]
+
+
+def _usual_days(home: Home, project: str | None, today: date) -> tuple[date, date]:
+    """The last active day before today. After a backfill, and until another day has passed, the days that it mined."""
+    days = [active.day for active in list_days(home, project)]
+    latest = next((day for day in days if day < today), today)
+    with open_ledger(home) as ledger:
+        backfilled = get_state(ledger, BACKFILLED)
+    if backfilled:
+        first, last, done_on = map(date.fromisoformat, backfilled.split())
+        if latest < done_on and (mined := [day for day in days if first <= day <= last]):
+            return mined[-1], mined[0]
+    return latest, latest
+
+
+def _require_past(wanted: date, today: date) -> None:
+    if not EARLIEST <= wanted <= today:
+        raise HarvestError(f"There is no digest of {wanted}: give a day from {EARLIEST} to today, {today}.")
+
+
+def _require_known(home: Home, project: str) -> None:
+    with read_lineage(home) as db:
+        if not db.execute("SELECT 1 FROM sessions WHERE project = ? LIMIT 1", [project]).fetchall():
+            raise HarvestError(f"No session of {project} has been mined. See: harvest projects")
 
 
 def load_digest(home: Home, wanted: date) -> Digest:
     """Never calls a model. Any publication since the file was written, a decision's too, puts it out of date."""
     day = Day(wanted, DigestSettings.load(home).zone)
-    today = Day.today(day.zone).date
-    if not EARLIEST <= wanted <= today:
-        raise HarvestError(f"There is no digest of {wanted}: give a day from {EARLIEST} to today, {today}.")
+    _require_past(wanted, Day.today(day.zone).date)
     stored = _stored(home, wanted)
     if stored and stored.scanned.start.isoformat() == day.start.isoformat() and _is_newer_than_its_inputs(home, wanted):
         return stored
@@ -50,7 +86,7 @@ def load_digest(home: Home, wanted: date) -> Digest:
 def rebuild(home: Home, day: Day) -> Digest:
     # Under the lock, so that no digest is written from tables which `forget` has replaced meanwhile.
     with home.publish_lock(), open_ledger(home) as ledger, read_lineage(home) as db:
-        digest, session_ids = build(home, ledger, db, day)
+        digest, session_ids = build(home, ledger, db, Period(day, day))
         if earlier := _stored(home, day.date):
             digest = replace(digest, findings=[_as_worded_in(earlier, finding) for finding in digest.findings])
         save(home, ledger, digest, session_ids)

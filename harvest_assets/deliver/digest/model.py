@@ -1,5 +1,6 @@
 """A digest as data. Every text is plain and untrusted; backticks in it mark code."""
 
+import shlex
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal
@@ -16,6 +17,11 @@ LEVELS: tuple[Level, ...] = ("low", "medium", "high")
 Section = Literal[
     "High-signal findings", "Quick wins", "Issue candidates", "Observability gaps", "No-action observations"
 ]
+
+
+def opening_command(session_id: str, turn_id: str) -> str:
+    """Prints the session around that turn. The local page makes a link of it."""
+    return f"harvest sessions {shlex.quote(session_id)} --turn {turn_id}"
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,7 @@ class Finding:
     evidence: list[Evidence]
     section: Section
     session_ids: list[str]  # Every session that it counts, those of earlier days too.
-    fix: str | None = None  # What a tool result showed to work.
+    fix: str | None = None  # What worked next, where history shows it.
     lesson: str | None = None  # What an agent should be told, where that is known.
     is_news: bool = True  # False for a finding of the day before that has not grown.
     cause: str | None = None  # Only a model words this.
@@ -88,7 +94,7 @@ class Extra:
 
 @dataclass(frozen=True)
 class Digest:
-    day: date
+    day: date  # The last that it covers.
     scanned: Scanned
     new_lessons: list[Lesson]
     to_review: list[Lesson]
@@ -96,6 +102,18 @@ class Digest:
     findings: list[Finding]  # The weightiest first.
     ordinary_failures: int  # Failed calls that are part of no finding.
     extras: list[Extra]
+    since: date | None = None  # The first, if it covers several.
+    project: str | None = None
+
+    @property
+    def dates(self) -> str:
+        return f"{self.since} to {self.day}" if self.since else str(self.day)
+
+    @property
+    def options(self) -> str:
+        """Those that ask for this digest on the command line."""
+        since = f"--since {self.since} " if self.since else ""
+        return f"{since}--date {self.day}" + (f" --project {shlex.quote(self.project)}" if self.project else "")
 
     @property
     def news(self) -> list[Finding]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
-from harvest_assets.deliver.digest.model import Digest, Evidence, Finding, Lesson, Scanned, Section
+from harvest_assets.deliver.digest.model import Digest, Evidence, Finding, Lesson, Scanned, Section, opening_command
 from harvest_assets.deliver.markdown import code, inline, prose
 from harvest_assets.store.phrases import counted, shortened
 
@@ -15,7 +15,8 @@ _STEPS = 3
 def render(digest: Digest) -> str:
     if digest.is_quiet:
         return f"{prose(summary(digest))}\n"
-    parts = [f"# Digest of {digest.day:%A} {digest.day}", *_opening(digest)]
+    title = digest.dates if digest.since else f"{digest.day:%A} {digest.day}"
+    parts = [f"# Digest of {title}{f' in {code(digest.project)}' if digest.project else ''}", *_opening(digest)]
     for title, blocks in _sections(digest):
         if body := [block for block in blocks if block]:
             parts += [f"## {inline(title)}", *body]
@@ -27,9 +28,9 @@ def summary(digest: Digest) -> str:
     sessions = sum(digest.scanned.sessions.values())
     if digest.is_quiet:
         seen = f"{counted(sessions, 'session')}, nothing to report" if sessions else "no sessions"
-        return f"{digest.day} was quiet: {seen}.{_caveats(digest.scanned)}"
+        return f"{digest.dates} was quiet: {seen}.{_caveats(digest.scanned)}"
     return (
-        f"{digest.day}: {counted(len(digest.news), 'finding')} in {counted(sessions, 'session')}, "
+        f"{digest.dates}: {counted(len(digest.news), 'finding')} in {counted(sessions, 'session')}, "
         f"{counted(len(digest.new_lessons), 'new lesson')}, {digest.review_total:,} to review."
         f"{_caveats(digest.scanned)}"
     )
@@ -40,12 +41,17 @@ def evidence_line(evidence: Evidence) -> str:
     return f"{place} {code(evidence.quote)}" if evidence.quote else place
 
 
+def _link(evidence: Evidence) -> str:
+    return code(opening_command(evidence.session_id, evidence.turn_id)) if evidence.turn_id else ""
+
+
 def _opening(digest: Digest) -> Iterator[str]:
     scanned = digest.scanned
     sources = ", ".join(f"{agent} {sessions:,}" for agent, sessions in scanned.sessions.items()) or "none"
+    hours = "" if digest.since else f" from {scanned.start:%H:%M} to 24:00 UTC{scanned.start:%z}"
     yield prose(
-        f"Scanned {counted(sum(scanned.sessions.values()), 'session')} ({sources}) from {scanned.start:%H:%M} to "
-        f"24:00 UTC{scanned.start:%z}: {counted(scanned.prompts, 'prompt')} and "
+        f"Scanned {counted(sum(scanned.sessions.values()), 'session')} ({sources}){hours}: "
+        f"{counted(scanned.prompts, 'prompt')} and "
         f"{counted(scanned.tool_calls, 'tool call')}, of which {scanned.failed_calls:,} failed{_ordinary(digest)}. "
         f"Models: {', '.join(scanned.models) or 'not recorded'}. "
         f"Harvest spent {round(scanned.spend_usd, 4):g} USD (extractor: {scanned.extractor}).{_caveats(scanned)}"
@@ -66,7 +72,7 @@ def _caveats(scanned: Scanned) -> str:
 
 
 def _sections(digest: Digest) -> Iterator[tuple[str, Iterable[str]]]:
-    everything = f"`harvest digest --date {digest.day} --json`"
+    everything = code(f"harvest digest {digest.options} --json")
     leading, *briefer, no_action = get_args(Section)
     placed = {title: [each for each in digest.findings if each.section == title] for title in get_args(Section)}
     yield leading, map(_in_full, placed[leading])
@@ -75,7 +81,7 @@ def _sections(digest: Digest) -> Iterator[tuple[str, Iterable[str]]]:
     yield no_action, [_listed(map(_in_passing, placed[no_action]), everything)]
     for extra in digest.extras:
         yield extra.title, [_bullets(map(prose, extra.lines))]
-    shown = [finding for title in (leading, *briefer) for finding in placed[title][:_LISTED]]
+    shown = placed[leading] + [finding for title in briefer for finding in placed[title][:_LISTED]]
     yield "Evidence appendix", [_bullets(map(_evidence, shown))]
     yield "Next steps", ["\n".join(f"{number}. {step}" for number, step in enumerate(_steps(digest, shown), 1))]
 
@@ -90,6 +96,7 @@ def _in_full(finding: Finding) -> str:
         prose(f"{finding.pattern} {finding.impact}"),
         *_cause(finding),
         f"Next: {_next_step(finding)}",
+        *(f"See it: {link}" for link in map(_link, finding.evidence[:1]) if link),
         f"{code(finding.slug)} · {labels} · for {finding.destination}",
     ]
     return f"### {prose(finding.title)}\n\n{_bullets(lines)}"
@@ -101,7 +108,10 @@ def _in_brief(finding: Finding) -> str:
 
 
 def _in_passing(finding: Finding) -> str:
-    return prose(f"{finding.title}. {finding.pattern} {finding.impact if finding.is_news else 'No worse than before.'}")
+    outcome = finding.impact if finding.is_news else "No worse than before."
+    return " ".join(
+        [prose(f"{finding.title}. {finding.pattern} {outcome}"), *map(_link, finding.evidence[:1])]
+    ).rstrip()
 
 
 def _cause(finding: Finding) -> list[str]:
@@ -118,12 +128,13 @@ def _ordinary(digest: Digest) -> str:
 
 
 def _evidence(finding: Finding) -> str:
-    return "\n  - ".join([code(finding.slug), *map(evidence_line, finding.evidence)])
+    lines = (f"{evidence_line(evidence)} {_link(evidence)}".rstrip() for evidence in finding.evidence)
+    return "\n  - ".join([code(finding.slug), *lines])
 
 
 def _steps(digest: Digest, shown: list[Finding]) -> Iterator[str]:
-    for finding in shown[:_STEPS]:
-        yield f"{prose(finding.title)}: {code(f'harvest route {finding.slug} --date {digest.day}')}"
+    for finding in [each for each in shown if each.lesson or each.destination != "knowledge"][:_STEPS]:
+        yield f"{prose(finding.title)}: {code(f'harvest route {finding.slug} {digest.options}')}"
     if digest.to_review:
         yield f"Decide on {counted(len(digest.to_review), 'lesson')}: `harvest review`"
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +10,7 @@ import yaml
 
 from harvest_assets.curate.own_lessons import Added, add_lessons
 from harvest_assets.deliver.digest import files
-from harvest_assets.deliver.digest.library import list_days, load_digest
+from harvest_assets.deliver.digest.library import chosen_digest, list_days, load_digest
 from harvest_assets.deliver.digest.model import Destination, Finding
 from harvest_assets.deliver.digest.page import evidence_line
 from harvest_assets.deliver.markdown import block, inert_in_a_skill, inline, prose
@@ -38,13 +39,16 @@ class Draft:
     is_new: bool  # False for an earlier draft, which is kept since the user may have edited it.
 
 
-def find_finding(home: Home, slug: str, day: date | None) -> Finding:
-    """On that day, or else on the latest day that has it."""
-    for searched in [day] if day else [active.day for active in list_days(home)[:_DAYS_SEARCHED]]:
-        for finding in load_digest(home, searched).findings:
+def find_finding(home: Home, slug: str, since: date | None, day: date | None, project: str | None) -> Finding:
+    """In the digest that `harvest digest` shows with these options. With none, also in the last days' digests."""
+    recent = [] if since or day or project else list_days(home)[:_DAYS_SEARCHED]
+    for digest in chain([chosen_digest(home, since, day, project)], (load_digest(home, each.day) for each in recent)):
+        for finding in digest.findings:
             if finding.slug == slug:
                 return finding
-    where = f"on {day}" if day else f"in the last {_DAYS_SEARCHED} days with sessions; for an older one add --date"
+    where = (
+        f"in the last {_DAYS_SEARCHED} days with sessions; for an older one add --date" if recent else "in that digest"
+    )
     raise HarvestError(f"There is no finding {slug} {where}. See: harvest digest")
 
 
@@ -52,6 +56,8 @@ def write_draft(home: Home, finding: Finding, form: Form | None) -> Draft:
     if not (form := form or _USUAL_FORM.get(finding.destination)):
         raise HarvestError(f"{finding.slug} needs no action. To route it anyway, add --as lesson, skill or issue.")
     path = home.drafts / f"{finding.slug}.{_SUFFIXES[form]}"
+    if form != "issue" and not finding.lesson and not path.exists():
+        raise HarvestError(f"History shows nothing to tell an agent about {finding.slug}. {finding.next_step}")
     if is_new := not path.exists():
         text = {"lesson": _lesson, "skill": _skill, "issue": _issue}[form](finding)
         with open_ledger(home) as ledger:
@@ -73,7 +79,7 @@ def propose_lesson(home: Home, finding: Finding, draft: Draft) -> Added:
 
 
 def _lesson(finding: Finding) -> str:
-    return finding.lesson or f"{finding.title}. {finding.impact}"
+    return finding.lesson or ""
 
 
 def _skill(finding: Finding) -> str:

@@ -1,153 +1,172 @@
-"""Mines a day's turns and tool calls for findings, with no model."""
+"""Words a period's patterns as findings and ranks them, with no model."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
 
-from harvest_assets.deliver.digest.days import Day
+from harvest_assets.deliver.digest.days import Day, Period
 from harvest_assets.deliver.digest.kinds import KINDS, Kind
-from harvest_assets.deliver.digest.model import LEVELS, Evidence, Finding, Level, Section
+from harvest_assets.deliver.digest.model import LEVELS, Destination, Evidence, Finding, Level, Section
+from harvest_assets.deliver.digest.occurrences import DAYS_LOOKED_BACK, Occurrence, find_occurrences
+from harvest_assets.deliver.digest.patterns import WIDESPREAD_SESSIONS, Pattern, patterns_of, sessions_of
 from harvest_assets.deliver.digest.queries import query
+from harvest_assets.extract.failure_text import lesson_text, usual_remedy
+from harvest_assets.extract.failures import lesson_score
 from harvest_assets.sources.drift import UNKNOWN_SHARE_LIMIT, unknown_shares
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_views import Database
-from harvest_assets.store.lineage import Row, fetch
+from harvest_assets.store.lineage import fetch
 from harvest_assets.store.phrases import counted, shortened
 from harvest_assets.store.redaction import without_home_names
 
-DAYS_LOOKED_BACK = 6
 _EVIDENCE_KEPT = 3
-_HIGH_SIGNAL_KEPT = 5
-_WIDESPREAD_SESSIONS = 3
+_LEADERS_OF_A_DAY = 5
+_LEADERS_OF_A_PERIOD = 10
 _FREQUENT = 10
-_QUOTE_CHARS = 200
 _TITLE_CHARS = 90
 _CHARS_PER_TOKEN = 4
-_FAILED_TODAY = "SELECT turn_id FROM window_calls WHERE failed AND ts >= getvariable('start')"
+_WORTH = {"low": 0.15, "medium": 0.35, "high": 0.6}  # On the scale of a failure's score, for what is no failure.
+_WORTH_LEADING = 0.3
+_FAILED = "SELECT turn_id FROM window_calls WHERE failed AND ts >= getvariable('start')"
+_LAST_BEFORE = "SELECT max(ts) FROM window_turns WHERE ts < getvariable('start')"
+_SESSIONS = "SELECT project, count(*) FROM sessions SEMI JOIN window_turns USING (session_id) GROUP BY project"
 
 
-@dataclass(frozen=True)
-class _Pattern:
-    """A row of `patterns.sql`. "Previous" is the last day with turns, and "earlier" all the days looked back on."""
-
-    kind: str
-    subject: str
-    occurrences: int
-    sessions: int
-    agents: list[str]
-    projects: list[str]
-    evidence: list[Row]
-    session_ids: list[str]
-    previous_occurrences: int = 0
-    previous_sessions: int = 0
-    earlier_occurrences: int = 0
-    earlier_sessions: int = 0
-    amount: float = 0
-    enough_alone: bool = False
-    fix: str | None = None
-    turn_ids: list[str] = field(default_factory=list)
-
-    @property
-    def is_finding(self) -> bool:
-        return self.enough_alone or self._counts(self.occurrences, len(self.session_ids))
-
-    @property
-    def is_news(self) -> bool:
-        grew = self.occurrences > self.previous_occurrences or self.sessions > self.previous_sessions
-        return grew or not self._counts(self.previous_occurrences, self.earlier_sessions)
-
-    def _counts(self, occurrences: int, sessions: int) -> bool:
-        # Without a subject, sessions share no more than the kind. Slowness and refusals are told within a day.
-        recurs = bool(self.subject) and self.kind not in ("slow-call", "rejection") and sessions >= _WIDESPREAD_SESSIONS
-        return recurs or occurrences >= KINDS[self.kind].minimum
+def mine(db: Database, period: Period) -> tuple[list[Finding], int]:
+    """The findings of the open window, the weightiest first, and how many failed calls are part of none."""
+    found = patterns_of(find_occurrences(db), period.start, _previous_start(db, period))
+    patterns = [pattern for pattern in (*found, *_drift(db, period)) if pattern.is_finding(period)]
+    counted_turns = {each.evidence.turn_id for pattern in patterns for each in pattern.now}
+    ordinary = {row["turn_id"] for row in fetch(db, _FAILED)} - counted_turns
+    sessions = dict(db.execute(_SESSIONS).fetchall())
+    weighed = [(_finding(pattern), _worth(pattern, sessions)) for pattern in patterns]
+    weighed.sort(key=lambda pair: _weight(*pair), reverse=True)
+    return _with_leaders(weighed, _LEADERS_OF_A_DAY if period.is_one_day else _LEADERS_OF_A_PERIOD), len(ordinary)
 
 
-def mine(db: Database, day: Day) -> tuple[list[Finding], int]:
-    """The findings, the weightiest first, and how many failed calls are part of none.
-
-    It leaves the variables `start` and `end`, and the tables of `window.sql`, on the connection.
-    """
-    earlier_days = [day.plus(-back).bounds["start"] for back in range(DAYS_LOOKED_BACK, 0, -1)]
-    for name, moment in {"since": earlier_days[0], **day.bounds}.items():
-        db.execute(f'SET VARIABLE "{name}" = ?', [moment])
-    for script in ("window", "causes", "failures", "occurrences"):
-        db.execute(query(script))
-    rows = fetch(db, query("patterns"), {"earlier_days": earlier_days, "evidence": _EVIDENCE_KEPT})
-    patterns = [pattern for row in rows if (pattern := _Pattern(**row)).is_finding] + list(_drift(db))
-    failed = {row["turn_id"] for row in fetch(db, _FAILED_TODAY)}
-    ordinary = failed.difference(*(pattern.turn_ids for pattern in patterns))
-    return _with_leaders(sorted(map(_finding, patterns), key=_weight, reverse=True)), len(ordinary)
+def _previous_start(db: Database, period: Period) -> datetime:
+    """Of the last day that had turns, so that Monday is compared with Friday. A longer period is compared with none."""
+    [(last,)] = db.execute(_LAST_BEFORE).fetchall()
+    zone = period.first.zone
+    return Day(last.astimezone(zone).date(), zone).start if last and period.is_one_day else period.start
 
 
-def _drift(db: Database) -> Iterator[_Pattern]:
-    rows = fetch(db, query("unknown_records"), {"evidence": _EVIDENCE_KEPT})
-    if rows:
-        shares = unknown_shares(db, [row["session_id"] for row in fetch(db, "FROM day_sessions")])
-        yield from (_Pattern("format-drift", **row) for row in rows if shares[row["subject"]] > UNKNOWN_SHARE_LIMIT)
+def _drift(db: Database, period: Period) -> Iterator[Pattern]:
+    if not (rows := fetch(db, query("unknown_records"))):
+        return
+    shares = unknown_shares(db, [row["session_id"] for row in fetch(db, "FROM day_sessions")])
+    for row in rows:
+        if shares[agent := row["agent"]] > UNKNOWN_SHARE_LIMIT:
+            records = (Evidence(**record) for record in row["records"])
+            found = [Occurrence("format-drift", agent, period.start, agent, None, each) for each in records]
+            yield Pattern("format-drift", agent, found)
 
 
-def _finding(pattern: _Pattern) -> Finding:
-    kind, subject = KINDS[pattern.kind], pattern.subject
-    amounts = {
-        "minutes": counted(round(pattern.amount / 60), "minute"),
-        "tokens": f"{round(pattern.amount / _CHARS_PER_TOKEN, -3):,.0f}",
-    }
+def _finding(pattern: Pattern) -> Finding:
+    kind, total = KINDS[pattern.kind], sum(each.amount for each in pattern.now)
+    amounts = {"minutes": counted(round(total / 60), "minute"), "tokens": f"{round(total / _CHARS_PER_TOKEN, -3):,.0f}"}
+    fix, lesson = _fix(pattern), _lesson(kind, pattern)
+    destination: Destination = "knowledge" if fix and kind.destination == "code-investigation" else kind.destination
+    if destination == "knowledge" and not lesson and kind.severity == "low":
+        destination = "no-action"
+    shown = _shown(pattern.now)
     return Finding(
         slug=_slug(pattern),
-        title=_title(kind, pattern),
+        title=_title(kind, pattern, shown[0]),
         category=kind.category,
-        severity=_severity(kind, pattern),
-        confidence=_confidence(kind, pattern),
-        occurrences=pattern.occurrences,
-        sessions=pattern.sessions,
-        agents=pattern.agents,
-        projects=pattern.projects,
+        severity=_severity(kind, pattern, destination),
+        confidence="low" if kind.from_absence else LEVELS[min(len(pattern.now + pattern.earlier), 3) - 1],
+        occurrences=len(pattern.now),
+        sessions=len(sessions_of(pattern.now)),
+        agents=sorted({each.agent for each in pattern.now}),
+        projects=sorted({each.project for each in pattern.now if each.project}),
         pattern=_described(pattern),
         impact=kind.impact.format(**amounts),
-        destination=kind.destination,
-        next_step=f"Teach what worked: {pattern.fix}" if pattern.fix else kind.next_step.format(subject),
-        needs_approval=kind.needs_approval and not pattern.fix,
-        evidence=[replace(Evidence(**row), quote=shortened(row["quote"], _QUOTE_CHARS)) for row in pattern.evidence],
-        section=_section(kind) if pattern.is_news else "No-action observations",
+        destination=destination,
+        next_step=_next_step(kind, pattern, fix, lesson),
+        needs_approval=kind.needs_approval and not fix,
+        evidence=[each.evidence for each in shown],
+        section=_section(destination) if pattern.is_news else "No-action observations",
         session_ids=pattern.session_ids,
-        fix=pattern.fix,
-        lesson=pattern.fix or (kind.lesson and kind.lesson.format(subject)),
+        fix=fix,
+        lesson=lesson,
         is_news=pattern.is_news,
     )
 
 
-def _title(kind: Kind, pattern: _Pattern) -> str:
-    quote = shortened(pattern.evidence[0]["quote"].replace("`", "'"), _TITLE_CHARS)
-    program = pattern.subject.partition(": ")[0]
-    return kind.title.format(shortened(pattern.subject, _TITLE_CHARS), quote=quote, program=program)
+def _fix(pattern: Pattern) -> str | None:
+    remedy = usual_remedy(pattern.failures)
+    return (remedy.example.fix or remedy.sentence) if remedy else None
 
 
-def _slug(pattern: _Pattern) -> str:
+def _lesson(kind: Kind, pattern: Pattern) -> str | None:
+    """None where there is nothing concrete to tell an agent."""
+    if pattern.failures:
+        return (
+            None
+            if pattern.kind in ("slip", "silent-failure")
+            else lesson_text(pattern.kind, pattern.subject, pattern.failures)
+        )
+    if pattern.kind == "rejection" and " " in pattern.subject:  # A command, where a tool's name would say nothing.
+        return f"Wait to be asked before running `{pattern.subject}`: the user keeps refusing it."
+    stated = next((each.rule for each in reversed(pattern.now) if each.rule), None)
+    return stated or (kind.lesson and kind.lesson.format(pattern.subject))
+
+
+def _next_step(kind: Kind, pattern: Pattern, fix: str | None, lesson: str | None) -> str:
+    if fix:
+        return fix if fix.startswith("What worked") else f"What worked: {fix}"
+    if lesson and not kind.next_step:
+        return f"Tell the agent: {lesson}"
+    return kind.next_step.format(pattern.subject) or "Read what you said next. If it is a rule: `harvest add TEXT`."
+
+
+def _shown(occurrences: Sequence[Occurrence]) -> list[Occurrence]:
+    """One from each session first, and among them those that show what worked."""
+    telling = sorted(occurrences, key=lambda each: not (each.rule or (each.failure and each.failure.worked_next)))
+    firsts = {each.evidence.session_id: each for each in reversed(telling)}
+    return sorted(telling, key=lambda each: firsts[each.evidence.session_id] is not each)[:_EVIDENCE_KEPT]
+
+
+def _title(kind: Kind, pattern: Pattern, example: Occurrence) -> str:
+    quote = shortened(example.evidence.quote.replace("`", "'"), _TITLE_CHARS)
+    action = example.failure.action.replace("`", "'") if example.failure else ""
+    title = kind.title.format(shortened(pattern.subject, _TITLE_CHARS) or action, quote=quote, action=action)
+    return title.replace("The module", "Files under") if pattern.subject.endswith("/") else title
+
+
+def _slug(pattern: Pattern) -> str:
     """Readable, and with a hash where the words alone might be another subject's too."""
-    words = "-".join(re.findall("[a-z0-9]+", without_home_names(pattern.subject).lower())[:3])[:30].rstrip("-")
+    subject = f"{pattern.subject} {_folder_name(pattern.told_apart_by)}".strip()
+    words = "-".join(re.findall("[a-z0-9]+", without_home_names(subject).lower())[:3])[:30].rstrip("-")
     exact = words.replace("-", " ") == pattern.subject
-    return "-".join(filter(None, [pattern.kind, words, "" if exact else stable_id(pattern.subject, length=4)]))
+    return "-".join(
+        filter(
+            None, [pattern.kind, words, "" if exact else stable_id(pattern.subject + pattern.told_apart_by, length=4)]
+        )
+    )
 
 
-def _confidence(kind: Kind, pattern: _Pattern) -> Level:
-    return "low" if kind.from_absence else LEVELS[min(pattern.occurrences + pattern.earlier_occurrences, 3) - 1]
+def _severity(kind: Kind, pattern: Pattern, destination: Destination) -> Level:
+    worse = len(sessions_of(pattern.now)) >= WIDESPREAD_SESSIONS or len(pattern.now) >= _FREQUENT
+    return LEVELS[min(LEVELS.index(kind.severity) + (worse and destination != "no-action"), 2)]
 
 
-def _severity(kind: Kind, pattern: _Pattern) -> Level:
-    worse = pattern.sessions >= _WIDESPREAD_SESSIONS or pattern.occurrences >= _FREQUENT
-    return LEVELS[min(LEVELS.index(kind.severity) + (worse and kind.destination != "no-action"), 2)]
+def _described(pattern: Pattern) -> str:
+    agents, projects = {each.agent for each in pattern.now}, {each.project for each in pattern.now if each.project}
+    where = ", ".join([*sorted(agents), *sorted(map(_folder_name, projects))])
+    repeated = f"{len(pattern.now):,} times in {counted(len(sessions_of(pattern.now)), 'session')}"
+    before = f", and {len(pattern.earlier):,} more in the {DAYS_LOOKED_BACK} days before"
+    return f"{repeated if pattern.now[1:] else 'Once'} ({where}){before if pattern.earlier else ''}."
 
 
-def _described(pattern: _Pattern) -> str:
-    where = ", ".join([*pattern.agents, *(re.split(r"[/\\]", project)[-1] for project in pattern.projects)])
-    repeated = f"{pattern.occurrences:,} times in {counted(pattern.sessions, 'session')}"
-    today = f"{repeated if pattern.occurrences > 1 else 'Once'} ({where})"
-    before = f", and {pattern.earlier_occurrences:,} more in the {DAYS_LOOKED_BACK} days before"
-    return f"{today}{before if pattern.earlier_occurrences else ''}."
+def _folder_name(project: str) -> str:
+    return re.split(r"[/\\]", project)[-1]
 
 
-def _section(kind: Kind) -> Section:
-    match kind.destination:
+def _section(destination: Destination) -> Section:
+    match destination:
         case "knowledge" | "skill":
             return "Quick wins"
         case "issue-draft" | "code-investigation":
@@ -158,16 +177,24 @@ def _section(kind: Kind) -> Section:
             return "No-action observations"
 
 
-def _weight(finding: Finding) -> tuple[int, ...]:
-    return LEVELS.index(finding.confidence), LEVELS.index(finding.severity), finding.sessions, finding.occurrences
+def _worth(pattern: Pattern, sessions: dict[str | None, int]) -> float:
+    if not pattern.failures:
+        return _WORTH[KINDS[pattern.kind].severity]
+    share = len(pattern.session_ids) / sum(sessions[project] for project in {each.project for each in pattern.now})
+    return lesson_score((pattern.kind, pattern.subject), pattern.failures, share)
 
 
-def _with_leaders(findings: list[Finding]) -> list[Finding]:
+def _weight(finding: Finding, worth: float) -> tuple[float, ...]:
+    return LEVELS.index(finding.confidence), worth * finding.sessions**0.5, finding.occurrences
+
+
+def _with_leaders(weighed: list[tuple[Finding, float]], most: int) -> list[Finding]:
     leaders = [
         finding.slug
-        for finding in findings
+        for finding, worth in weighed
         if finding.section in ("Quick wins", "Issue candidates")
         and finding.confidence == "high"
         and finding.severity != "low"
-    ][:_HIGH_SIGNAL_KEPT]
-    return [replace(each, section="High-signal findings") if each.slug in leaders else each for each in findings]
+        and worth >= _WORTH_LEADING
+    ][:most]
+    return [replace(each, section="High-signal findings") if each.slug in leaders else each for each, _ in weighed]

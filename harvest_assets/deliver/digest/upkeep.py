@@ -4,12 +4,12 @@ from datetime import date
 
 from harvest_assets.deliver.digest import files
 from harvest_assets.deliver.digest.activity import active_days
-from harvest_assets.deliver.digest.days import Day
+from harvest_assets.deliver.digest.days import Day, Period
 from harvest_assets.deliver.digest.due import DAYS_WATCHED, NOTIFY_PROBLEM, day_to_announce, due_days, skip_backlog
 from harvest_assets.deliver.digest.library import rebuild, save
 from harvest_assets.deliver.digest.model import Digest
+from harvest_assets.deliver.digest.occurrences import DAYS_LOOKED_BACK
 from harvest_assets.deliver.digest.page import summary
-from harvest_assets.deliver.digest.trajectory import DAYS_LOOKED_BACK
 from harvest_assets.deliver.digest.wording import worded
 from harvest_assets.sources.drift import silent_drift
 from harvest_assets.store.clock import stamp
@@ -31,8 +31,9 @@ INSERT INTO digest_days (day, turns_hash) VALUES (?, ?) ON CONFLICT DO UPDATE SE
 def mark_days(home: Home) -> int:
     """Returns how many recent days have turns, or signs that a format has changed."""
     today = Day.today(DigestSettings.load(home).zone)
+    watched = Period(today.plus(-DAYS_WATCHED), today)
     with read_lineage(home) as db:
-        days = {str(each.day): str(each.turns_hash) for each in active_days(db, today.plus(-DAYS_WATCHED), today)}
+        days = {str(each.day): str(each.turns_hash) for each in active_days(db, watched)}
         days = dict.fromkeys(_days_of_drift(db, today), "drift") | days
     redaction = RedactionSettings.load(home)
     with open_ledger(home) as ledger, transaction(ledger):

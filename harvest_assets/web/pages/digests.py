@@ -1,8 +1,12 @@
 """The daily digests."""
 
+import re
+from collections.abc import Sequence
 from datetime import date
+from urllib.parse import urlencode
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markupsafe import Markup
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -15,6 +19,20 @@ from harvest_assets.web.site import paged, render, site_of
 
 # Only these rules, so that no text can become a link, an image or HTML even if its escaping failed.
 _MARKDOWN = MarkdownIt("zero").enable(["heading", "list", "emphasis", "backticks", "escape", "entity"])
+_SESSION = re.compile(r"harvest sessions (?P<id>[\w.:-]+) --turn (?P<turn>\w+)")
+
+
+def _code(_renderer: object, tokens: Sequence[Token], index: int, *_context: object) -> str:
+    """The command that opens a piece of evidence becomes a link to it, which cannot lead off this site."""
+    text = tokens[index].content
+    if found := _SESSION.fullmatch(text):
+        return Markup('<a href="/session?{}#t{}">open the session</a>').format(
+            urlencode(found.groupdict()), found["turn"]
+        )
+    return Markup("<code>{}</code>").format(text)
+
+
+_MARKDOWN.add_render_rule("code_inline", lambda *arguments: str(_code(*arguments)))
 
 
 def all_digests(request: Request) -> Response:

@@ -6,17 +6,17 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from harvest_assets.deliver.digest.due import BACKFILLED
 from harvest_assets.deliver.digest.kinds import KINDS
 from harvest_assets.deliver.digest.library import list_days
-from harvest_assets.deliver.digest.queries import query
-from harvest_assets.store.lake_views import connect
-from harvest_tests.support.sessions import Session
+from harvest_assets.extract import error_kinds
+from harvest_assets.store.ledger import get_state, open_ledger, set_state
+from harvest_tests.support.sessions import PROJECT, Session
 
 TROUBLE, ORDINARY, FRIDAY, MONDAY, DRIFT = "2026-03-02", "2026-03-11", "2026-03-20", "2026-03-23", "2026-04-01"
+STUCK, GROVE = "2026-04-10", "/home/ada/grove"
 HOSTILE = "error: <img src=x> ![a](http://x.test) !`touch pwned` $ARGUMENTS $0 \x1b[2J ```!"
 
 
@@ -51,6 +51,7 @@ def trouble():
         work.record("user", "[Request interrupted by user]")
         work.calls("Write", {"file_path": "/a.py"}, "The user doesn't want to proceed with this tool use.", True)
     work.calls("Read", {"file_path": "/home/ada/orchard/big.json"}, "0, " * 40_000)
+    work.says("Try the other one.")
     for text in ("API Error: 429", "Worker 12 died", "Worker 13 died"):
         work.record("assistant", [{"type": "text", "text": text}], isApiErrorMessage=True)
     yield work
@@ -75,6 +76,14 @@ def ordinary():
     yield waits
 
 
+def stuck():
+    for n, answer in enumerate(("works now, thanks", "Leave it, and show me the logs.")):
+        work = Session(f"stuck {n}", GROVE, datetime.fromisoformat(STUCK).replace(hour=10, tzinfo=UTC))
+        work.says("ugh, the export is still broken").calls("Edit", {"file_path": f"{GROVE}/zone.py"})
+        work.runs("npm run lint", "Code style issues found in 2 files.", 1).runs("npm run lint:fix")
+        yield work.replies("The dates were written in local time.").says(answer)
+
+
 def lasting(day, missing):
     work = session("lasting", day)
     for n, program in enumerate(missing):
@@ -97,7 +106,7 @@ def box(shared_box):
     drifted.records += [{"type": "hologram", "sessionId": drifted.id, "frames": n} for n in range(3)]
     weekend = [lasting(FRIDAY, ["jq"] * 3 + ["fd"]), lasting(MONDAY, ["jq"] * 3 + ["fd"] * 2)]
     shared_box.harvest("config", "set", "digest.time_zone", "UTC")
-    shared_box.ingest(*trouble(), *ordinary(), *weekend, drifted, across_the_clock_change())
+    shared_box.ingest(*trouble(), *ordinary(), *weekend, *stuck(), drifted, across_the_clock_change())
     return shared_box
 
 
@@ -128,7 +137,7 @@ def test_each_kind_of_trouble_is_found_once_and_graded(box):
         "interruption": ("process-improvement", 3, "high"),
         "rejection-write": ("process-improvement", 3, "high"),
         "rate-limit": ("latency", 1, "low"),
-        "runtime-error-worker-n-died": ("daemon-lifecycle", 2, "medium"),
+        "runtime-error-worker-died": ("daemon-lifecycle", 2, "medium"),
     }
 
 
@@ -221,6 +230,8 @@ def test_skill_and_issue_drafts_hold_nothing_that_runs(box):
         (("route", "../../config", "--date", TROUBLE), "There is no finding ../../config"),
         (("route", "rate-limit", "--date", TROUBLE), "needs no action"),
         (("digest", "--date", "2999-01-01"), "There is no digest of 2999-01-01"),
+        (("digest", "--since", MONDAY, "--date", FRIDAY), f"--since {MONDAY} is after --date {FRIDAY}"),
+        (("digest", "--project", "/nowhere"), "No session of /nowhere has been mined"),
         (("digest", "--date", "0001-01-01"), "There is no digest of 0001-01-01"),
         (("config", "set", "digest.time_zone", "Mars/Olympus"), "Mars/Olympus is not a time zone"),
     ],
@@ -229,40 +240,55 @@ def test_a_mistake_gets_one_sentence(box, arguments, message):
     assert message in box.harvest(*arguments, exit_code=1).stderr
 
 
-@pytest.fixture(scope="module")
-def macros():
-    with connect() as db:
-        db.execute(query("causes"))
-        yield db
+def test_every_kind_of_error_has_its_words():
+    assert {kind.name for kind in (*error_kinds.KINDS, *error_kinds.TOOL_KINDS)} <= KINDS.keys()
 
 
-@given(number=st.integers(0, 10**12), name=st.text("abcxyz_-.0189", min_size=1, max_size=12))
-def test_a_signature_ignores_paths_numbers_and_quoted_names(macros, number, name):
-    line = f"error: can't lock /tmp/{name}/{number}.lock after {number} tries (commit {number:x}1) as '{name} x'"
-    signature = macros.execute("SELECT without_particulars(?)", [line]).fetchall()
-    assert signature == [("error: can't lock PATH after N tries (commit N) as …",)]
+def test_a_period_shows_what_recurs_in_it_and_one_project_only_its_own(box):
+    def slugs(*options):
+        return {f["slug"]: (f["occurrences"], f["sessions"]) for f in box.json("digest", *options)["findings"]}
+
+    weekend = ("--since", FRIDAY, "--date", MONDAY)
+    assert slugs(*weekend) == {"missing-command-jq": (6, 2), "missing-command-fd": (3, 2)}
+    assert box.harvest("digest", *weekend).stdout.startswith(f"# Digest of {FRIDAY} to {MONDAY}\n")
+    assert slugs("--since", TROUBLE, "--project", GROVE) == {"unformatted": (2, 2)}
+    assert slugs("--project", GROVE) == {"unformatted": (2, 2)}
+    assert "unformatted" not in slugs("--since", TROUBLE, "--project", PROJECT)
+    assert box.json("digest", "--since", TROUBLE, "--project", GROVE)["scanned"]["sessions"] == {"claude": 2}
 
 
-@pytest.mark.parametrize(
-    ("line", "kind", "subject"),
-    [
-        ("sh: 1: tsc: not found", "missing-command", "tsc"),
-        ("'rg' is not recognized as an internal or external command", "missing-command", "rg"),
-        ('exec: "gcc": executable file not found in $PATH', "missing-command", "gcc"),
-        ("Error: Cannot find module '@scope/pkg'", "missing-module", "@scope/pkg"),
-        ("Error: unknown flag: --disable-all", "unknown-option", "--disable-all"),
-        ("git@github.com: Permission denied (publickey).", "authentication", ""),
-        ("open /a/b: operation not permitted", "permission", "operation not permitted"),
-        ("getaddrinfo ENOTFOUND registry.test", "no-network", ""),
-        ("FileNotFoundError: the report is gone", "crash", ""),
-        ("curl: (6) Could not resolve host: example.org", "no-network", ""),
-        ("Command timed out after 2m 0s", "timeout", ""),
-        ("bash: line 1: cd: website: No such file or directory", "wrong-folder", ""),
-        ("zsh:1: no matches found: *.go", "unmatched-glob", ""),
-        ("String to replace not found in file.", "edit-mismatch", ""),
-    ],
-)
-def test_known_causes(macros, line, kind, subject):
-    [(cause,)] = macros.execute("SELECT cause_of(?, false)", [line]).fetchall()
-    assert (cause["kind"], cause["captured"]) == (kind, subject)
-    assert kind in KINDS
+def test_after_a_backfill_the_digest_is_of_the_whole_period(box):
+    digest = box.json("digest")
+    assert (digest["since"], digest["day"]) == ("2025-10-25", STUCK)
+    assert "missing-module-orchard" in [f["slug"] for f in digest["findings"] if f["section"] == "High-signal findings"]
+    with open_ledger(box.home) as ledger:
+        noted = get_state(ledger, BACKFILLED)
+        set_state(ledger, BACKFILLED, f"2025-01-01 {MONDAY} {MONDAY}")  # Days have passed since.
+        digest = box.json("digest")
+        set_state(ledger, BACKFILLED, noted)
+    assert (digest["since"], digest["day"]) == (None, STUCK)
+
+
+def test_the_next_step_is_what_worked_and_the_evidence_opens(box):
+    found = findings(box, STUCK)["unformatted"]
+    assert found["next_step"] == found["fix"] == "What worked: running `npm run lint:fix` first."
+    assert "`npm run lint:fix`" in box.json("route", "unformatted", "--project", GROVE)["text"]
+    link = re.search("See it: `harvest (.*)`", page(box, TROUBLE))[1]
+    assert "No module named 'orchard'" in box.harvest(*link.split()).stdout
+
+
+def test_frustration_is_paired_with_what_solved_it(box):
+    [section] = box.json("digest", "--date", STUCK)["extras"]
+    solved, rest = section["lines"]
+    assert solved.startswith("“ugh, the export is still broken” The agent changed `zone.py`, and reported: “The dates")
+    assert "You said “works now, thanks”" in solved and rest == "1 other complaint had no clear end."
+
+
+def test_no_draft_is_empty_advice(box):
+    for slug, finding in findings(box, TROUBLE).items():
+        if not finding["lesson"]:
+            routed = ("route", finding["slug"], "--date", TROUBLE, "--as", "lesson")
+            assert "nothing to tell an agent" in box.harvest(*routed, exit_code=1).stderr, slug
+    interruption = findings(box, TROUBLE)["interruption"]
+    assert (interruption["lesson"], interruption["destination"]) == (None, "no-action")
+    assert interruption["evidence"][0]["quote"] == "Try the other one."

@@ -64,7 +64,7 @@ def test_runs_write_recent_digests_redo_touched_days_and_announce_once(box, inbo
     assert [message.partition(" in ")[0] for message in inbox.messages] == [f"{day(9)}: 1 finding"]
     assert "tool9" not in inbox.messages[0]
     assert "digest" not in box.harvest("run").output
-    assert "tool9" in box.harvest("digest").stdout
+    assert "tool9" in box.harvest("digest", "--json").stdout
     assert "tool60" in box.harvest("digest", "--date", day(60)).stdout
 
     for ago in (9, 60):

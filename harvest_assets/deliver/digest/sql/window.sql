@@ -1,12 +1,16 @@
 -- Each query on the lake would otherwise read every file's footer again.
 SET parquet_metadata_cache = true;
 
--- The turns of the day and of the days looked back on. Only the text that a finding may quote is kept.
+CREATE OR REPLACE TEMP TABLE chosen_sessions AS
+SELECT session_id FROM sessions WHERE getvariable('project') IS NULL OR project = getvariable('project');
+
+-- The turns of the period and of the days looked back on. Only the text that a finding may quote is kept.
 CREATE OR REPLACE TEMP TABLE window_turns AS
 SELECT turn_id, transcript_id, session_id, seq, source_path, line, ts, speaker, kind,
-       if(kind IN ('message', 'prompt', 'notice', 'delegation'), '', text) AS text
+       if(speaker = 'human' OR kind IN ('tool_call', 'error', 'interruption'), left(text, 400), '') AS text,
+       if(kind = 'tool_result', hash(regexp_replace(text, '[\d.]+', '', 'g')), 0) AS output_hash
 FROM turns
-WHERE ts >= getvariable('since') AND ts < getvariable('end');
+WHERE ts >= getvariable('since') AND ts < getvariable('end') AND session_id IN (FROM chosen_sessions);
 
 -- What a command line does, without its folder, variables, runner and operands: `go test`, `mise run lint`.
 CREATE OR REPLACE TEMP MACRO bare(command) AS regexp_replace(
@@ -28,10 +32,8 @@ CREATE OR REPLACE TEMP TABLE window_calls AS
 SELECT
     shown.* EXCLUDE (text),
     c.* EXCLUDE (turn_id, transcript_id, session_id, ts),
-    c.turn_id AS call_id,
     coalesce(c.command, asked.text, c.tool) AS request,
-    coalesce(nullif(action_of(c.command), ''), c.tool) AS action,
-    if(c.result_turn_id IS NULL, '', shown.text) AS output
+    coalesce(nullif(action_of(c.command), ''), c.tool) AS action
 FROM (FROM tool_calls WHERE ts >= getvariable('since') AND ts < getvariable('end')) c
 JOIN window_turns shown ON shown.turn_id = coalesce(c.result_turn_id, c.turn_id)
 LEFT JOIN window_turns asked ON asked.turn_id = c.turn_id;
@@ -40,4 +42,5 @@ LEFT JOIN window_turns asked ON asked.turn_id = c.turn_id;
 CREATE OR REPLACE TEMP TABLE day_sessions AS
 SELECT session_id FROM window_turns WHERE ts >= getvariable('start')
 UNION
-SELECT session_id FROM sessions WHERE started_at >= getvariable('start') AND started_at < getvariable('end');
+SELECT session_id FROM sessions SEMI JOIN chosen_sessions USING (session_id)
+WHERE started_at >= getvariable('start') AND started_at < getvariable('end');
