@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
 from functools import cache
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from harvest_assets.curate.audit.findings import Finding
@@ -16,7 +17,8 @@ _LINK = re.compile(r"\]\(([^()\s#]+)[^()]*\)")
 _BARE_FILE = re.compile(r"(?<![^\s(])@?((?:[\w.-]+/)+[\w.-]*\.\w+)(?![^\s,.;:)])")
 _PATH = re.compile(r"(?:\./)?(?P<name>[\w.][\w.-]*(?:/[\w.-]+)*)(?P<slash>/?)(?::\d+)?")
 _SOURCE_FILE = re.compile(r".+\.(?:sh|bash|ps1|py|rb|go|rs|[cm]?[jt]sx?|java|kt|swift|c|h|cpp|cs|php|ex|sql|md)")
-_MADE_UP = re.compile(r"(?:\b|_)(?:foo|bar|baz|my|your|example|xxx|name|path/to|yyyy|n{3})(?:\b|_)|^\w+\.\w+/", re.I)
+_MADE_UP = re.compile(r"(?:\b|_)(?:foo|bar|my|your|example|name|date|file|path/to|yyyy|n{3})(?:\b|_)|^\w+\.\w+/", re.I)
+_RUNS = re.compile(r"(?:ba|z)?sh|source|python3?|node|tsx|bun|deno|ruby|run|&&|\w+=\S*")
 _OUTPUT_FOLDERS = {"dist", "build", "out", "target", "tmp", "node_modules", "coverage", "vendor"}
 # A line may well name what is not there: to forbid it, to say that it went, or as an example.
 _NEED_NOT_EXIST = re.compile(
@@ -49,7 +51,8 @@ def gone_findings(checkout: Checkout, statements: Sequence[Statement]) -> tuple[
         if checkout.holds(name) or not _needs(statement, name):
             continue
         removal = removal_of(name)
-        if not (removal or (name in absent and not elsewhere and _looks_real(name))) or checkout.ignores(name):
+        never_seen = name in absent and not elsewhere and _looks_real(statement, name)
+        if not (removal or never_seen) or checkout.ignores(name):
             continue
         date, moved = removal or (None, None)
         fate = f"was moved to {moved}" if moved else "was deleted" if date else "is not in the project"
@@ -90,7 +93,11 @@ def _needs(statement: Statement, name: str) -> bool:
     return not _NEED_NOT_EXIST.search(CODE_SPAN.sub("", " ".join([statement.lead_in, *around]).replace(name, "")))
 
 
-def _looks_real(name: str) -> bool:
+def _looks_real(statement: Statement, name: str) -> bool:
+    """Of a file that git never had. One that is handed to a command, rather than run, is mostly an example."""
+    for words in (command.split() for command in commands_named(statement)):
+        if any(name in word and not _RUNS.fullmatch(before) for before, word in pairwise(words)):
+            return False
     is_output = name.startswith(".") or _OUTPUT_FOLDERS.intersection(name.split("/"))
     return "/" in name and not (is_output or _MADE_UP.search(name))
 
