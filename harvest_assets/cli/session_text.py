@@ -21,6 +21,7 @@ _LABELS = {
     "call": "tool",
     "delegation": "orders",
 }
+_WHO = {"human": "you", "assistant": "agent", "choice": "you chose", "shell": "you ran", "command": "you ran"}
 _FOLDED_LINES = 8
 
 
@@ -70,7 +71,7 @@ def show_excerpt(excerpt: "Excerpt") -> None:
 
 
 def _show_turn(turn: dict[str, Any], is_chosen: bool) -> None:
-    who = {"human": "you", "assistant": "agent"}.get(turn["speaker"], turn["speaker"])
+    who = _WHO.get(turn["action"] or turn["speaker"], turn["speaker"])
     failed = turn["failed"] and turn["speaker"] == "tool" and "failed"
     facts = (who, turn["tool"], failed, f"{turn['ts'].astimezone():%Y-%m-%d %H:%M}", turn["turn_id"])
     show()

@@ -18,7 +18,7 @@ harvest_job = dg.define_asset_job(
 
 days_job = dg.define_asset_job(
     "days",
-    selection=dg.AssetSelection.groups("transcripts") - dg.AssetSelection.assets("intake"),
+    selection=(dg.AssetSelection.groups("transcripts") - dg.AssetSelection.assets("intake")).without_checks(),
     description="Only the daily stages, which need no ledger: what a cluster's workers run.",
 )
 

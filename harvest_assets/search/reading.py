@@ -17,7 +17,7 @@ ends AS (
     SELECT turn_id, any_value(tool) AS tool, bool_or(failed) AS failed
     FROM (SELECT unnest([turn_id, result_turn_id]) AS turn_id, tool, failed FROM calls) GROUP BY turn_id
 )
-SELECT turn_id, ts, speaker, kind, text, tool, coalesce(failed, false) AS failed, source_path, line
+SELECT turn_id, ts, speaker, kind, action, text, tool, coalesce(failed, false) AS failed, source_path, line
 FROM turns JOIN wanted USING (turn_id) LEFT JOIN ends USING (turn_id) WHERE session_id = $session ORDER BY place
 """
 
@@ -25,7 +25,8 @@ FROM turns JOIN wanted USING (turn_id) LEFT JOIN ends USING (turn_id) WHERE sess
 class Excerpt(NamedTuple):
     session: Row  # Of `sessions`.
     turn_id: str | None  # The turn asked for, in full.
-    turns: list[Row]  # Each with `turn_id`, `ts`, `speaker`, `kind`, `text`, `tool`, `failed`, `source_path`, `line`.
+    # Each with `turn_id`, `ts`, `speaker`, `kind`, `action`, `text`, `tool`, `failed`, `source_path` and `line`.
+    turns: list[Row]
     earlier: int  # Turns before these.
     later: int
 

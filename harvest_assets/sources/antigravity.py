@@ -1,11 +1,9 @@
 """Antigravity: numbered steps in `~/.gemini/antigravity*/brain/<id>/`, with two indexes that name their projects."""
 
-import errno
 import re
-import sqlite3
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -13,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from harvest_assets.sources.databases import read_only
 from harvest_assets.sources.events import Event, Outcome, Record, SessionFacts, Skipped, ToolCall, Turn, TurnKind
 from harvest_assets.sources.history import HISTORY_FILE, HistoryReader, history_owner
 from harvest_assets.sources.jsonl import json_value, read_records
@@ -113,12 +112,9 @@ def _conversations(root: Path, state: str) -> dict[str, _Conversation]:
 def _summaries(path: Path) -> dict[str, _Conversation]:
     if not path.exists():
         return {}
-    try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db:
-            rows = db.execute(_SUMMARIES).fetchall()
-    except sqlite3.Error as error:
-        # Without it, a subagent's orders would pass for the person's words.
-        raise OSError(errno.EIO, f"{path} cannot be read ({error})") from error
+    # A fault stops the reading: without this file, a subagent's orders would pass for the person's words.
+    with read_only(path) as db:
+        rows = db.execute(_SUMMARIES).fetchall()
     return {
         key: _Conversation(_first_folder(_decoded(uris)), bool(depth or parent), string_of(parent))
         for key, uris, depth, parent in rows

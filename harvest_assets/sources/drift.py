@@ -18,6 +18,18 @@ FROM raw_transcripts LEFT JOIN ({_UNKNOWN}) USING (transcript_id)
 WHERE $all OR session_id IN (SELECT unnest($ids))
 GROUP BY agent ORDER BY agent
 """
+# One file can be lost while its agent's share stays small. If nearly all of it is new, it is more than bookkeeping.
+_POORLY_UNDERSTOOD = """
+WITH skipped AS (
+    SELECT transcript_id, count_if(problem = 'unknown') AS unknown, count(*) AS unread
+    FROM skipped_records WHERE problem != 'unreadable' GROUP BY ALL
+)
+SELECT agent, source_path, unread::BIGINT, greatest(lines, unread)::BIGINT
+FROM raw_transcripts JOIN skipped USING (transcript_id)
+WHERE (unknown > 0 AND list_contains($drifted, agent)) OR (unknown > 1 AND unknown > 0.1 * lines)
+   OR (unread >= 20 AND unread > 0.8 * lines)
+ORDER BY unread DESC, source_path
+"""
 _NO_SESSION = "SELECT agent, count(*), min(source_path), min(modified_at) FROM files_not_understood GROUP BY agent"
 # A session in which the agent never answered, such as one of `/clear` alone, says nothing either way.
 _NO_PERSON = """
@@ -55,8 +67,25 @@ class Drift:
     since: datetime
 
 
+@dataclass(frozen=True)
+class PoorlyUnderstood:
+    agent: str
+    source_path: str
+    records: int
+    lines: int
+
+    def __str__(self) -> str:
+        return f"{self.source_path} ({self.records} of {self.lines} records)"
+
+
+def poorly_understood(db: Database) -> list[PoorlyUnderstood]:
+    """The transcripts whose words or tool calls may be lost, the worst first."""
+    drifted = [agent for agent, share in unknown_shares(db).items() if share > UNKNOWN_SHARE_LIMIT]
+    return [PoorlyUnderstood(*row) for row in db.execute(_POORLY_UNDERSTOOD, {"drifted": drifted}).fetchall()]
+
+
 def unknown_shares(db: Database, session_ids: Collection[str] | None = None) -> dict[str, float]:
-    """Per agent, the share of records that its reader did not understand: in these sessions, or in all."""
+    """Per agent, the share of records whose words or tool calls may be lost: in these sessions, or in all."""
     parameters = {"all": session_ids is None, "ids": list(session_ids or ())}
     return dict(db.execute(_UNKNOWN_SHARES, parameters).fetchall())
 

@@ -1,5 +1,6 @@
 """Harvest's own format, which any program can write: see docs/inbox.md."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
@@ -8,8 +9,11 @@ from harvest_assets.sources.events import Event, Record, SessionFacts, Skipped, 
 from harvest_assets.sources.protocol import Identity, Reader, Source
 from harvest_assets.sources.reading import unknown
 from harvest_assets.sources.turn_maker import TurnMaker, result_of
-from harvest_assets.sources.values import integer_of, parse_time, string_of
+from harvest_assets.sources.values import integer_of, parse_time, string_of, time_in_keys
+from harvest_assets.store.archive import UnreadableError
 
+# Notepad adds `.txt`. Any other ending, such as `.tmp`, may be that of a file still being written.
+_JSON_NAME = re.compile(r"\.(?:jsonl?|ndjson)(?:\.txt|(?P<packed>\.(?:gz|zst|zip|bz2|xz)))?$", re.IGNORECASE)
 _SPEECH: dict[str, tuple[Speaker, TurnKind]] = {
     "human": ("human", "prompt"),
     "assistant": ("assistant", "message"),
@@ -19,7 +23,7 @@ _SPEECH: dict[str, tuple[Speaker, TurnKind]] = {
 
 class InboxSource(Source):
     name = "inbox"
-    version = 1
+    version = 2
     needs_tracking = False
 
     def roots(self, home: Path, env: Mapping[str, str]) -> list[Path]:
@@ -27,10 +31,15 @@ class InboxSource(Source):
         return [Path(env.get("HARVEST_INBOX") or home / ".harvest" / "inbox").expanduser().absolute()]
 
     def discover(self, root: Path) -> Iterable[Path]:
-        return root.glob("**/*.jsonl")
+        return (path for path in root.glob("**/*") if _JSON_NAME.search(path.name) and not path.name.startswith("._"))
 
     def is_shared(self, path: Path) -> bool:
-        return path.suffix == ".jsonl"
+        return bool((found := _JSON_NAME.search(path.name)) and not found["packed"])
+
+    def identify(self, path: Path, head: Iterator[Record]) -> Identity | None:
+        if (found := _JSON_NAME.search(path.name)) and found["packed"]:
+            raise UnreadableError("it is compressed; unpack it")
+        return None
 
     def owner(self, path: Path, record: Record | Skipped, previous: Identity | None) -> Identity | None:
         data = record.data if isinstance(record, Record) else {}
@@ -57,11 +66,15 @@ class InboxReader(Reader):
         elif speaker == "tool":
             yield from self._tool(record, text, ts)
         elif speaker in _SPEECH:
-            yield from self._turns.say(record, *_SPEECH[speaker], text, ts)
+            for turn in self._turns.say(record, *_SPEECH[speaker], text, time_in_keys(data.get("ts"))):
+                turn.ts = ts
+                yield turn
         else:
             yield unknown(record, "`speaker` is not human, assistant, tool or harness")
         if data.get("ts") and not ts:
-            yield unknown(record, "`ts` is not a time; the rest of the line was read")
+            yield unknown(
+                record, "`ts` is not a time, or could mean several: write it as ISO 8601; the rest of the line was read"
+            )
         yield SessionFacts(
             agent_version=string_of(data.get("agent")),
             branch=string_of(data.get("branch")),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import IO, Literal, Protocol
+from typing import IO, Literal, NamedTuple, Protocol
 
 from harvest_assets.sources.events import Event, Record, Skipped
 from harvest_assets.sources.jsonl import read_records
@@ -29,6 +29,14 @@ class Identity:
     stand_in: Literal["session", "day"] | None = None
 
 
+class StoredSession(NamedTuple):
+    """One session in an agent's database."""
+
+    identity: Identity
+    revision: str  # Any text that changes whenever the session does.
+    changed_at: datetime | None = None
+
+
 class Reader(Protocol):
     """Reads one transcript. Events may come in any order: their places sort them."""
 
@@ -41,7 +49,10 @@ class Reader(Protocol):
 
 
 class Source(Protocol):
-    """Subclass it, and write `roots`, `discover`, `reader`, and either `identify` or `is_shared` and `owner`."""
+    """Subclass it, and write `roots`, `discover`, `reader`, and what tells the sessions of a file.
+
+    That is `identify`; or `is_shared` and `owner`; or `is_database`, `sessions_in` and `lines_of`.
+    """
 
     name: str
     version: int  # Raise it when reading changes: that agent's days then rebuild from the archive.
@@ -74,12 +85,24 @@ class Source(Protocol):
         """
         return None
 
+    def is_database(self, path: Path) -> bool:
+        """Whether the file's sessions have to be queried. Each is then archived apart, as `lines_of` writes it."""
+        return False
+
+    def sessions_in(self, path: Path) -> Iterable[StoredSession]:
+        """Every session of a database. An `OSError` is reported, and the next run asks again."""
+        return ()
+
+    def lines_of(self, path: Path, identity: Identity) -> Iterator[bytes]:
+        """One session of a database as JSON lines, oldest first and each with its newline, for the reader."""
+        return iter(())
+
     def project_roots(self, project: Path) -> list[Path]:
         """The roots inside a tracked folder, for an agent that keeps its logs there."""
         return []
 
     def indexes(self, root: Path) -> list[Path]:
-        """The other files that `identify` consults. When one changes, the root's files are identified again."""
+        """Other files that `identify` or `sessions_in` depends on. When one changes, both are asked again."""
         return []
 
     def retention(self, root: Path) -> timedelta | None:

@@ -85,7 +85,7 @@ def speech_in(message: str, typed_as: TurnKind) -> Speech:
         return Speech("harness", "notice", message)
     if kind := _harness_kind(typed):
         ran = typed.startswith(("<bash-input>", "<user_shell_command>"))
-        return Speech("harness", kind, typed, "shell" if ran else None)
+        return Speech("harness", kind, (ran and inside_tag(typed, "bash-input")) or typed, "shell" if ran else None)
     if command := slash_command(typed):
         name, arguments = command
         if name in _STEERING or name in _SETTINGS or not _is_prose(arguments):

@@ -1,5 +1,6 @@
 """Makes a reader's turns and tool calls, with keys that survive growth and rewriting."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
@@ -10,6 +11,8 @@ from harvest_assets.sources.protocol import Identity
 from harvest_assets.sources.values import describe_call, seconds_between
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.own_output import stopped_command
+
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 
 
 class TurnMaker:
@@ -47,6 +50,11 @@ class TurnMaker:
             self._seen[hashed] += 1
             key = f"{hashed}.{self._seen[hashed]}"
         return f"{self._identity.session_id}:{key}"
+
+
+def patched_files(patch: str) -> list[str]:
+    """The files that an `apply_patch` call changes."""
+    return [path.strip() for path in _PATCHED_FILE.findall(patch)]
 
 
 def result_of(

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -33,9 +33,18 @@ _FILE_BODIES = frozenset({
 
 def parse_time(value: object) -> datetime | None:
     """A time in UTC, from ISO 8601, an epoch in any unit or a written date. One with no offset is taken as UTC."""
+    return _parse_time(value, _from_written_date)
+
+
+def time_in_keys(value: object) -> datetime | None:
+    """The time that a stored key is made of: a written date taken month first, and zones' letters as UTC."""
+    return _parse_time(value, lambda text: _whole_date(text, False, lambda _, offset: offset or 0))
+
+
+def _parse_time(value: object, from_written: Callable[[str], datetime]) -> datetime | None:
     try:
         if isinstance(value, str):
-            moment = _from_text(value)
+            moment = _from_text(value, from_written)
         elif isinstance(value, int | float) and not isinstance(value, bool):
             moment = _from_epoch(value)
         else:
@@ -46,7 +55,7 @@ def parse_time(value: object) -> datetime | None:
         return None
 
 
-def _from_text(text: str) -> datetime:
+def _from_text(text: str, from_written: Callable[[str], datetime]) -> datetime:
     if len(text) > _LONGEST_TIME:
         raise ValueError("too long to be a time")
     # Before ISO, which would read the first eight digits of an epoch as a date.
@@ -55,25 +64,26 @@ def _from_text(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
-        return _from_written_date(text)
+        return from_written(text)
 
 
 def _from_written_date(text: str) -> datetime:
-    from dateutil import parser  # No agent's usual spelling needs it.
-
     # dateutil reads `UTC+2` as POSIX does, two hours behind UTC. Apps and people mean ahead.
     text = _ZONE_NAME.sub("", _UTC_OFFSET.sub(lambda zone: f"{zone[1]}{zone[2]:0>2}{zone[3] or '00'}", text))
-    if (
-        (date := _YEAR_LAST.search(text))
-        and date[2] != "."
-        and int(date[1]) != int(date[3])
-        and max(int(date[1]), int(date[3])) <= 12
-    ):
-        raise ValueError("either number could be the month")
-    day_first = bool(date and date[2] == ".")
+    day_first = False
+    if date := _YEAR_LAST.search(text):
+        numbers, day_first = {int(date[1]), int(date[3])}, date[2] == "."
+        if not day_first and len(numbers) == 2 and max(numbers) <= 12:
+            raise ValueError("either number could be the month")
+    return _whole_date(text, day_first, _zone_offset)
+
+
+def _whole_date(text: str, day_first: bool, zones: Callable[[Any, Any], int]) -> datetime:
+    from dateutil import parser  # No agent's usual spelling needs it.
+
     # dateutil fills what is missing from a default, so a text that is no whole date gives two answers.
     first, second = (
-        parser.parse(text, default=datetime(2000 + n, n, n, tzinfo=UTC), dayfirst=day_first, tzinfos=_zone_offset)
+        parser.parse(text, default=datetime(2000 + n, n, n, tzinfo=UTC), dayfirst=day_first, tzinfos=zones)
         for n in (1, 3)
     )
     if first != second:

@@ -23,6 +23,7 @@ MAX_TRANSCRIPT_BYTES = 16 * 2**30
 MAX_EXPANSION = 2000  # Real transcripts shrink 5 to 30 times.
 _BLOCK_BYTES = 2**20
 _LONGEST_UNFINISHED_LINE = 64 * 2**20
+_TOO_LARGE = f"larger than {MAX_TRANSCRIPT_BYTES >> 30} GB"
 READ_ERRORS = (OSError, EOFError, zstd.ZstdError)
 
 
@@ -71,9 +72,11 @@ class Generation:
 
 def open_transcript(path: Path) -> IO[bytes]:
     """An agent's file, decompressed if it is `.zst`."""
+    if (size := path.stat().st_size) > MAX_TRANSCRIPT_BYTES:
+        raise UnreadableError(_TOO_LARGE)
     if path.suffix != ".zst":
         return path.open("rb")
-    limit = min(MAX_TRANSCRIPT_BYTES, max(path.stat().st_size * MAX_EXPANSION, _LONGEST_UNFINISHED_LINE))
+    limit = min(MAX_TRANSCRIPT_BYTES, max(size * MAX_EXPANSION, _LONGEST_UNFINISHED_LINE))
     return io.BufferedReader(_Limited(cast(IO[bytes], zstd.open(path)), limit, refuse_more=True), _BLOCK_BYTES)
 
 
@@ -202,7 +205,7 @@ def _append(home: Home, cursor: Generation, digest: "hashlib._Hash", blocks: Ite
         for block in blocks:
             length, lines = length + len(block), lines + block.count(b"\n")
             if length > MAX_TRANSCRIPT_BYTES:
-                raise UnreadableError(f"larger than {MAX_TRANSCRIPT_BYTES >> 30} GB")
+                raise UnreadableError(_TOO_LARGE)
             digest.update(block)
             file.write(compressor.compress(block))
         if length > cursor.length:

@@ -108,6 +108,12 @@ def note_file(ledger: Ledger, agent: str, path: Path, size: int, mtime_ns: int, 
     ledger.execute(_NOTE_FILE, (*file, encoded, cwd, transcript_id, *read))
 
 
+def known_excerpts(ledger: Ledger, path: Path) -> dict[str, str | None]:
+    """The spans of each transcript in a file that holds several. One that could not be archived counts as changed."""
+    query = "SELECT excerpt, iif(problem IS NULL, spans, NULL) FROM files WHERE path = ? AND excerpt <> ''"
+    return dict(map(tuple, ledger.execute(query, (str(path),))))
+
+
 def _why_no_identity(source: Source, path: Path) -> Head:
     """An empty file, or one of bookkeeping that the reader knows, holds no session yet and has no problem."""
     problem = None

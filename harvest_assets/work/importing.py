@@ -21,6 +21,7 @@ from harvest_assets.work.survey import changed_files, present_roots, survey_file
 
 _PROBED_LINES = 200
 _LOGS = (".jsonl", ".jsonl.zst")
+_ENDINGS = (*_LOGS, ".json", ".db")
 _FOUND = "SELECT DISTINCT identity ->> 'session_id' FROM files WHERE imported AND identity NOT NULL"
 _PROBLEMS = "SELECT path, problem FROM files WHERE imported AND problem NOT NULL"
 
@@ -70,7 +71,7 @@ def _files_by_source(
         try:
             found[_source_of(file, sources)].append(file)
         except (*READ_ERRORS, UnreadableError) as error:
-            if file == path or file.name.endswith(_LOGS):  # Most `.json` files are settings.
+            if file == path or file.name.lower().endswith(_LOGS):  # Most `.json` files are settings.
                 imported.unreadable_files.append({"path": str(file), "problem": str(failed_head(error).problem)})
     return found
 
@@ -79,13 +80,15 @@ def _candidates(path: Path, sources: Sequence[Source]) -> set[Path]:
     if not path.is_dir():
         return {path} if path.is_file() else set()
     named = {
-        Path(folder, name) for folder, _, names in os.walk(path) for name in names if name.endswith((*_LOGS, ".json"))
+        Path(folder, name) for folder, _, names in os.walk(path) for name in names if name.lower().endswith(_ENDINGS)
     }
     return {file for file in named.union(*(source.discover(path) for source in sources)) if file.is_file()}
 
 
 def _source_of(path: Path, sources: Sequence[Source]) -> Source:
     """The one that finds a session in the file's head, and the most turns."""
+    if databases := [source for source in sources if source.is_database(path)]:
+        return _source_of_database(path, databases)
     head = list(head_records(path, _PROBED_LINES))
     scores = {source: _score(source, path, head) for source in sources}
     best = max(scores, key=lambda source: scores[source])
@@ -94,6 +97,14 @@ def _source_of(path: Path, sources: Sequence[Source]) -> Source:
         first = next((record for record in head if isinstance(record, Skipped) and not whole), None)
         raise UnreadableError(first.reason if first else "no source finds a session in it")
     return best
+
+
+def _source_of_database(path: Path, sources: Sequence[Source]) -> Source:
+    for source in sources:
+        with suppress(*SHAPE_ERRORS, UnreadableError):
+            if any(source.sessions_in(path)):
+                return source
+    raise UnreadableError("no source finds a session in it")
 
 
 def _score(source: Source, path: Path, head: list[Record | Skipped]) -> int:

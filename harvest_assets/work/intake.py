@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from harvest_assets.sources.jsonl import is_complete
+from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store import progress
 from harvest_assets.store.archive import (
     Generation,
@@ -17,6 +18,7 @@ from harvest_assets.store.archive import (
     archive_file,
     delete_archived,
     keep_only,
+    open_blocks,
     open_transcript,
 )
 from harvest_assets.store.clock import stamp
@@ -40,7 +42,12 @@ _ADD_TRANSCRIPT = """
 INSERT INTO transcripts (transcript_id, agent, session_id, identity, subagent, started_at, day, cwd, imported)
 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT (transcript_id) DO UPDATE SET
-    identity = excluded.identity, subagent = excluded.subagent, cwd = excluded.cwd, imported = excluded.imported
+    identity = excluded.identity, subagent = excluded.subagent, cwd = excluded.cwd, imported = excluded.imported,
+    -- A mended reader found a time in what was dated by its file. The day stays.
+    started_at = iif(
+        identity ->> 'started_at' IS NULL AND excluded.identity ->> 'started_at' NOT NULL,
+        excluded.started_at, started_at
+    )
 WHERE cwd IS NULL OR cwd = excluded.cwd OR imported
 """
 # Another process may have surveyed the file meanwhile. The older size, or spans that differ, keep it pending.
@@ -132,7 +139,9 @@ def _archive(home: Home, files: list[ChangedFile], known: list[Generation]) -> l
 
 
 def _original(file: ChangedFile) -> Original:
-    path = Path(file.path)
+    path, source = Path(file.path), installed_sources().get(file.agent)
+    if source and source.is_database(path):
+        return Original(file.path, lambda: open_blocks(source.lines_of(path, file.identity)), is_complete)
     opener = partial(open_excerpt, path, file.spans) if file.spans else partial(open_transcript, path)
     return Original(file.path, opener, is_complete if not (file.spans or file.identity.document) else lambda _: True)
 

@@ -18,14 +18,20 @@ from harvest_assets.sources.excerpts import excerpt_line
 from harvest_assets.sources.jsonl import is_complete, read_lines, records_on
 from harvest_assets.sources.protocol import Identity, Source
 from harvest_assets.sources.reading import SHAPE_ERRORS, shape_of
-from harvest_assets.store.archive import UnreadableError, open_blocks
+from harvest_assets.store.archive import UnreadableError, open_blocks, open_transcript
 from harvest_assets.store.ledger import Ledger, transaction
-from harvest_assets.work.heads import Head, failed_head, modified_ns, note_file, storable, transcript_id_of
+from harvest_assets.work.heads import (
+    Head,
+    failed_head,
+    known_excerpts,
+    modified_ns,
+    note_file,
+    storable,
+    transcript_id_of,
+)
 
 _BLOCK_BYTES = 2**20
 _STRAY_SHARE_LIMIT = 0.02  # Fewer are only counted: one torn line must not be a complaint at every run.
-# One that could not be archived counts as changed.
-_KNOWN_SPANS = "SELECT excerpt, iif(problem IS NULL, spans, NULL) FROM files WHERE path = ? AND excerpt <> ''"
 
 
 class Span(msgspec.Struct, array_like=True):
@@ -65,10 +71,10 @@ class _Excerpt:
 def survey_shared_file(ledger: Ledger, source: Source, path: Path, status: os.stat_result) -> None:
     before = _stored_scan(ledger, path)
     try:
-        with path.open("rb") as stream:
+        with open_transcript(path) as stream:
             sorter = _Sorter(ledger, source, path, _resumed(stream, before, source.version))
             sorter.sort(stream)
-    except OSError as error:
+    except (OSError, UnreadableError) as error:
         note_file(ledger, source.name, path, status.st_size, modified_ns(status), failed_head(error))
         return
     with transaction(ledger):
@@ -128,7 +134,7 @@ class _Sorter:
 
     def save(self, status: os.stat_result) -> None:
         ledger, scan, file = self._ledger, self._scan, (self._source.name, self._path)
-        known = dict(map(tuple, ledger.execute(_KNOWN_SPANS, (str(self._path),))))
+        known = known_excerpts(ledger, self._path)
         if not self._appending:
             gone = [(str(self._path), key) for key in known.keys() - self._excerpts.keys()]
             ledger.executemany("DELETE FROM files WHERE path = ? AND excerpt = ?", gone)

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -21,6 +21,7 @@ from harvest_assets.store.projects import Projects
 from harvest_assets.store.tracking import ANY_AGENT, INTAKE_DUE, Tracking
 from harvest_assets.work.calendar import partition_of
 from harvest_assets.work.consent import Consent, is_handed_in, is_read_under
+from harvest_assets.work.database_files import survey_database
 from harvest_assets.work.heads import failed_head, modified_ns, note_file, read_head, stored_name
 from harvest_assets.work.shared_files import survey_shared_file
 from harvest_assets.work.stand_ins import superseded_stand_ins
@@ -28,7 +29,7 @@ from harvest_assets.work.stand_ins import superseded_stand_ins
 RECENT = timedelta(days=7)
 
 _KNOWN = """
-SELECT path, size, mtime_ns, retry FROM files
+SELECT path, size, mtime_ns, (SELECT max(retry) FROM files WHERE path = f.path) AS retry FROM files f
 WHERE agent = ?1 AND excerpt = '' AND substr(path, 1, length(?2)) = ?2 AND NOT imported
 """
 _UNREAD = "SELECT path, excerpt FROM files WHERE agent = ? AND problem NOT NULL AND generation IS NULL AND NOT imported"
@@ -122,15 +123,22 @@ def survey_root(ledger: Ledger, source: Source, root: Path) -> None:
 
 
 def survey_files(ledger: Ledger, source: Source, files: Sequence[tuple[Path, os.stat_result]]) -> None:
-    shared = {path for path, _ in files if source.is_shared(path) and stored_name(path) == str(path)}
-    heads = [(path, status, read_head(source, path)) for path, status in files if path not in shared]
+    several = {path: survey_one for path, _ in files if (survey_one := _survey_of_several(source, path))}
+    heads = [(path, status, read_head(source, path)) for path, status in files if path not in several]
     if heads:
         with transaction(ledger):
             for path, status, head in heads:
                 note_file(ledger, source.name, path, status.st_size, modified_ns(status), head)
     for path, status in files:
-        if path in shared:
-            survey_shared_file(ledger, source, path, status)
+        if path in several:
+            several[path](ledger, source, path, status)
+
+
+def _survey_of_several(source: Source, path: Path) -> Callable[[Ledger, Source, Path, os.stat_result], None] | None:
+    """How to survey a file that holds several transcripts."""
+    if stored_name(path) != str(path):
+        return None
+    return survey_database if source.is_database(path) else survey_shared_file if source.is_shared(path) else None
 
 
 def changed_files(home: Home, ledger: Ledger) -> list[ChangedFile]:

@@ -18,7 +18,7 @@ def test_a_teammates_folder_is_imported_once_marked_and_kept(box):
     box.ingest()
 
     imported = box.json("import", box.user_home / "usb")
-    assert (imported["sessions"], imported["already_held"]) == (13, 1)
+    assert (imported["sessions"], imported["already_held"]) == (14, 1)
     assert [file["path"].rpartition("/")[2] for file in imported["unreadable_files"]] == ["metrics.jsonl"]
     rows = box.sql("select agent, imported, sum(human_turns)::int as prompts from sessions group by all")
     files = [sample.agent for sample in SAMPLES.values()]

@@ -73,6 +73,6 @@ def test_the_checks_catch_what_they_are_for(box, damage, check):
 
 def test_unknown_records_fail_a_check_but_not_the_run(box):
     session = Session("drifted").says("Hello.")
-    box.put(session.path, session.encode() + b'{"type": "hologram", "frames": 3}\n')
+    box.put(session.path, session.encode() + b'{"type": "hologram", "text": "Hi."}\n')
     assert "records_are_understood failed" in box.ingest().stdout
     assert box.column("select text from turns") == ["Hello."]

@@ -63,6 +63,10 @@ def history_line(text, session_id, project=PROJECT, time=START):
     return line | ({"sessionId": session_id} if session_id else {})
 
 
+def copilot_event(key, kind, **data):
+    return {"type": kind, "data": data, "id": f"copilot-event-{key}", "timestamp": at(key)}
+
+
 def _codex(kind, **payload):
     return {"timestamp": at(), "type": kind, "payload": payload}
 
@@ -140,6 +144,15 @@ SAMPLES = {
         {"sessionId": "gemini-2", "projectHash": "cd34", "startTime": at()},
         _gemini_prompts[0], _gemini_reply, _gemini_prompts[1],
     ], document=True),
+    "copilot": Sample("copilot", ".copilot/session-state/copilot-1/events.jsonl", [
+        copilot_event(0, "session.start", sessionId="copilot-1", startTime=at(), context={"cwd": PROJECT}),
+        copilot_event(1, "user.message", content=PROMPTS[0], transformedContent="<reminder>x</reminder>"),
+        copilot_event(2, "assistant.turn_start", turnId="0"),
+        copilot_event(3, "tool.execution_start", toolCallId="c", toolName="bash", arguments={"command": "make"}),
+        copilot_event(4, "tool.execution_complete", toolCallId="c", success=True, shellExecution={"exitCode": 2},
+            result={"content": "boom\n<shellId: 0 completed with exit code 2>"}),
+        copilot_event(5, "user.message", content=PROMPTS[1]),
+    ]),
     "lingtai": Sample("lingtai", "orchard/.lingtai/scout/logs/events.jsonl", [
         lingtai_event("text_input", text="[09:00] Say hello."),
         lingtai_event("mail_received", 1, sender_address="human", message=PROMPTS[0]),

@@ -20,7 +20,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harvest_assets.sources.events import Turn
-from harvest_assets.sources.jsonl import MAX_LINE_BYTES
+from harvest_assets.sources.jsonl import MAX_LINE_BYTES, parse_line
 from harvest_assets.sources.protocol import Identity
 from harvest_assets.sources.reading import read_events
 from harvest_assets.sources.registry import installed_sources
@@ -55,7 +55,7 @@ def said(turns):
 def clean(shared_box):
     turns, problems = read_all(shared_box)
     assert not problems
-    assert [[turn.text for turn in held if turn.speaker == "human"] for held in turns.values()] == [PROMPTS] * 10
+    assert [[turn.text for turn in held if turn.speaker == "human"] for held in turns.values()] == [PROMPTS] * 11
     return turns
 
 
@@ -141,7 +141,7 @@ def test_exit_codes_and_step_numbers_may_be_decimals_or_text(shared_box, spellin
     numbers = rb'(?:(?<="exit_code": )|(?<="step_index": ))(\d+)'
     read_all(shared_box, lambda sample: re.sub(numbers, spelling, sample.encode()))
     events = events_by_file(Home(shared_box.root / "scratch")).values()
-    assert [call.exit_code for held in events for call in held if getattr(call, "outcome", "") == "failed"] == [2] * 8
+    assert [call.exit_code for held in events for call in held if getattr(call, "outcome", "") == "failed"] == [2] * 9
 
 
 @pytest.mark.parametrize("flaw", [rb"\ud83d", b"\xf6"])
@@ -190,8 +190,9 @@ def test_past_a_limit_only_that_line_or_file_is_lost_under_a_memory_cap(box):
     def nested(depth):
         return b'{"role": "user", "message": {"content": "deep"}, "x": %b%b}\n' % (b"[" * depth, b"]" * depth)
 
+    crowded = b'{"role": "user", "x": [%b{}]}\n' % (b"{}," * 20_000_000)
     cursor, codex = SAMPLES["cursor"], SAMPLES["codex"]
-    with save(box, cursor, lines(cursor.records[:1]) + nested(200) + nested(1_000_000)).open("r+b") as file:
+    with save(box, cursor, lines(cursor.records[:1]) + nested(200) + nested(100_000) + crowded).open("r+b") as file:
         file.seek(MEMORY_CAP + 2**20, io.SEEK_END)  # A hole: a line larger than the cap that takes no disk.
         file.write(b"\n" + lines(cursor.records[1:]))
     with save(box, SAMPLES["gemini document"]).open("r+b") as file:
@@ -208,8 +209,36 @@ def test_past_a_limit_only_that_line_or_file_is_lost_under_a_memory_cap(box):
     assert done.returncode == 0, done.stderr
     bomb, *rest = json.loads(done.stdout)
     assert bomb.startswith("decompresses to more than")
-    assert rest == ["longer than 64 MB", PROMPTS[0], "deep", "nested too deeply", "longer than 64 MB", PROMPTS[1]]
+    refused = ["nested too deeply", "more than 1,000,000 values", "longer than 64 MB"]
+    assert rest == ["longer than 64 MB", PROMPTS[0], "deep", *refused, PROMPTS[1]]
     assert len(list(box.home.archive.rglob("*.zst"))) == 1
+
+
+def test_commas_and_brackets_in_a_string_are_no_values():
+    table = json.dumps({"output": 'a,"b",[{' * 400_000}).encode()
+    assert parse_line(table)[1] is None
+
+
+def test_a_file_past_the_size_limit_is_refused_unread(box):
+    for name in ("claude", "inbox", "gemini document"):
+        with save(box, SAMPLES[name]).open("r+b") as file:
+            file.truncate(17 * 2**30)
+    assert list(take_all_in(box.home).values()) == ["larger than 16 GB"] * 3
+    assert not list(box.home.archive.rglob("*.zst"))
+
+
+def test_an_inbox_file_is_read_or_named_whatever_its_ending(box):
+    def line(name):
+        return {"session_id": name, "speaker": "human", "text": "Hello."}
+
+    readable = ["a.JSONL", "b.json", "c.ndjson", "d.jsonl.txt"]
+    for name in [*readable, "e.jsonl.gz", "f.jsonl.tmp"]:
+        box.put(f".harvest/inbox/{name}", lines([line(name)]))
+    box.put(".harvest/inbox/g.json", json.dumps([line("g")], indent=2))
+    problems = {Path(path).name: problem for path, problem in take_all_in(box.home).items()}
+    assert sorted(Path(path).name for path in turns_by_file(box.home)) == readable
+    assert problems.keys() == {"e.jsonl.gz", "g.json"}
+    assert "unpack" in problems["e.jsonl.gz"] and "one object a line" in problems["g.json"]
 
 
 def test_the_documented_inbox_example_reads_as_described(box):

@@ -11,10 +11,13 @@ EPOCH = int(MOMENT.timestamp())
 SPELLINGS = [
     "2026-03-02T09:30:00.000Z", "2026-03-02T15:00:00+05:30", "2026-03-02 09:30:00", "2026-03-02T09:30:00.000000000Z",
     "Mon, 02 Mar 2026 09:30:00 GMT", EPOCH, float(EPOCH), EPOCH * 1000, EPOCH * 10**6, str(EPOCH), str(EPOCH * 1000),
+    "02.03.2026 09:30", "2. 3. 26 09:30", "2026/03/02 09:30", "2026.03.02 09:30", "2026-03-02 04:30 EST",
+    "02.03.2026 10:30 CET", "Monday, Mar 2, 2026, 3:00 PM (UTC+5:30)", "2026-03-02 02:30 GMT-7",
+    "Mon Mar 02 2026 04:30:00 GMT-0500 (Eastern Standard Time)",
 ]  # fmt: skip
 NO_TIMES = [
     None, True, "", "soon", "12", "March", 0, -5, 10**400, float("nan"), {}, "9" * 99, "0001-01-01T00:00:00Z",
-    "9999-12-31T23:59:59Z",
+    "9999-12-31T23:59:59Z", "02/03/2026 09:30", "02-03-2026", "2026-03-02 09:30 IST", "2026-03-02 09:30 XYZ",
 ]  # fmt: skip
 
 
@@ -33,6 +36,10 @@ def test_what_is_no_time_gives_none(value):
 def test_the_offset_never_moves_a_time(epoch, minutes):
     local = datetime.fromtimestamp(epoch, timezone(timedelta(minutes=minutes)))
     assert parse_time(local.isoformat()) == parse_time(epoch * 1000) == local
+
+
+def test_a_slashed_date_is_read_when_only_one_number_can_be_the_month():
+    assert parse_time("13/03/2026") == parse_time("3/13/2026") == datetime(2026, 3, 13, tzinfo=UTC)
 
 
 def test_content_keeps_text_and_drops_images():

@@ -11,12 +11,11 @@ from harvest_assets.sources.codex.keys import Keys
 from harvest_assets.sources.codex.outputs import Result, exited, json_object, read_output
 from harvest_assets.sources.events import Event, Place, ToolCall, Turn
 from harvest_assets.sources.speech import labels_of
-from harvest_assets.sources.turn_maker import complete
+from harvest_assets.sources.turn_maker import complete, patched_files
 from harvest_assets.sources.values import describe_call, mapping_of, string_of, text_of
 
 _SHELLS = frozenset({"shell", "shell_command", "exec_command", "local_shell", "container.exec"})
 _SCRIPT_FLAGS = frozenset({"-lc", "-c", "-Command"})
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 # Codex has no tool for reading: these are the commands it uses in place of one.
 _PRINTED_FILE = re.compile(r"(?:cat|nl -ba|sed -n \S+|(?:head|tail) -n ?\d+) (\w[\w./@+-]*|[./][\w./@+-]+) *(?:\||$)")
 _REMEMBERED_CALLS = 1000
@@ -92,7 +91,7 @@ class Calls:
         command = _command_line(arguments.get("command") or arguments.get("cmd")) if tool in _SHELLS else None
         writes = []
         if tool == "apply_patch" or (command and command.startswith("apply_patch")):
-            writes = [path.strip() for path in _PATCHED_FILE.findall(command or raw or text_of(arguments.get("input")))]
+            writes = patched_files(command or raw or text_of(arguments.get("input")))
             tool, command, text = "apply_patch", None, "\n".join(["apply_patch", *writes])
         else:
             text = command or describe_call(tool, {"input": raw} if raw else arguments)

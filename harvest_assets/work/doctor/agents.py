@@ -6,7 +6,13 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
-from harvest_assets.sources.drift import UNKNOWN_SHARE_LIMIT, silent_drift, unknown_shares
+from harvest_assets.sources.drift import (
+    UNKNOWN_SHARE_LIMIT,
+    PoorlyUnderstood,
+    poorly_understood,
+    silent_drift,
+    unknown_shares,
+)
 from harvest_assets.sources.protocol import Source
 from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store.clock import now
@@ -70,11 +76,13 @@ def examine_agents(home: Home) -> tuple[list[AgentReport], list[Finding]]:
         reports = [_on_disk(ledger, source, tracking, sessions) for source in installed_sources().values()]
     with read_lineage(home) as db:
         mined, shares, drifts = {row["agent"]: row for row in fetch(db, _MINED)}, unknown_shares(db), silent_drift(db)
+        files = poorly_understood(db)
     for report in reports:
         if row := mined.get(report.agent):
             report.versions, report.sessions_without_human_turn = row["versions"] or [], row["silent"]
         report.unknown_share = shares.get(report.agent, 0)
     findings = [finding for report in reports for finding in _findings(report, tracking)]
+    findings += [finding for report in reports for finding in _lost_records(report, files)]
     findings += [
         Finding(
             "problem", drift.agent, f"Its format may have changed: {drift.sign} ({drift.source_path}).", _DRIFT_REMEDY
@@ -116,6 +124,17 @@ def _expiring(ledger: Ledger, source: Source, root: Path) -> tuple[int, int]:
     return tuple(ledger.execute(_EXPIRING, (source.name, f"{root}{os.sep}", modified_before)).fetchone())
 
 
+def _lost_records(report: AgentReport, files: list[PoorlyUnderstood]) -> Iterator[Finding]:
+    if own := [str(file) for file in files if file.agent == report.agent]:
+        more = f"; and {len(own) - _NAMED_FILES} more" if own[_NAMED_FILES:] else ""
+        text = f"Words or tool calls may be lost in {'; '.join(own[:_NAMED_FILES])}{more}."
+        if report.unknown_share > UNKNOWN_SHARE_LIMIT:
+            text = f"{report.unknown_share:.1%} of its records are not understood. {text}"
+            yield Finding("problem", report.agent, text, _DRIFT_REMEDY)
+        else:  # One odd file must not fail the doctor for ever.
+            yield Finding("advice", report.agent, text, _DRIFT_REMEDY)
+
+
 def _findings(report: AgentReport, tracking: Tracking) -> Iterator[Finding]:
     agent, unreadable = report.agent, list(report.unreadable_files.items())
     is_read = is_read_under(installed_sources()[agent], tracking)
@@ -123,8 +142,6 @@ def _findings(report: AgentReport, tracking: Tracking) -> Iterator[Finding]:
         named = "; ".join(f"{path} ({problem})" for path, problem in unreadable[:_NAMED_FILES])
         more = f"; and {len(unreadable) - _NAMED_FILES} more, listed by --json" if unreadable[_NAMED_FILES:] else ""
         yield Finding("problem" if is_read else "advice", agent, f"Could not read {named}{more}.", _FILE_REMEDY)
-    if report.unknown_share > UNKNOWN_SHARE_LIMIT:
-        yield Finding("problem", agent, f"{report.unknown_share:.1%} of its records are not understood.", _DRIFT_REMEDY)
     if at_risk := report.deleted_within_week_unarchived:
         text = f"Within a week it will delete {counted(at_risk, 'transcript')} that Harvest has not archived."
         yield Finding("advice", agent, text, _KEEP_REMEDY)

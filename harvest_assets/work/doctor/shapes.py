@@ -12,7 +12,7 @@ from harvest_assets.work.survey import survey
 
 _IN_TRANSCRIPTS = """
 SELECT r.agent, reason, shape, count(*) AS count, list(DISTINCT agent_version ORDER BY agent_version) AS agent_versions
-FROM skipped_records r LEFT JOIN sessions USING (session_id) WHERE problem = 'unknown' GROUP BY ALL
+FROM skipped_records r LEFT JOIN sessions USING (session_id) WHERE problem != 'unreadable' GROUP BY ALL
 """
 _IN_OTHER_FILES = """
 SELECT agent, 'files with lines of no session' AS reason, coalesce(shape, scan ->> 'stray_shape') AS found, count(*)
