@@ -19,9 +19,12 @@ def backfill_on_workers(
     scope = scope_of(arguments)
     graph = job.asset_layer.asset_graph
     rest = [key for key in {*job.asset_layer.executable_asset_keys} - {intake.key} if not graph.get(key).is_partitioned]
-    execute_here(instance, job, {"asset_selection": [intake.key]})
+    # The checks read the publication, so all run at the end, those of intake and of the daily assets too.
+    checks = set(graph.asset_check_keys)
+    execute_here(instance, job.get_subset(asset_selection={intake.key}, asset_check_selection=set()), {})
     with open_launcher(settings) as launcher:
         launcher.register_instance(instance)
         dispatcher = Dispatcher(instance, launcher, scope["history_days"], settings.lost_after_seconds)
         dispatcher.mine([*scope["extra_days"], arguments["partition_key"]])
-    return execute_here(instance, job, {"asset_selection": rest, "run_config": arguments["run_config"]})
+    last_steps = job.get_subset(asset_selection=set(rest), asset_check_selection=checks)
+    return execute_here(instance, last_steps, {"run_config": arguments["run_config"]})
