@@ -7,6 +7,7 @@ from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.deliver.digest.due import due_days, note_backfill
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.misspellings import misspelt
 from harvest_assets.work.chores import waiting_chores
 from harvest_assets.work.pending import History, Pending, pending_work
 
@@ -19,6 +20,8 @@ class Outcome:
 
 def do_pending_work(home: Home, history: History | None = None, **scope: bool) -> Outcome:
     """`scope` holds fields of the `Scope` resource. With nothing to do, Dagster is not even imported."""
+    if mistakes := misspelt(home):
+        note(mistakes)
     with taking_turns(home):
         pending = pending_work(home, history)
         history_days = [day for day in pending.days if history and day in history]

@@ -7,4 +7,8 @@ from harvest_assets.store.home import Home
 
 
 def taking_turns(home: Home) -> AbstractContextManager[None]:
-    return home.run_lock(on_wait=lambda: note("Waiting for another run to finish…"))
+    return home.run_lock(on_wait=say_waiting)
+
+
+def say_waiting() -> None:
+    note("Waiting for another run to finish…")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import sys
 from collections.abc import Iterator
@@ -67,10 +68,18 @@ def opening(model: Model) -> Iterator[ModelFiles]:
     try:
         yield files
     except Exception as error:  # tokenizers, safetensors and onnxruntime share no narrower class.
-        folder = files.tokenizer.parents[2]
-        raise ModelsUnavailable(
-            f"Could not load the model {model.repository} ({_cause(error)}). Delete {folder} to download it again."
-        ) from error
+        remedy = f"Delete {files.tokenizer.parents[2]} to download it again."
+        if isinstance(error, MemoryError) or not any(map(_is_damaged, (files.tokenizer, files.weights))):
+            remedy = "Memory is probably short: its files show no damage. Free some, or raise the limit, and run again."
+        raise ModelsUnavailable(f"Could not load the model {model.repository} ({_cause(error)}). {remedy}") from error
+
+
+def _is_damaged(path: Path) -> bool:
+    """The cache names a file by its hash: SHA-256 for a large one, and git's otherwise. A plain copy cannot tell."""
+    name = path.resolve().name
+    digest = hashlib.sha256() if len(name) == 64 else hashlib.sha1(b"blob %d\0" % path.stat().st_size)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: digest).hexdigest() != name
 
 
 def load_tokenizer(model: Model, max_tokens: int) -> Tokenizer:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
+def replacing(target: Path, draft: Path | None = None) -> Iterator[Path]:
     """Yields a path to write. On success it replaces `target`, or the file that `target` links to."""
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+    draft = draft or draft_of(target)
     try:
         yield draft
         if target.exists():
@@ -20,6 +20,11 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def draft_of(target: Path) -> Path:
+    target = target.resolve()
+    return target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
 
 
 def write_if_changed(target: Path, content: bytes) -> bool:

@@ -31,6 +31,11 @@ class Home:
         return self.root / "archive"
 
     @property
+    def set_aside(self) -> Path:
+        """Archive files that a restore could not place, named by their transcripts."""
+        return self.archive / "set-aside"
+
+    @property
     def lake(self) -> Path:
         return self.root / "lake"
 

@@ -1,13 +1,14 @@
 """The SQLite ledger: everything that cannot be rebuilt, apart from the archive."""
 
 import sqlite3
+import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger_damage import RESTORE_ADVICE
+from harvest_assets.store.ledger_damage import RESTORE_ADVICE, cannot_write
 from harvest_assets.store.locks import hold
 from harvest_assets.store.restoring import finish_swap
 
@@ -29,13 +30,37 @@ def open_ledger(home: Home) -> Iterator[Ledger]:
     """A connection in autocommit mode whose rows are `sqlite3.Row`. Group writes with `transaction`."""
     home.create()
     finish_swap(home)
-    with closing(sqlite3.connect(home.ledger, timeout=_BUSY_SECONDS, isolation_level=None)) as ledger:
-        ledger.row_factory = sqlite3.Row
+    with closing(connect_ledger(home, create=True)) as ledger:
         if _version(home, ledger) < max(MIGRATIONS):
             _migrate(home, ledger)
         # Without secure_delete, forgotten text would stay in the file's free pages.
         ledger.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
         yield ledger
+
+
+def connect_ledger(home: Home, timeout: float = _BUSY_SECONDS, create: bool = False) -> Ledger:
+    """The file as it is, with no upgrade. On a full or read-only disk it can still be read."""
+    try:
+        return _connect(home, "mode=rwc" if create else "mode=rw", timeout)
+    except sqlite3.OperationalError as error:
+        if not (cannot_write(error) and home.ledger.exists()):
+            raise
+    # Even a reader writes the index of the log. Without locks it keeps that in memory, and nobody can write meanwhile.
+    if Path(f"{home.ledger}-wal").exists():
+        unlocked = "win32-none" if sys.platform == "win32" else "unix-none"
+        return _connect(home, f"mode=ro&vfs={unlocked}", timeout, "PRAGMA locking_mode = EXCLUSIVE")
+    return _connect(home, "immutable=1", timeout)
+
+
+def _connect(home: Home, options: str, timeout: float, *pragmas: str) -> Ledger:
+    address = f"{home.ledger.absolute().as_uri()}?{options}"
+    with ExitStack() as on_failure:
+        ledger = on_failure.enter_context(closing(sqlite3.connect(address, timeout, isolation_level=None, uri=True)))
+        for pragma in (*pragmas, "PRAGMA user_version"):  # Only a first read opens the log.
+            ledger.execute(pragma).fetchall()
+        on_failure.pop_all()
+    ledger.row_factory = sqlite3.Row
+    return ledger
 
 
 @contextmanager

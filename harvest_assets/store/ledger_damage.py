@@ -1,11 +1,9 @@
 """Tells a damaged ledger from a sound one that cannot be used just now."""
 
+import errno
 import sqlite3
 
-RESTORE_ADVICE = (
-    "To go back to a backup, run: harvest restore FILE --replace. Copy the store's archive folder first, "
-    "since that discards later transcripts, even those that their agent has deleted."
-)
+RESTORE_ADVICE = "To go back to a backup, run: harvest restore FILE --replace. That keeps the later transcripts."
 
 
 def damage_in(ledger: sqlite3.Connection) -> str | None:
@@ -18,10 +16,17 @@ def is_out_of_reach(error: BaseException) -> bool:
     return isinstance(error, sqlite3.OperationalError) and _code(error) != sqlite3.SQLITE_ERROR
 
 
+def cannot_write(error: BaseException) -> bool:
+    """The disk is full or read-only, by the system's word or by SQLite's."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
+    return _code(error) in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL)
+
+
 def shows_damage(error: sqlite3.Error) -> bool:
     """Beyond doubt: other errors may be Harvest's own mistake."""
     return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error) == "unsupported file format"
 
 
-def _code(error: sqlite3.Error) -> int:
+def _code(error: BaseException) -> int:
     return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF

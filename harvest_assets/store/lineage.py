@@ -1,5 +1,6 @@
 """Reads the published tables. Open them per request: the next publication is then seen without a restart."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +13,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database, connect, without_wildcards
 from harvest_assets.store.publish import publication_mark, publish, require_whole
 from harvest_assets.store.schema import sql_text
+from harvest_assets.store.unfinished import FORGETTING, RESTORING, cut_off
 from harvest_assets.store.upkeep import drop_damaged
 
 Row = dict[str, Any]
@@ -26,6 +28,10 @@ def read_lineage(home: Home) -> Iterator[Database]:
             publish(home)
             if not _attach(db, home):
                 raise HarvestError(f"Cannot open {home.lineage}. Close any program that has it open for writing.")
+        if reason := cut_off(home, FORGETTING):
+            raise HarvestError(reason)
+        if reason := cut_off(home, RESTORING):  # Only now, since publishing finishes its swap.
+            logging.getLogger(__name__).warning(reason)
         try:
             yield db
         except duckdb.Error as error:

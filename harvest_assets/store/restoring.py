@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from harvest_assets.store import unfinished
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger_damage import is_out_of_reach
@@ -26,6 +27,7 @@ def finish_swap(home: Home) -> None:
     with home.publish_lock(), home.scratch() as discarded:
         if not staged.root.exists():
             return  # Another process finished it meanwhile.
+        unfinished.begin(home, unfinished.RESTORING)
         home.lineage.unlink(missing_ok=True)
         if (marker := staged.root / _NOT_CLEARED).exists():
             for path in replaced_paths(home):
@@ -35,6 +37,9 @@ def finish_swap(home: Home) -> None:
             target = home.archive / path.relative_to(staged.archive)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(path, target)
+        for path in filter(Path.is_file, staged.drafts.rglob("*")):
+            if not (target := home.drafts / path.relative_to(staged.drafts)).exists():  # The store's may be newer.
+                write_if_changed(target, path.read_bytes())
         if staged.config.exists():
             write_if_changed(home.config, staged.config.read_bytes())
         _replace_ledger(staged, home)

@@ -8,6 +8,7 @@ from pathlib import Path
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.tables import lake_tables
+from harvest_assets.store.unfinished import sweep_outside
 
 _SPARED_SECONDS = 3600  # A younger leftover may belong to a day that another worker is writing.
 
@@ -24,6 +25,7 @@ def sweep(home: Home, at_once: bool = False) -> None:
         listed = {file.name for name in names for file in lake.read_listing(home, name).all_files()}
         leftovers = [path for path in _lake_files(home) if f"{path.parent.name}/{path.name}" not in listed]
         leftovers += [*home.root.glob(".scratch-*"), *home.lake.glob(".scratch-*"), *home.root.glob(".*.tmp*")]
+        leftovers += home.digests.rglob(".*.tmp")
         spared_after = time.time() - _SPARED_SECONDS
         for path in leftovers:
             try:
@@ -31,6 +33,7 @@ def sweep(home: Home, at_once: bool = False) -> None:
                     shutil.rmtree(path) if path.is_dir() else path.unlink()
             except FileNotFoundError:
                 continue  # Its owner finished with it meanwhile.
+    sweep_outside(home)
 
 
 def drop_damaged(home: Home, only_modified: bool = False) -> bool:

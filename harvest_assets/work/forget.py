@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from harvest_assets.sources.events import Turn
-from harvest_assets.store import lake
+from harvest_assets.store import lake, unfinished
+from harvest_assets.store.archive import delete_archived
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.home import Home
@@ -32,14 +33,19 @@ class Forgotten:
 
 
 def transcripts_of_session(ledger: Ledger, wanted: str) -> list[sqlite3.Row]:
-    """By its id or the start of it, with the subagents that it spawned."""
-    known = {session_id for (session_id,) in ledger.execute("SELECT session_id FROM transcripts")}
+    """By its id or the start of it, with the subagents that it spawned. One that is forgotten already has none."""
+    rows = ledger.execute("SELECT session_id FROM transcripts UNION SELECT session_id FROM forgotten_sessions")
+    known = {session_id for (session_id,) in rows}
     return _with_subagents(ledger, {session_meant(wanted, known, "See: harvest sessions")})
 
 
 def transcripts_of_project(ledger: Ledger, project: str) -> list[sqlite3.Row]:
     rows = ledger.execute("SELECT session_id, cwd, project FROM transcripts")
     return _with_subagents(ledger, {key for key, *folders in rows if any(f and is_within(f, project) for f in folders)})
+
+
+def was_forgotten(ledger: Ledger, project: str) -> bool:
+    return any(is_within(project, path) for (path,) in ledger.execute("SELECT path FROM forgotten_projects"))
 
 
 def holds_lessons(ledger: Ledger, project: str) -> bool:
@@ -62,7 +68,9 @@ def forget(
     claims = _claims_on_turns(home, ledger, {row["transcript_id"] for row in transcripts})
     sessions = {row["session_id"] for row in transcripts}
     holders, owners, at = _other_holders(home, claims), set(), at or stamp()
+    set_state(ledger, INTAKE_DUE, "forgotten sessions are not yet purged")
     with transaction(ledger):
+        unfinished.begin(home, unfinished.FORGETTING)
         ledger.executemany("INSERT OR IGNORE INTO forgotten_sessions VALUES (?, ?)", [(s, at) for s in sessions])
         ledger.executemany(_TOMBSTONE_TURN, claims.items())
         remove_transcripts(home, ledger, transcripts, project)
@@ -74,7 +82,8 @@ def forget(
             ledger.execute("INSERT OR IGNORE INTO forgotten_projects VALUES (?, ?)", (project, at))
             untrack(ledger, project)
             leave_out(ledger, project)  # The inbox and imports need no tracking.
-        set_state(ledger, INTAKE_DUE, "forgotten sessions are not yet purged")
+    for row in transcripts:
+        delete_archived(home, row["transcript_id"])
     return Forgotten(len(sessions), len(transcripts), sorted(owners))
 
 

@@ -2,17 +2,22 @@
 
 import sqlite3
 from collections.abc import Sequence
+from pathlib import Path
 
-from harvest_assets.store import lake
+from harvest_assets.store import lake, unfinished
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
-from harvest_assets.store.settings.reading import ArchiveSettings
+from harvest_assets.store.settings.reading import ArchiveSettings, RedactionSettings
 from harvest_assets.store.upkeep import sweep
 from harvest_assets.work.chores import Removal, chores
 from harvest_assets.work.recipe import reading_mark
 
 _PURGE_DUE = "purge_due"  # A forgotten project may have had lessons, and no transcript.
 _CLEAR_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"  # The log holds earlier versions of the purged pages.
+_SWEPT_FOR = "swept_for_redaction"
+_WRITTEN_OUTSIDE = (
+    "SELECT path FROM exports UNION SELECT path FROM exported_files UNION SELECT path FROM connected_files"
+)
 _WITHOUT_FILES = """
 SELECT * FROM transcripts t
 WHERE NOT imported AND NOT EXISTS (SELECT 1 FROM files WHERE transcript_id = t.transcript_id)
@@ -50,19 +55,25 @@ def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None
         for row in ledger.execute("SELECT * FROM removals")
         if row["transcript_id"] not in published.fingerprints or row["transcript_id"] in returned
     ]
-    if not gone and not get_state(ledger, _PURGE_DUE):
-        if _was_redacted_anew(home, published):
-            sweep(home, at_once=True)
-            ledger.execute(_CLEAR_LOG)
-        return
-    for purge in chores("after_removal"):
-        purge(home, ledger, _removal(gone))
-    sweep(home, at_once=True)
-    for copy in home.root.glob("ledger.before-upgrade-*"):
-        copy.unlink()
-    ledger.executemany("DELETE FROM removals WHERE transcript_id = ?", [(row["transcript_id"],) for row in gone])
-    set_state(ledger, _PURGE_DUE, None)
-    ledger.execute(_CLEAR_LOG)
+    is_purging = bool(gone or get_state(ledger, _PURGE_DUE))
+    if is_purging:
+        for purge in chores("after_removal"):
+            purge(home, ledger, _removal(gone))
+        for row in gone:
+            for path in home.set_aside.glob(f"{row['transcript_id']}.*"):
+                path.unlink()
+    redaction = RedactionSettings.load(home).mark
+    if is_purging or _was_redacted_anew(home, published) or get_state(ledger, _SWEPT_FOR) != redaction:
+        sweep(home, at_once=True)
+        unfinished.sweep_outside(home, [Path(path) for (path,) in ledger.execute(_WRITTEN_OUTSIDE)])
+        for copy in home.root.glob("ledger.before-upgrade-*"):
+            copy.unlink()
+        ledger.executemany("DELETE FROM removals WHERE transcript_id = ?", [(row["transcript_id"],) for row in gone])
+        set_state(ledger, _PURGE_DUE, None)
+        set_state(ledger, _SWEPT_FOR, redaction)
+        ledger.execute(_CLEAR_LOG)
+    if not ledger.execute("SELECT 1 FROM removals").fetchone():
+        unfinished.finish(home)
 
 
 def _was_redacted_anew(home: Home, published: lake.Listing) -> bool:

@@ -99,10 +99,10 @@ def test_a_restore_that_is_cut_off_is_finished_later_and_keeps_what_still_holds(
     box.save(Session("backed up").says("Before."))
     take_all_in(box.home)
     with open_ledger(box.home) as ledger:
-        spend(ledger, "before")
+        spend(ledger, "2026-01-01")
         box.harvest("backup", backup := box.root / "backup.tar")
-        spend(ledger, "after")
-    box.save(Session("discarded").says("After."))
+        spend(ledger, "2026-01-02")
+    box.save(Session("later").says("After."))
     take_all_in(box.home)
     box.harvest("untrack", "/home/ada/diary")
     box.put(".claude/settings.json", "{}")
@@ -111,7 +111,7 @@ def test_a_restore_that_is_cut_off_is_finished_later_and_keeps_what_still_holds(
     with monkeypatch.context() as patch, pytest.raises(SystemError):
         patch.setattr(restoring, "_replace_ledger", Mock(side_effect=SystemError))
         box.harvest("restore", backup, "--replace")
-    assert archived_prompts(box) == ["Before."]
+    assert archived_prompts(box) == ["After.", "Before."]
     with open_ledger(box.home) as ledger:
         assert ledger.execute("SELECT sum(usd) FROM model_calls").fetchone()[0] == 2
     assert "/home/ada/diary" in box.harvest("track", "--all").stdout
@@ -223,7 +223,7 @@ def test_a_lost_ledger_is_not_taken_for_a_new_store(box, backup, spoil):
     spoil(box.home.ledger)
     (own_copy := box.home.root / "ledger.sqlite.bak").touch()
     for arguments in (["status"], ["backup", box.root / "later.tar"], ["restore", backup]):
-        assert "--replace. Copy the store's archive folder first" in box.harvest(*arguments, exit_code=1).stderr
+        assert "harvest restore FILE --replace" in box.harvest(*arguments, exit_code=1).stderr
     assert "could not tell what you forgot or untracked" in remarks(box, backup) and own_copy.exists()
     assert archived_prompts(box) == ["One.", "Two."] and box.json("config", "get", "chunks.max_tokens") != 900
 

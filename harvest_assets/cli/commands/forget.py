@@ -29,6 +29,7 @@ def command(home: Home, session: str | None, project: str | None, yes: bool) -> 
         transcripts_of_project,
         transcripts_of_session,
         unpurged_exports,
+        was_forgotten,
     )
     from harvest_assets.work.intake import take_in
 
@@ -41,16 +42,20 @@ def command(home: Home, session: str | None, project: str | None, yes: bool) -> 
             return transcripts_of_project(ledger, folder) if folder else transcripts_of_session(ledger, session or "")
 
         sessions = {row["session_id"] for row in chosen()}
-        if folder and not (sessions or holds_lessons(ledger, folder) or Tracking(ledger).rule_for(None, folder)):
+        is_held = sessions or (folder and (holds_lessons(ledger, folder) or Tracking(ledger).rule_for(None, folder)))
+        if folder and not (is_held or was_forgotten(ledger, folder)):
             raise HarvestError(f"Harvest holds no session of {folder}. See: harvest projects")
-        if not yes:
+        if is_held and not yes:
             _confirm(f"Forget {counted(len(sessions), 'session')}{f' and the lessons of {folder}' if folder else ''}?")
         with taking_turns(home):
             take_in(home)  # What was said since the last run may be in a fork or a subagent by now.
             forgotten = forget(home, ledger, chosen(), folder)
             do_pending_work(home, paid=False)
         unpurged = unpurged_exports(ledger)
-    show(f"Forgot {counted(forgotten.sessions, 'session')} ({counted(forgotten.transcripts, 'transcript')}).")
+    if is_held:
+        show(f"Forgot {counted(forgotten.sessions, 'session')} ({counted(forgotten.transcripts, 'transcript')}).")
+    else:
+        show("That was forgotten before. Anything that an interruption left of it is gone now.")
     for owner in forgotten.copied_from:
         show(f"History shared with session {owner} belongs to that one, and stays unless you forget it too.")
     if unpurged:

@@ -10,7 +10,7 @@ from harvest_assets.store.phrases import counted
 
 @click.command("restore")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--replace", is_flag=True, help="Discard what the store holds now.")
+@click.option("--replace", is_flag=True, help="Discard the store's later decisions. Its later transcripts stay.")
 @click.pass_obj
 def command(home: Home, file: Path, replace: bool) -> None:
     """Put a backup in place, and rebuild the rest from it."""

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-from harvest_assets.store.atomic import replacing
 from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.unfinished import replacing_outside
 
 MAX_BYTES = 100_000_000
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-8"}
@@ -55,7 +55,7 @@ def apply(changes: Iterable[Change], new_file_mode: int = 0o666) -> None:
         if change.after is None:
             change.path.resolve().unlink()
             continue
-        with replacing(change.path) as draft:
+        with replacing_outside(change.path) as draft:
             # The file's own mode is copied last, and settings may hold keys.
             draft.touch(new_file_mode if change.before is None else 0o600)
             draft.write_bytes(change.after)

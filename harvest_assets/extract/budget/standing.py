@@ -13,6 +13,7 @@ from harvest_assets.extract.models.choice import NO_MODEL, Choice, chosen_model
 from harvest_assets.extract.models.protocol import Wait
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, set_state
+from harvest_assets.store.misspellings import misspelt
 from harvest_assets.store.notify import notify
 
 _NOTIFIED = "model_cap_notified_on"
@@ -51,7 +52,7 @@ def service_wait(home: Home, ledger: Ledger, choice: Choice, unattended: bool) -
     chosen = chosen_model(home)  # Read before each call: a long run must stop when the user turns it off.
     if not chosen or chosen.extractor.name != choice.extractor.name:
         return NO_MODEL
-    if lacking := choice.extractor.lacks(home):
+    if lacking := misspelt(home) or choice.extractor.lacks(home):
         return Wait(lacking)
     return pause_wait(home, ledger, choice, unattended) or (quota_wait(home, choice.extractor) if unattended else None)
 

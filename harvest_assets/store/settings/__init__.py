@@ -35,7 +35,7 @@ class Section:
             raise HarvestError(f"`{cls.table}` in {home.config} must be a table: write [{cls.table}].")
         values = {}
         for key, field in cls.by_key().items():
-            variable = f"HARVEST_{key.replace('.', '_').upper()}"
+            variable = variable_of(key)
             text = os.environ.get(variable)
             try:
                 if text is not None:
@@ -45,6 +45,10 @@ class Section:
             except HarvestError as error:
                 raise HarvestError(f"{error} Correct it in {home.config if text is None else variable}.") from error
         return cls(**values)
+
+
+def variable_of(key: str) -> str:
+    return f"HARVEST_{key.replace('.', '_').upper()}"
 
 
 def config_text(home: Home) -> str:

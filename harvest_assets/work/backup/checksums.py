@@ -1,36 +1,33 @@
-"""The hashes of a backup's ledger and settings, as `sha256sum` writes them. The ledger holds those of the archive."""
+"""The hashes of a backup's files, as `sha256sum` writes them. The ledger holds those of the archive."""
 
 import hashlib
+import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from harvest_assets.store.home import Home
 
+CHECKSUMS = "SHA256SUMS"
 
-def write_checksums(backup: Home) -> Path:
-    _path(backup).write_bytes(b"".join(_lines(backup)))
-    return _path(backup)
+
+def hashed_files(home: Home) -> list[Path]:
+    drafts = sorted(path for path in home.drafts.rglob("*") if path.suffix != ".tmp")
+    return list(filter(Path.is_file, (home.ledger, home.config, *drafts)))
+
+
+def checksums_of(contents: Mapping[str, bytes]) -> bytes:
+    return b"".join(os.fsencode(f"{hashlib.sha256(data).hexdigest()}  {name}\n") for name, data in contents.items())
 
 
 def match_checksums(backup: Home) -> bool:
     """A later version may list more files."""
-    if not _path(backup).is_file():
+    if not (listing := backup.root / CHECKSUMS).is_file():
         return False
-    names = tuple(f"  {path.name}\n".encode() for path in _hashed(backup))
-    listed = _path(backup).read_bytes().splitlines(keepends=True)
-    return set(_lines(backup)) == {line for line in listed if line.endswith(names)}
-
-
-def _path(backup: Home) -> Path:
-    return backup.root / "SHA256SUMS"
-
-
-def _hashed(backup: Home) -> tuple[Path, ...]:
-    return backup.ledger, backup.config
-
-
-def _lines(backup: Home) -> list[bytes]:
-    lines = []
-    for path in filter(Path.exists, _hashed(backup)):
-        with path.open("rb") as file:
-            lines.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.name}\n".encode())
-    return lines
+    found = checksums_of({path.relative_to(backup.root).as_posix(): path.read_bytes() for path in hashed_files(backup)})
+    known = tuple(
+        f"  {path.relative_to(backup.root).as_posix()}".encode()
+        for path in (backup.ledger, backup.config, backup.drafts)
+    )
+    return set(found.splitlines()) == {
+        line for line in listing.read_bytes().splitlines() if line[64:].startswith(known)
+    }

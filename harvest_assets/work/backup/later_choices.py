@@ -1,10 +1,12 @@
 """A backup cannot undo a `forget`, consent withdrawn, money spent, or what Harvest has written outside the store."""
 
+import re
 import sqlite3
 
 from harvest_assets.store.config_file import merge_settings
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
+from harvest_assets.store.ledger_check import garbled_value
 from harvest_assets.store.ledger_damage import is_out_of_reach
 from harvest_assets.store.tracking import Tracking
 from harvest_assets.work.forget import forget, transcripts_of_project
@@ -79,7 +81,9 @@ def _carry(home: Home, staged: Home, statements: tuple[str, ...], in_use: bool) 
             with transaction(restored):
                 for statement in statements:
                     restored.execute(statement, {"in_use": in_use})
-    except sqlite3.DatabaseError as error:
+                if damage := garbled_value(restored, set(re.findall(r"main\.(\w+)", " ".join(statements)))):
+                    raise sqlite3.DatabaseError(damage)
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         if is_out_of_reach(error):
             raise
         return False

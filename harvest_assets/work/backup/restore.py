@@ -18,6 +18,7 @@ from harvest_assets.store.tracking import INTAKE_DUE
 from harvest_assets.work.archive_damage import note_damage, thought_sound
 from harvest_assets.work.backup.checksums import match_checksums
 from harvest_assets.work.backup.later_choices import keep_later_choices
+from harvest_assets.work.backup.later_transcripts import keep_later_transcripts
 from harvest_assets.work.backup.outside_files import drop_foreign_exports, spare_absent_transcripts
 from harvest_assets.work.manifest import generations_of
 
@@ -39,11 +40,14 @@ def restore(home: Home, source: Path, replace: bool) -> Restored:
     with home.run_lock(), home.scratch() as folder:
         in_use = _is_in_use(home)
         if (in_use or replaced_paths(home)) and not replace:
-            raise HarvestError(f"{home.root} is in use, and restoring would discard what it holds. {RESTORE_ADVICE}")
+            raise HarvestError(
+                f"{home.root} is in use, and restoring would discard its later decisions. {RESTORE_ADVICE}"
+            )
         _unpack(source, staged := Home(Path(folder, "backup")))
         remarks = _check_archive(home, source, staged, in_use)
         remarks += [] if in_use else drop_foreign_exports(home, staged)
         remarks += keep_later_choices(home, staged, in_use)
+        remarks += keep_later_transcripts(home, staged)  # After forgetting again, which these came later than.
         remarks += spare_absent_transcripts(staged)
         with open_ledger(staged) as ledger:
             set_state(ledger, INTAKE_DUE, "a restored store is not yet rebuilt")
@@ -56,7 +60,7 @@ def _is_in_use(home: Home) -> bool:
     try:
         with open_ledger(home) as ledger:
             return bool(ledger.execute(_HAS_BEEN_USED).fetchone()[0])
-    except (sqlite3.DatabaseError, LostLedgerError):
+    except (sqlite3.DatabaseError, LostLedgerError, UnicodeDecodeError):
         return True  # A damaged ledger is what backups are for.
 
 
@@ -65,7 +69,7 @@ def _unpack(source: Path, staged: Home) -> None:
         with tarfile.open(source) as tar:
             tar.extractall(staged.root, filter="data")
         if not (staged.ledger.is_file() and match_checksums(staged)):
-            raise tarfile.TarError("its ledger or settings are missing or damaged")
+            raise tarfile.TarError("its ledger, settings or drafts are missing or damaged")
         with open_ledger(staged) as ledger:
             held = thought_sound(ledger)
         if missing := sum(generation.is_lost(staged) for generation in held):

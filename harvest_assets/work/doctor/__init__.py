@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from harvest_assets.store.home import Home
 from harvest_assets.work.doctor.agents import AgentReport, examine_agents
 from harvest_assets.work.doctor.findings import Finding
-from harvest_assets.work.doctor.system import examine_machine, examine_store
+from harvest_assets.work.doctor.system import examine_disk, examine_machine, examine_store
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,9 @@ class Diagnosis:
 
 
 def diagnose(home: Home) -> Diagnosis:
-    findings, agents = list(examine_store(home)), list[AgentReport]()
-    store_is_usable = not any(finding.level == "problem" for finding in findings)
+    store, agents = list(examine_store(home)), list[AgentReport]()
+    store_is_usable = not any(finding.level == "problem" for finding in store)
+    findings = [*examine_disk(home), *store]  # A full disk explains what follows.
     findings += examine_machine(home, store_is_usable)
     if store_is_usable:
         agents, of_agents = examine_agents(home)

@@ -1,17 +1,22 @@
 """The store, the settings, the models, the disk and the daemon."""
 
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
 
 from harvest_assets.curate.similarity import models_present
 from harvest_assets.store import lake
+from harvest_assets.store.clock import stamp
 from harvest_assets.store.config_file import check_values, unknown_keys
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, open_ledger
-from harvest_assets.store.ledger_damage import RESTORE_ADVICE, damage_in
+from harvest_assets.store.ledger import Ledger, open_ledger, set_state, transaction
+from harvest_assets.store.ledger_check import find_damage
+from harvest_assets.store.ledger_damage import RESTORE_ADVICE, is_out_of_reach
+from harvest_assets.store.misspellings import misspelt
 from harvest_assets.store.phrases import counted
+from harvest_assets.store.unfinished import FORGETTING, RESTORING, cut_off
 from harvest_assets.store.upkeep import drop_damaged
 from harvest_assets.work.archive_damage import note_damage
 from harvest_assets.work.calendar import check_clock
@@ -22,6 +27,7 @@ from harvest_assets.work.doctor.findings import Finding
 from harvest_assets.work.manifest import generations_of
 
 _LEAST_FREE_BYTES = 500 * 10**6  # The models alone take over 300 MB.
+_OUT_OF_REACH = "That is no sign of damage. Check its disk and permissions. `harvest backup FOLDER` still works."
 _MEND = "`harvest run` makes them again from tracked files of the agents. Otherwise copy them out of a backup."
 
 
@@ -36,14 +42,22 @@ def examine_store(home: Home) -> Iterator[Finding]:
             yield _store(home, ledger)
     except HarvestError as error:
         yield Finding("problem", "store", "It cannot be opened.", str(error))
-    except sqlite3.DatabaseError as error:
-        yield Finding("problem", "store", f"{home.ledger} cannot be read ({error}).", RESTORE_ADVICE)
+    except (sqlite3.DatabaseError, OSError, UnicodeDecodeError) as error:
+        if isinstance(error, OSError) or is_out_of_reach(error):
+            yield Finding("problem", "store", f"It cannot be used just now ({error}).", _OUT_OF_REACH)
+        else:
+            yield Finding("problem", "store", f"{home.ledger} cannot be read ({error}).", RESTORE_ADVICE)
+
+
+def examine_disk(home: Home) -> Iterator[Finding]:
+    if home.root.is_dir():
+        yield _disk(home)
 
 
 def examine_machine(home: Home, store_is_usable: bool) -> Iterator[Finding]:
     yield _models()
-    if home.root.is_dir():
-        yield _disk(home)
+    if store_is_usable and (mistakes := misspelt(home)):
+        yield Finding("problem", "settings", mistakes, "See: harvest config list")
     if store_is_usable:
         yield _daemon(home)
 
@@ -54,14 +68,18 @@ def _settings(home: Home) -> Finding:
         unknown = unknown_keys(home)
     except HarvestError as error:
         return Finding("problem", "settings", "They cannot be read.", str(error))
-    if unknown:
+    if unknown and not misspelt(home):
         return Finding("advice", "settings", f"Nothing reads {', '.join(unknown)}.", "See: harvest config list")
     return Finding("ok", "settings", "Valid.")
 
 
 def _store(home: Home, ledger: Ledger) -> Finding:
-    if verdict := damage_in(ledger):
+    if verdict := find_damage(ledger):
         return Finding("problem", "store", f"{home.ledger} is damaged ({verdict}).", RESTORE_ADVICE)
+    if reason := cut_off(home, FORGETTING) or cut_off(home, RESTORING):
+        return Finding("problem", "store", reason)
+    with transaction(ledger):  # Fails where the ledger can only be read.
+        set_state(ledger, "examined_at", stamp())
     if damaged := note_damage(home, ledger, read_all=True):
         text = f"The archive has {counted(len(damaged), 'file')} damaged or missing, such as {damaged[0].path(home)}."
         return Finding("problem", "store", text, _MEND)
@@ -79,6 +97,10 @@ def _models() -> Finding:
 
 
 def _disk(home: Home) -> Finding:
+    if not os.access(home.root, os.W_OK):
+        return Finding(
+            "problem", "disk", f"{home.root} is read-only.", "Mend that, or back it up and restore it elsewhere."
+        )
     free = shutil.disk_usage(home.root).free
     if free < _LEAST_FREE_BYTES:
         return Finding(

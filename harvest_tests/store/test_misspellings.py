@@ -1,0 +1,52 @@
+"""A setting that is misspelt may be a protection, so it is named and nothing is sent."""
+
+from importlib.metadata import EntryPoint
+
+import pytest
+
+from harvest_assets.store import misspellings
+from harvest_assets.store.misspellings import misspelt
+
+
+def verdict(box, text):
+    box.home.create()
+    box.home.config.write_text(text)
+    return misspelt(box.home)
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("[redaction]\npattern = ['a']", "did you mean redaction.patterns?"),
+        ("[models]\nexclude = ['a']", "models.exclude"),
+        ("[model]\nname = 'a'", "did you mean models.name?"),
+        ("[Redaction]\npatterns = ['a']", "Redaction.patterns"),
+        ("[redact]\nregexes = ['a']", "redact.regexes"),
+        ("[privacy]\nskip-projects = ['a']", "privacy.skip-projects"),
+        ("[harvest.redaction]\npatterns = ['a']", "harvest.redaction"),
+        ("skip_projects = ['a']", "did you mean models.skip_projects?"),
+        ("'redaction.patterns' = ['a']", "without the quotes"),
+    ],
+)
+def test_it_is_named(box, text, named):
+    assert named in verdict(box, text)
+
+
+def test_so_is_a_variable(box, monkeypatch):
+    monkeypatch.setenv("HARVEST_DEBUG", "1")
+    assert verdict(box, "") is None
+    monkeypatch.setenv("HARVEST_MODELS_SKIP_PROJECT", "['a']")
+    assert "did you mean HARVEST_MODELS_SKIP_PROJECTS?" in verdict(box, "")
+
+
+def test_the_settings_of_plug_ins_are_no_mistakes(box, monkeypatch):
+    (box.root / "scribe_source.py").write_text(
+        "from harvest_assets.store.settings import Section\n"
+        "from harvest_assets.store.settings.values import setting\n"
+        "class Settings(Section):\n"
+        "    table = 'models'\n"
+        "    scribe_url: str = setting('', 'Where it is.')\n"
+    )
+    monkeypatch.syspath_prepend(box.root)
+    monkeypatch.setattr(misspellings, "_plug_ins", lambda: [EntryPoint("scribe", "scribe_source", "harvest.sources")])
+    assert verdict(box, "[models]\nscribe_url = 'a'\n[scribe]\npatterns = ['*.log']\n[ollama]\nname = 'b'") is None
