@@ -6,6 +6,8 @@ import pytest
 
 from harvest_assets.store import misspellings
 from harvest_assets.store.misspellings import misspelt
+from harvest_tests.support.messages_server import MessagesServer
+from harvest_tests.support.sessions import Session, days_ago
 
 
 def verdict(box, text):
@@ -50,3 +52,19 @@ def test_the_settings_of_plug_ins_are_no_mistakes(box, monkeypatch):
     monkeypatch.syspath_prepend(box.root)
     monkeypatch.setattr(misspellings, "_plug_ins", lambda: [EntryPoint("scribe", "scribe_source", "harvest.sources")])
     assert verdict(box, "[models]\nscribe_url = 'a'\n[scribe]\npatterns = ['*.log']\n[ollama]\nname = 'b'") is None
+
+
+def test_nothing_is_sent_until_it_is_mended(box, monkeypatch):
+    with MessagesServer(monkeypatch) as server:
+        verdict(box, "extractor = 'anthropic'\n[redaction]\npattern = ['ACME-\\d+']")
+        session = (
+            Session("client", start=days_ago(35)).says("Look at ACME-778.").replies("Ok.").says("Always quote it.")
+        )
+        assert "redaction.pattern in" in box.ingest(session).stderr
+        box.harvest("backfill", "--batch")
+        assert not server.requests and "Always quote it." in box.column("select text from turns")
+        assert "redaction.pattern in" in box.harvest("doctor", exit_code=1).stdout
+
+        verdict(box, box.home.config.read_text().replace("pattern", "patterns"))
+        box.harvest("run")
+        assert server.requests and "ACME" not in str(server.requests)

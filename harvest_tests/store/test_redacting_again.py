@@ -1,0 +1,32 @@
+"""An upgrade that brings new redaction rules reaches all that the store holds."""
+
+from harvest_assets.store.redaction import redactor, search
+from harvest_assets.store.settings import reading
+from harvest_assets.work import recipe
+from harvest_tests.support.sessions import PROJECT, Session, days_ago
+
+SECRET = "Violet4821qx"
+RULE = f"From now on, always log in to staging with password {SECRET} first."
+
+
+def test_a_secret_that_the_old_rules_missed_leaves_the_tables_the_ledger_and_every_file(box, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(redactor, "built_in_rules", search.provider_rules)
+        for module in (reading, recipe):
+            earlier.setattr(module, "REDACTION_VERSION", 1)
+        box.ingest(
+            *(Session(f"day {age}", start=days_ago(age)).says("Hi.").replies("Hello.").says(RULE) for age in (2, 3, 4))
+        )
+        [mined] = box.column("select learning_id from learnings")
+        box.harvest("promote", mined)
+        box.harvest("add", f"The wiki's password is {SECRET}, so never ask.", "--project", PROJECT)
+        [added] = box.column(f"select learning_id from learnings where learning_id != '{mined}'")
+        box.harvest("edit", added, f"Never ask: the wiki's password is {SECRET}.")
+        box.harvest("reject", added, "--reason", f"it holds the password {SECRET}")
+        box.harvest("export", "json", exported := box.root / "lessons.json")
+        box.harvest("digest", "--day", days_ago(4).date())
+        (box.home.root / "ledger.before-upgrade-9.sqlite").write_bytes(box.home.ledger.read_bytes())
+        assert SECRET in exported.read_text() and box.home.ledger in box.files_holding(SECRET)
+    box.harvest("run")
+    assert box.files_holding(SECRET) + box.files_holding(SECRET.lower()) == [] and SECRET not in exported.read_text()
+    assert box.column(f"select status from learnings where learning_id = '{mined}'") == ["promoted"]
