@@ -33,17 +33,10 @@ def record(
         return
     place = {"project": project, "channel": channel, "session_id": session_id, "delivered_at": stamp()}
     content = json.dumps(place | {"learning_ids": json.dumps(learning_ids)})
-    write_if_changed(_inbox(home) / f"{os.urandom(8).hex()}.json", content.encode())
     ledger.execute("PRAGMA busy_timeout = 0")
-    with suppress(sqlite3.OperationalError):
+    with suppress(OSError, sqlite3.OperationalError):  # A full or read-only store must not cost the agent its lessons.
+        write_if_changed(_inbox(home) / f"{os.urandom(8).hex()}.json", content.encode())
         collect(home, ledger)
-
-
-def given_in_session(home: Home, ledger: Ledger, session_id: str) -> set[str]:
-    # The inbox first: a delivery leaves it only once it is in the ledger.
-    waiting = [delivery for delivery in _waiting(home).values() if delivery.get("session_id") == session_id]
-    recorded = ledger.execute("SELECT learning_id FROM deliveries WHERE session_id = ?", (session_id,))
-    return {key for (key,) in recorded} | {key for found in waiting for key in json.loads(found["learning_ids"])}
 
 
 def record_export(ledger: Ledger, learning_ids: Iterable[str], channel: str, project: str | None, target: str) -> None:

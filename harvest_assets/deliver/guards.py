@@ -6,7 +6,7 @@ from harvest_assets.curate.impact.commands import runs_wrong
 from harvest_assets.deliver.recall.lessons import IN_SCOPE
 from harvest_assets.extract.fixes import Commands
 from harvest_assets.store.ledger import Ledger
-from harvest_assets.store.own_output import marked
+from harvest_assets.store.own_output import guard_reason
 
 # A guard holds while its lesson is promoted.
 _GUARDS = """
@@ -52,5 +52,5 @@ def objection(ledger: Ledger, project: str | None, command_line: str) -> str | N
     """What the agent is told in place of running this line."""
     for *_, wrong, right in ledger.execute(f"{_GUARDS} AND {IN_SCOPE} ORDER BY l.learning_id", {"project": project}):
         if runs_wrong(command_line, Commands(wrong, right)):
-            return marked(f"Run `{right}` here, not `{wrong}`. The user set this rule.")
+            return guard_reason(right, wrong)
     return None

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harvest_assets.curate.similarity.wording import Wording, read_wording
-from harvest_assets.deliver.agents import claude_folder
+from harvest_assets.deliver.agents import agent_folder, claude_folder
 from harvest_assets.deliver.editing.change import EditError, decode
 
 MAX_BYTES = 200_000  # Of each file. Agents stop reading, or warn, long before that.
@@ -38,6 +38,23 @@ class Instructions:
         starts = {start for term in wanted.terms if not term.isdigit() for start in _starts(term)}
         near = set.intersection(*(self._by_start[start] for start in starts)) if starts else set()
         return any(_covers(read_wording(self._statements[number]), wanted) for number in near)
+
+
+def files_of(agent: str, cwd: Path) -> list[Path]:
+    """What the agent loads for a session in this folder."""
+    if agent == "claude":
+        return claude_files(cwd)
+    above = [cwd, *cwd.parents]
+    # The others look no higher than the repository.
+    folders = above[: next((depth for depth, folder in enumerate(above) if (folder / ".git").exists()), 0) + 1]
+    own = agent_folder(agent)
+    if agent == "gemini":
+        return [folder / "GEMINI.md" for folder in (own, *folders)]
+    if agent == "copilot":
+        names = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
+        return [own / "copilot-instructions.md", *(folder / name for folder in folders for name in names)]
+    first, second = ("AGENTS.override.md", "AGENTS.md") if agent == "codex" else ("AGENTS.md", "CLAUDE.md")
+    return [folder / (first if (folder / first).is_file() else second) for folder in (own, *folders)]
 
 
 def claude_files(cwd: Path) -> list[Path]:

@@ -4,9 +4,13 @@ import json
 import shutil
 import subprocess
 import tomllib
+from pathlib import Path
 
 import pytest
 
+from harvest_assets.deliver import connect
+from harvest_assets.deliver.agents import AGENT_NAMES
+from harvest_assets.deliver.connect.wiring import CLAUDE_FORMAT
 from harvest_assets.deliver.editing.json_text import parse
 from harvest_tests.support.promoted import files_under, repository, seed
 
@@ -29,6 +33,11 @@ HOMES = {
         ".claude/settings.json": SETTINGS,
         ".codex/config.toml": '# Mine\r\nmodel   = "o"\r\n\r\n[mcp_servers.db]\r\ncommand = "db" # last',
         ".cursor/mcp.json": '{\n    "mcpServers": {},\n}\n',
+        ".codex/hooks.json": SETTINGS,
+        ".gemini/settings.json": SETTINGS,
+        ".copilot/mcp-config.json": '{"mcpServers":{}}',
+        ".config/opencode/opencode.jsonc": '{\n  // Mine\n  "mcp": {"db": {"command": ["db"]}},\n}',
+        ".config/opencode/node_modules/@opencode-ai/plugin/package.json": "{}",
     },
 }
 
@@ -42,7 +51,7 @@ def test_connecting_twice_adds_one_entry_and_disconnecting_restores_every_byte(b
     for name, content in files.items():
         box.put(name, content)
     before = files_under(box.user_home)
-    for agent in ("claude", "codex", "cursor"):
+    for agent in AGENT_NAMES:
         assert "harvest_assets" in box.harvest("connect", agent, "--yes").stdout
         connected = files_under(box.user_home)
         box.harvest("connect", agent)
@@ -51,7 +60,7 @@ def test_connecting_twice_adds_one_entry_and_disconnecting_restores_every_byte(b
     for servers in (codex, read(box, ".claude.json")["mcpServers"], read(box, ".cursor/mcp.json")["mcpServers"]):
         assert servers["harvest"]["env"] == {"HARVEST_HOME": str(box.home.root)}
     assert "hook prompt" in read(box, ".claude/settings.json")["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
-    for agent in ("claude", "codex", "cursor"):
+    for agent in AGENT_NAMES:
         box.harvest("disconnect", agent)
     assert files_under(box.user_home) == before
 
@@ -85,6 +94,8 @@ def test_links_and_modes_stay(box):
         ("claude", ".claude.json", "[]", "does not hold a JSON object"),
         ("cursor", ".cursor/mcp.json", '{"mcpServers": {"harvest": {"url": "x"}}}', "which Harvest did not add"),
         ("codex", ".codex/config.toml", "model = ", "is not valid TOML"),
+        ("gemini", ".gemini/policies/harvest.toml", "# Mine", "was not written by Harvest"),
+        ("claude", ".claude/settings.json", '{"permissions": {"allow": "*"}}', "in `permissions.allow`"),
         ("codex", ".codex/config.toml", "mcp_servers = {}", "sets `mcp_servers` inline"),
     ],
 )
@@ -116,7 +127,8 @@ def test_moved_settings_folders_are_used_and_found_again(box, monkeypatch):
         patch.setenv("CODEX_HOME", str(box.user_home / "b"))
         box.harvest("connect", "claude", "--yes")
         box.harvest("connect", "codex", "--yes")
-    assert set(files_under(box.user_home)) == {"a", "a/.claude.json", "a/settings.json", "b", "b/config.toml"}
+    written = {name for name in files_under(box.user_home) if "skills" not in name} - {".agents"}
+    assert written == {"a", "a/.claude.json", "a/settings.json", "b", "b/config.toml", "b/hooks.json"}
     box.harvest("uninstall", "--yes")
     assert files_under(box.user_home) == {}
 
@@ -143,11 +155,11 @@ def test_reconnecting_after_a_move_renews_the_guards_hook_too_and_disconnecting_
     box.put(".claude/settings.json", SETTINGS)
     before = files_under(box.user_home)
     box.harvest("connect", "claude", "--yes")
-    assert "PreToolUse" not in read(box, ".claude/settings.json")["hooks"]
+    assert "hook guard" not in str(read(box, ".claude/settings.json"))
     box.harvest("guard", *seed(box.home, None, "Use pnpm, never npm."), "--yes")
     monkeypatch.setattr("sys.executable", "/moved/bin/python")
     box.harvest("connect", "claude", "--yes")
-    [guard] = read(box, ".claude/settings.json")["hooks"]["PreToolUse"]
+    guard, _ = read(box, ".claude/settings.json")["hooks"]["PreToolUse"]
     assert guard["matcher"] == "Bash" and "/moved/bin/python" in guard["hooks"][0]["command"]
     box.harvest("disconnect", "claude")
     assert files_under(box.user_home) == before
@@ -180,7 +192,7 @@ def test_uninstall_goes_on_past_a_broken_file_and_says_so(box):
     box.harvest("connect", "cursor", "--yes")
     box.put(".codex/config.toml", "[broken")
     assert "is not valid TOML" in box.harvest("uninstall", "--yes", exit_code=1).stderr
-    assert files_under(box.user_home) == {".codex": False, ".codex/config.toml": b"[broken"}
+    assert files_under(box.user_home)[".codex/config.toml"] == b"[broken" and not (box.user_home / ".cursor").exists()
 
 
 def test_rule_files_come_and_go_with_their_agent_and_uninstall_takes_the_rest(box):
@@ -188,7 +200,7 @@ def test_rule_files_come_and_go_with_their_agent_and_uninstall_takes_the_rest(bo
     (project / "AGENTS.md").write_text("# Orchard\n")
     seed(box.home, project, PNPM)
     before = files_under(project)
-    assert "export rules --to AGENTS.md" in box.harvest("connect", "codex", "--project", project, "--yes").stderr
+    assert "connect cursor --rules" in box.harvest("connect", "cursor", "--project", project, "--yes").stderr
     for agent in ("codex", "cursor"):
         box.harvest("connect", agent, "--project", project, "--rules", "--yes")
     box.harvest("export", "skill", "--project", project)
@@ -198,3 +210,65 @@ def test_rule_files_come_and_go_with_their_agent_and_uninstall_takes_the_rest(bo
     box.harvest("uninstall", "--yes")
     assert (files_under(project), files_under(box.user_home)) == (before, {})
     assert "nothing" in box.harvest("uninstall").stdout
+
+
+def test_without_a_name_it_connects_those_that_are_installed(box, monkeypatch):
+    monkeypatch.setenv("PATH", str(box.user_home / "bin"))
+    assert "No agent was found" in box.harvest("connect", "--yes", exit_code=1).stderr
+    box.put(".codex/config.toml", "")
+    box.put("bin/opencode", "").chmod(0o755)
+    shown = box.harvest("connect", "--yes").stdout
+    assert [name for name in AGENT_NAMES.values() if f"{name} is connected" in shown] == ["Codex", "OpenCode"]
+    assert "until you trust them" in shown and "got no hooks" in shown
+    assert not (box.user_home / ".config/opencode/plugins").exists()
+
+
+def test_only_the_reading_tools_are_allowed_and_the_users_own_rule_stays(box):
+    own = {"permissions": {"allow": ["mcp__harvest__why"]}}
+    box.put(".claude/settings.json", json.dumps(own))
+    box.harvest("connect", "claude", "--yes")
+    allowed = read(box, ".claude/settings.json")["permissions"]["allow"]
+    assert "mcp__harvest__recall" in allowed and "mcp__harvest__propose_lesson" not in allowed
+    box.harvest("disconnect", "claude")
+    assert read(box, ".claude/settings.json") == own
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_what_agents_share_goes_with_the_last_of_them(box, order):
+    project = repository(box)
+    seed(box.home, project, PNPM)
+    before, agents = files_under(project), ["codex", "copilot"]
+    for agent in agents:
+        box.harvest("connect", agent, "--project", project, "--rules", "--yes")
+    box.harvest("guard", *seed(box.home, None, "Use pnpm, never npm."), "--yes")
+    assert "hook guard copilot" in (box.user_home / ".copilot/hooks/harvest.json").read_text()
+    first, last = agents[::order]
+    skills = files_under(box.user_home / ".agents")
+    box.harvest("disconnect", first)
+    assert PNPM in (project / "AGENTS.md").read_text() and box.json("guard")
+    assert files_under(box.user_home / ".agents") == skills
+    box.harvest("disconnect", last)
+    assert (files_under(project), files_under(box.user_home), box.json("guard")) == (before, {}, [])
+
+
+def test_a_folder_goes_with_its_last_file_whichever_file_it_was_made_for(box):
+    project = repository(box)
+    seed(box.home, project, PNPM)
+    seed(box.home, None, "Answer me in Dutch.")
+    before = files_under(project)
+    box.harvest("connect", "claude", "--project", project, "--rules", "--yes")
+    box.harvest("export", "skill", "--project", project)
+    box.harvest("export", "rules", "--user")
+    assert PNPM in (project / ".agents/skills/project-lessons/SKILL.md").read_text()
+    box.harvest("uninstall", "--yes")
+    assert (files_under(project), files_under(box.user_home)) == (before, {})
+
+
+def test_the_marketplace_holds_a_plug_in_with_the_hooks_of_connect():
+    root = Path(connect.__file__).parents[3]
+    [listed] = json.loads((root / ".claude-plugin/marketplace.json").read_text())["plugins"]
+    events = json.loads((root / listed["source"] / "hooks/hooks.json").read_text())["hooks"]
+    assert [(event, group) for event, groups in events.items() for group in groups] == [
+        (wire.event, wire.group(f"harvest hook {wire.hook} plugin 2>/dev/null || true", "plugin"))
+        for wire in CLAUDE_FORMAT
+    ]

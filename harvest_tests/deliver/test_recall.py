@@ -1,4 +1,4 @@
-"""`recall`, and the hooks that run it for Claude Code."""
+"""`recall`, and the hooks that run it."""
 
 import json
 import sqlite3
@@ -88,10 +88,32 @@ def test_a_projects_exception_hides_the_users_rule_only_there(box, project):
     assert recall(box, "/srv/other", "indent") == ["Indent with spaces."]
 
 
+SPACELESS = {
+    "数据库迁移必须可以回滚。": ["给订单表写一个迁移", "回滚"],
+    "安装依赖时请使用pnpm，不要用npm。": ["用pnpm装一下", "pnpm", "帮我安装依赖"],
+    "コミットメッセージは日本語で書くこと。": ["この変更をコミットして"],
+    "배포는 금요일에 하지 마세요.": ["오늘 배포해줘"],
+    "ห้ามแก้ไขฐานข้อมูลโดยตรง": ["ช่วยย้ายฐานข้อมูลหน่อย"],
+    "Run eslint before pushing.": ["请运行eslint检查"],
+    "不要手动修改schema.prisma文件。": ["rename the field and its getter in schema.prisma"],
+}
+
+
+def test_scripts_without_spaces_match_by_parts_and_so_do_latin_words_that_touch_them(box):
+    project = repository(box)
+    seed(box.home, project, *SPACELESS)
+    for lesson, queries in SPACELESS.items():
+        assert [recall(box, project, query) for query in queries] == [[lesson]] * len(queries)
+    for query in ("请不要使用这个", "今天天气怎么样", "これをしてください", "สวัสดีครับ"):
+        assert recall(box, project, query) == []
+    assert hook(box, "prompt", project, prompt="给订单表写一个数据库迁移") == {"数据库迁移必须可以回滚。"}
+
+
 def test_no_query_is_a_syntax_error(box, project):
     @settings(max_examples=60)
     @given(
-        st.text() | st.lists(st.sampled_from(['"', "NEAR(", "*", "text:", " OR ", "\0", "\ud83d", "a/"])).map("".join)
+        st.text()
+        | st.lists(st.sampled_from(['"', "NEAR(", "*", "text:", " OR ", "\0", "\ud83d", "a/", "库", "้"])).map("".join)
     )
     def check(noise):
         assert PNPM in [

@@ -51,6 +51,34 @@ def test_a_lesson_about_a_file_is_scoped_to_it_and_the_users_own_stay_out_of_the
     assert re.findall("^- (.*)", (box.user_home / ".claude/rules/harvest.md").read_text(), re.M) == [PERSONAL]
 
 
+@pytest.mark.parametrize(
+    ("lesson", "paths"),
+    [
+        ("Follow every step of docs/DB.md whenever you change a table.", None),
+        ("Read docs/DB.md first.", None),
+        ("Add a line to docs/DB.md with each migration.", None),
+        ("Never change a table without reading docs/DB.md.", None),
+        ("Never edit docs/DB.md. Deploy on Mondays.", None),
+        ("Never touch docs/DB.md or docs/NEW.md.", None),
+        ("When editing Next.js pages, keep them static.", None),
+        ("Keep queries short.", None),
+        ("Before you edit `src/schema.ts`, read docs/DB.md.", ["src/schema.ts"]),
+        ("Don't modify anything under docs/ or src/schema.ts.", ["docs/**", "src/schema.ts"]),
+        ("In *.sql, keywords are upper case.", ["**/*.sql"]),
+        ("docs/DB.md is generated. Run `make docs`.", ["docs/DB.md"]),
+    ],
+)
+def test_a_rule_is_scoped_by_the_files_that_it_governs_or_not_at_all(box, lesson, paths):
+    project = repository(box)
+    for name in ("docs/DB.md", "src/schema.ts"):
+        (project / name).parent.mkdir()
+        (project / name).touch()
+    seed(box.home, project, lesson, files=[f"{project}/src/schema.ts"])
+    export(box, project, "rules")
+    [file] = project.glob(".claude/rules/*")
+    assert (frontmatter(file)["paths"] if file.name != "harvest.md" else None) == paths
+
+
 def test_a_block_touches_no_byte_outside_it_and_omits_what_the_file_says(box, project):
     original = b"\xef\xbb\xbf# Orchard  \r\n\r\n- Install packages with pnpm, not npm\r\n"
     (agents := project / "AGENTS.md").write_bytes(original)

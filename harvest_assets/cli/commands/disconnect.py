@@ -21,13 +21,15 @@ def command(home: Home, agent: str, dry_run: bool) -> None:
     from harvest_assets.deliver.exports import upkeep
 
     with open_ledger(home) as ledger:
-        steps, exports = plan_disconnect(home, ledger, agent), upkeep.exports_in(ledger, set_up_for=agent)
+        steps = plan_disconnect(home, ledger, agent)
+        exports = [export for export in upkeep.exports_in(ledger) if export.set_up_for == agent]
         changes = [step.change for step in steps if step.change]
         changes += [change for export in exports for change in upkeep.plan_removal(ledger, export).changes]
         if dry_run:
             show_changes(changes, context=1)
             return
         disconnect(ledger, steps)
+        upkeep.unshare(ledger, agent)
         for export in exports:
             upkeep.remove(home, ledger, export)
     for change in changes:

@@ -15,7 +15,7 @@ from harvest_assets.store.phrases import counted
 if TYPE_CHECKING:
     from harvest_assets.deliver.exports.model import Export
 
-_TARGETS = click.Choice(["claude", "cursor", "AGENTS.md", "CLAUDE.md"])
+_TARGETS = click.Choice(["claude", "cursor", "AGENTS.md", "CLAUDE.md", "GEMINI.md"])
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -36,7 +36,7 @@ def command() -> None:
 @dry_run_option
 @click.pass_obj
 def export_rules(home: Home, target: str, project: str | None, user: bool, max_tokens: int, dry_run: bool) -> None:
-    """Promoted lessons as .claude/rules, .cursor/rules, or a block in an existing AGENTS.md or CLAUDE.md."""
+    """Promoted lessons as .claude/rules, .cursor/rules, or a block in an existing instruction file."""
     from harvest_assets.deliver.exports.places import rules_export
 
     _export(home, rules_export(target, _scope(home, project, user), max_tokens), dry_run)
@@ -48,10 +48,11 @@ def export_rules(home: Home, target: str, project: str | None, user: bool, max_t
 @dry_run_option
 @click.pass_obj
 def export_skill(home: Home, project: str | None, user: bool, max_tokens: int, dry_run: bool) -> None:
-    """Promoted lessons as a Claude Code skill, which is loaded only when it is wanted."""
-    from harvest_assets.deliver.exports.places import skill_export
+    """Promoted lessons as a skill in .claude/skills and .agents/skills, which is loaded only when it is wanted."""
+    from harvest_assets.deliver.exports.places import skill_exports
 
-    _export(home, skill_export(_scope(home, project, user), max_tokens), dry_run)
+    for export in skill_exports(_scope(home, project, user), max_tokens):
+        _export(home, export, dry_run)
 
 
 @command.command("json")

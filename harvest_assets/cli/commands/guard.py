@@ -1,7 +1,7 @@
 import click
 
 from harvest_assets.cli.changes import confirm, show_changes, yes_option
-from harvest_assets.cli.output import json_option, show, show_json, show_table
+from harvest_assets.cli.output import json_option, note, show, show_json, show_table
 from harvest_assets.curate.scope import scope_name
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
@@ -20,7 +20,7 @@ from harvest_assets.store.phrases import plain
 def command(
     home: Home, lesson: str | None, wrong: str | None, right: str | None, off: bool, yes: bool, as_json: bool
 ) -> None:
-    """Have Claude Code stop a lesson's wrong command and name the right one. Without ID, list the guards."""
+    """Have your agents stop a lesson's wrong command and name the right one. Without ID, list the guards."""
     from harvest_assets.curate.ids import find_learning
     from harvest_assets.deliver.guards import active_guards, remove_guard
 
@@ -44,7 +44,9 @@ def command(
 
 def _add(home: Home, ledger: Ledger, learning_id: str, wrong: str | None, right: str | None, yes: bool) -> None:
     from harvest_assets.curate.impact.commands import commands_in, runs_wrong
-    from harvest_assets.deliver.connect import connect, plan_connect
+    from harvest_assets.deliver.agents import AGENT_NAMES, TO_TRUST, claude_folder
+    from harvest_assets.deliver.connect import Step, connect, connected_agents, plan_connect
+    from harvest_assets.deliver.connect.settings import takes_hooks
     from harvest_assets.deliver.guards import set_guard
     from harvest_assets.extract.fixes import Commands
 
@@ -57,8 +59,20 @@ def _add(home: Home, ledger: Ledger, learning_id: str, wrong: str | None, right:
         raise HarvestError(f"{learning_id} does not name two commands plainly. Give --wrong and --right.")
     if not runs_wrong(commands.wrong, commands):
         raise HarvestError(f"`{commands.wrong}` cannot be told from `{commands.right}`. Give --wrong and --right.")
+    agents = list(filter(takes_hooks, connected_agents(home, ledger)))
+    if "claude" not in agents and (not agents or claude_folder().is_dir()):
+        agents.append("claude")
+
+    def steps() -> list[Step]:
+        # Agents may share a file.
+        planned = (step for agent in agents for step in plan_connect(home, ledger, agent, with_guard=True))
+        return list({step.change.path: step for step in planned}.values())
+
     if not yes:
-        show_changes((step.change for step in plan_connect(home, ledger, "claude", with_guard=True)), context=1)
-        confirm(plain(f"Stop `{commands.wrong}` in Claude Code, and name `{commands.right}`?"))
-    connect(ledger, plan_connect(home, ledger, "claude", with_guard=True))
+        show_changes((step.change for step in steps()), context=1)
+        names = ", ".join(AGENT_NAMES[agent] for agent in agents)
+        confirm(plain(f"Stop `{commands.wrong}` in {names}, and name `{commands.right}`?"))
+    connect(ledger, planned := steps())
     set_guard(ledger, learning_id, commands)
+    if any(step.agent == "codex" and step.change for step in planned):
+        note(TO_TRUST["codex"])

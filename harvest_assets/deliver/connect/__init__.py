@@ -8,15 +8,19 @@ from functools import partial
 from pathlib import Path
 
 from harvest_assets.deliver.agents import AGENT_NAMES
-from harvest_assets.deliver.connect.entries import Entry
-from harvest_assets.deliver.connect.settings import settings_of
+from harvest_assets.deliver.connect.entries import Entry, OwnFile
+from harvest_assets.deliver.connect.settings import settings_of, takes_hooks
+from harvest_assets.deliver.connect.wiring import GUARD, SESSION_END
 from harvest_assets.deliver.editing import change
 from harvest_assets.deliver.editing.change import Change
+from harvest_assets.deliver.made_folders import made_folders
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.settings.delivery import DeliverySettings
 
 _FILE = "file"
+_SKILL = "skill"  # How the role of a file starts that several agents may share.
 
 
 @dataclass(frozen=True)
@@ -25,25 +29,33 @@ class Step:
     role: str
     change: Change
     created: set[str]  # What Harvest made to hold its entry: the file, and containers in it.
-    folders: list[str]  # And the folders that it made for the file.
+    folders: list[str]  # And the folders that it made above the file.
 
 
 def connected_agents(home: Home, ledger: Ledger) -> list[str]:
     """By the ledger, or by their settings when the store is a new one."""
-    agents = {agent for (agent,) in ledger.execute("SELECT agent FROM connected_files")}
+    agents = _recorded_agents(ledger)
     for agent in AGENT_NAMES.keys() - agents:
         with suppress(HarvestError):  # Settings that Harvest never edited, and cannot read.
-            agents |= {step.agent for step in plan_disconnect(home, ledger, agent) if step.change}
+            steps = plan_disconnect(home, ledger, agent)
+            agents |= {agent for step in steps if step.change and not step.role.startswith(_SKILL)}
     return sorted(agents)
 
 
-def plan_connect(home: Home, ledger: Ledger, agent: str, with_guard: bool = False) -> list[Step]:
-    """The guard's hook, once added, stays until `disconnect`."""
+def plan_connect(
+    home: Home, ledger: Ledger, agent: str, with_guard: bool = False, mine: bool | None = None
+) -> list[Step]:
+    """The guard's hook is there while any command is guarded. `mine` is by default as the settings have it."""
+    extras = {
+        GUARD: with_guard or ledger.execute("SELECT 1 FROM guards").fetchall(),
+        SESSION_END: DeliverySettings.load(home).mine_at_session_end if mine is None else mine,
+    }
     steps = []
-    for role, (path, entry) in settings_of(home, agent, with_guard).items():
-        created, folders = _made_for(ledger, path)
-        edit = change.plan(path, partial(_added, entry, created))
-        steps.append(Step(agent, role, edit, created, sorted({*folders, *change.missing_folders(path)})))
+    for role, (path, entry) in settings_of(home, agent, [hook for hook in extras if extras[hook]]).items():
+        if role != "hooks" or takes_hooks(agent):
+            created = _created(ledger, path)
+            edit = change.plan(path, partial(_added, entry, created))
+            steps.append(Step(agent, role, edit, created, made_folders(ledger, path)))
     return steps
 
 
@@ -60,25 +72,34 @@ def plan_disconnect(home: Home, ledger: Ledger, agent: str) -> list[Step]:
     settings = settings_of(home, agent)
     recorded = ledger.execute("SELECT path, role FROM connected_files WHERE agent = ?", (agent,))
     places = {path: role for role, (path, _) in settings.items()} | {Path(path): role for path, role in recorded}
+    others = [settings_of(home, other) for other in _recorded_agents(ledger) - {agent}]
+    still_read = {path for other in others for path, _ in other.values()}
     steps = []
     for path, role in places.items():
-        created, folders = _made_for(ledger, path)
-        edit = change.plan(path, partial(_removed, settings[role][1], created))
-        steps.append(Step(agent, role, edit, created, folders))
+        if path not in still_read:
+            created, entry = _created(ledger, path), settings[role][1] if role in settings else OwnFile("")
+            edit = change.plan(path, partial(_removed, entry, created))
+            steps.append(Step(agent, role, edit, created, made_folders(ledger, path)))
     return steps
 
 
 def disconnect(ledger: Ledger, steps: Sequence[Step]) -> None:
     change.apply(step.change for step in steps)
     change.remove_empty_folders(folder for step in steps for folder in step.folders)
-    if any(step.role == "hooks" for step in steps):
-        ledger.execute("DELETE FROM guards")  # Their hook is gone.
     ledger.executemany("DELETE FROM connected_files WHERE path = ?", [(str(step.change.path),) for step in steps])
+    if any(step.role == "hooks" and step.change for step in steps):
+        # Guards go with the last hook that could enforce them.
+        ledger.execute("DELETE FROM guards WHERE NOT EXISTS (SELECT 1 FROM connected_files WHERE role = 'hooks')")
 
 
-def _made_for(ledger: Ledger, path: Path) -> tuple[set[str], list[str]]:
-    row = ledger.execute("SELECT created, folders FROM connected_files WHERE path = ?", (str(path),)).fetchone()
-    return (set(json.loads(row["created"])), json.loads(row["folders"])) if row else (set(), [])
+def _recorded_agents(ledger: Ledger) -> set[str]:
+    rows = ledger.execute("SELECT agent, role FROM connected_files")
+    return {agent for agent, role in rows if not role.startswith(_SKILL)}
+
+
+def _created(ledger: Ledger, path: Path) -> set[str]:
+    row = ledger.execute("SELECT created FROM connected_files WHERE path = ?", (str(path),)).fetchone()
+    return set(json.loads(row["created"])) if row else set()
 
 
 def _added(entry: Entry, created: set[str], text: str | None) -> str:
@@ -91,4 +112,5 @@ def _removed(entry: Entry, created: set[str], text: str | None) -> str | None:
     if text is None:
         return None
     rest = entry.remove(text, created)
-    return None if _FILE in created and not rest.strip() else rest
+    is_ours = _FILE in created or (isinstance(entry, OwnFile) and rest != text)
+    return None if is_ours and not rest.strip() else rest

@@ -1,17 +1,20 @@
 """Harvest's entries in a settings text. `created` notes the containers made for them, which go when they do."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from functools import reduce
+from typing import Any, ClassVar, Protocol
 
 from harvest_assets.deliver.connect import launcher
+from harvest_assets.deliver.connect.wiring import Wire
 from harvest_assets.deliver.editing import json_text, toml_text
 from harvest_assets.deliver.editing.change import EditError
-from harvest_assets.deliver.hooks import GUARD, HOOKS
 from harvest_assets.store.home import Home
 
+Handler = tuple[str, str]  # An event, and the command that it runs.
+
 SERVER_NAME = "harvest"
-_HOOK_SECONDS = 5
+_ALLOW = ["permissions", "allow"]
 _EMPTY_DOCUMENT = "{}\n"
 
 
@@ -37,41 +40,91 @@ class TomlServer:
 @dataclass(frozen=True)
 class JsonServer:
     server: dict[str, Any]
+    table: str = "mcpServers"
 
     def add(self, text: str, created: set[str]) -> str:
-        if _is_current(_at(_document(text), "mcpServers", SERVER_NAME), self.server):
+        if _is_current(_at(_document(text), self.table, SERVER_NAME), self.server):
             return text
-        text = _with_container(self._without_server(text), ["mcpServers"], {}, created)
-        return json_text.insert(text, ["mcpServers"], SERVER_NAME, {"type": "stdio"} | self.server)
+        text = _with_container(self._without_server(text), [self.table], {}, created)
+        return json_text.insert(text, [self.table], SERVER_NAME, self.server)
 
     def remove(self, text: str, created: set[str]) -> str:
         return _without_containers(self._without_server(text), created)
 
-    @staticmethod
-    def _without_server(text: str) -> str:
-        ours = launcher.is_our_server(_at(_document(text), "mcpServers", SERVER_NAME))
-        return json_text.remove(text, ["mcpServers", SERVER_NAME]) if ours else text
+    def _without_server(self, text: str) -> str:
+        ours = launcher.is_our_server(_at(_document(text), self.table, SERVER_NAME))
+        return json_text.remove(text, [self.table, SERVER_NAME]) if ours else text
 
 
 @dataclass(frozen=True)
-class ClaudeHooks:
+class JsonHooks:
     home: Home
-    with_guard: bool
+    agent: str
+    wires: Sequence[Wire]
 
     def add(self, text: str, created: set[str]) -> str:
-        for hook in HOOKS:
-            command = launcher.hook_command(self.home, hook.name)
-            present = [handler["command"] for _, handler in _our_handlers(text, hook.name)]
-            if present == [command] or (hook is GUARD and not (present or self.with_guard)):
-                continue
-            text = _with_container(_without_handlers(text, hook.name), ["hooks", hook.event], [], created)
-            group = {"matcher": hook.matcher} if hook.matcher else {}
-            handlers = [{"type": "command", "command": command, "timeout": _HOOK_SECONDS}]
-            text = json_text.insert(text, ["hooks", hook.event], None, group | {"hooks": handlers})
+        """A hook that is current stays where it is, with what the user changed in it: Codex trusts it there."""
+        wanted = {(wire.event, launcher.hook_command(self.home, wire.hook, self.agent)): wire for wire in self.wires}
+        text = _without_handlers(text, but=wanted)
+        present = {handler for _, handler in _our_handlers(text)}
+        for (event, command), wire in wanted.items():
+            if (event, command) not in present:
+                text = _with_container(text, ["hooks", event], [], created)
+                text = json_text.insert(text, ["hooks", event], None, wire.group(command, self.agent))
         return text
 
     def remove(self, text: str, created: set[str]) -> str:
         return _without_containers(_without_handlers(text), created)
+
+
+@dataclass(frozen=True)
+class AllowedTools:
+    """Claude Code's permission rules. One that the user wrote first is theirs, and stays."""
+
+    rules: Sequence[str]
+
+    def add(self, text: str, created: set[str]) -> str:
+        for rule in self.rules:
+            if rule not in _items(_at(_document(text), *_ALLOW)):
+                text = json_text.insert(_with_container(text, _ALLOW, [], created), _ALLOW, None, rule)
+                created.add(rule)
+        return text
+
+    def remove(self, text: str, created: set[str]) -> str:
+        ours = created or self.rules  # A new store has no record.
+        for index, rule in reversed(list(enumerate(_items(_at(_document(text), *_ALLOW))))):
+            if isinstance(rule, str) and rule in ours:
+                text = json_text.remove(text, [*_ALLOW, index])
+        return _without_containers(text, created)
+
+
+@dataclass(frozen=True)
+class OwnFile:
+    """A whole file, which says in a comment that it is Harvest's."""
+
+    NOTICE: ClassVar[str] = "`harvest connect` writes this file anew, and `harvest disconnect` deletes it."
+    content: str
+
+    def add(self, text: str, created: set[str]) -> str:
+        if text.strip() and self.NOTICE not in text:
+            raise EditError("was not written by Harvest, and is in the way: rename it")
+        return self.content
+
+    def remove(self, text: str, created: set[str]) -> str:
+        return "" if self.NOTICE in text else text
+
+
+class Entries:
+    """Several in one file."""
+
+    def __init__(self, *entries: Entry) -> None:
+        self._entries = entries
+
+    def add(self, text: str, created: set[str]) -> str:
+        return reduce(lambda text, entry: entry.add(text, created), self._entries, text)
+
+    def remove(self, text: str, created: set[str]) -> str:
+        return reduce(lambda text, entry: entry.remove(text, created), reversed(self._entries), text)
 
 
 def _is_current(found: Any, server: dict[str, Any]) -> bool:
@@ -80,24 +133,24 @@ def _is_current(found: Any, server: dict[str, Any]) -> bool:
         return False
     if not launcher.is_our_server(found):
         raise EditError(f"already has an MCP server named {SERVER_NAME}, which Harvest did not add. Rename that one")
-    places = (["command"], ["args"], ["env", "HARVEST_HOME"])
+    places = (["command"], ["args"], ["env", "HARVEST_HOME"], ["environment", "HARVEST_HOME"])
     return all(_at(found, *keys) == _at(server, *keys) for keys in places)
 
 
-def _our_handlers(text: str, name: str | None) -> Iterator[tuple[json_text.Keys, Any]]:
+def _our_handlers(text: str) -> Iterator[tuple[json_text.Keys, Handler]]:
     """Each with the keys of what to remove: its whole group, unless the user put another handler there."""
     events = _at(_document(text), "hooks")
     for event, groups in events.items() if isinstance(events, dict) else ():
         for number, group in enumerate(_items(groups)):
             for index, handler in enumerate(handlers := _items(_at(group, "hooks"))):
-                if (found := launcher.hook_name(handler)) and name in (None, found):
+                if launcher.is_our_hook(handler):
                     keys = ("hooks", event, number, "hooks", index)
-                    yield keys if len(handlers) > 1 else keys[:3], handler
+                    yield keys if len(handlers) > 1 else keys[:3], (event, handler["command"])
 
 
-def _without_handlers(text: str, name: str | None = None) -> str:
-    while found := next(_our_handlers(text, name), None):
-        text = json_text.remove(text, found[0])
+def _without_handlers(text: str, but: Collection[Handler] = ()) -> str:
+    while keys := next((keys for keys, handler in _our_handlers(text) if handler not in but), None):
+        text = json_text.remove(text, keys)
     return text
 
 

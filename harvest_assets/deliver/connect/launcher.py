@@ -1,6 +1,5 @@
 """The commands that agents run. They need neither the user's PATH nor any other variable."""
 
-import re
 import shlex
 import sys
 from pathlib import Path
@@ -8,26 +7,30 @@ from typing import Any
 
 from harvest_assets.store.home import Home
 
+HOOK_SECONDS = 5
 # Agents start these inside a project. Without -E and -P, its PYTHONPATH or its own `click.py` would be imported.
 _ARGUMENTS = ["-E", "-P", "-m", "harvest_assets"]
-_HOOK = re.compile(r" -m harvest_assets hook ([\w-]+)")
+
+
+def program(home: Home, *arguments: str) -> dict[str, Any]:
+    return {"command": sys.executable, "args": [*_ARGUMENTS, *arguments], "env": {"HARVEST_HOME": str(home.root)}}
 
 
 def server(home: Home, *options: str) -> dict[str, Any]:
-    return {"command": sys.executable, "args": [*_ARGUMENTS, "mcp", *options], "env": {"HARVEST_HOME": str(home.root)}}
+    return program(home, "mcp", *options)
 
 
 def is_our_server(entry: Any) -> bool:
-    return isinstance(entry, dict) and isinstance(entry.get("args"), list) and "harvest_assets" in entry["args"]
+    """OpenCode has the arguments in `command`."""
+    words = entry.get("args", entry.get("command")) if isinstance(entry, dict) else None
+    return isinstance(words, list) and "harvest_assets" in words
 
 
-def hook_command(home: Home, name: str) -> str:
+def hook_command(home: Home, name: str, agent: str) -> str:
     """Silent even once Harvest itself is gone."""
-    words = shlex.join([Path(sys.executable).as_posix(), *_ARGUMENTS, "hook", name])
+    words = shlex.join([Path(sys.executable).as_posix(), *_ARGUMENTS, "hook", name, agent])
     return f"HARVEST_HOME={shlex.quote(str(home.root))} {words} 2>/dev/null || true"
 
 
-def hook_name(handler: Any) -> str | None:
-    """Which of Harvest's hooks an entry of the settings runs, if any."""
-    found = isinstance(handler, dict) and _HOOK.search(str(handler.get("command")))
-    return found[1] if found else None
+def is_our_hook(handler: Any) -> bool:
+    return isinstance(handler, dict) and " -m harvest_assets hook " in str(handler.get("command"))

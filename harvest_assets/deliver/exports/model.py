@@ -17,7 +17,7 @@ class Export:
     path: Path  # A file, or the folder of its pages.
     project: str | None  # None means the user's scope in files for agents, and everything in the others.
     max_tokens: int | None = None
-    set_up_for: str | None = None  # The agent whose `connect` made it, and whose `disconnect` removes it.
+    set_up_for: str | None = None  # The agents, parted by spaces, whose `connect` asked for it.
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from harvest_assets.store.ids import stable_id
 from harvest_assets.store.own_output import marked
 
 _DOCUMENT = "document"
+_MADE = "made"  # The fingerprint of an instruction file that Harvest made for its block.
 
 
 class Written(NamedTuple):
@@ -86,7 +87,8 @@ def _write_page(export: Export, page: Page, earlier: Written | None) -> Step:
     changes = [Change(page.path, None, edit.after), Change(source, edit.before, None)] if moved else [edit]
     if earlier and earlier.path != page.path and not moved:
         changes += _prune(export, page.key, earlier)
-    return Step(page.key, changes, Written(page.path, _fingerprint(f"{page.head} {page.tail}")))
+    made = export.kind == "block" and (edit.before is None or (earlier is not None and earlier.fingerprint == _MADE))
+    return Step(page.key, changes, Written(page.path, _MADE if made else _fingerprint(f"{page.head} {page.tail}")))
 
 
 def _page_text(page: Page, may_append: bool, text: str | None) -> str:
@@ -100,8 +102,9 @@ def _page_text(page: Page, may_append: bool, text: str | None) -> str:
 def _prune(export: Export, key: str, earlier: Written) -> list[Change]:
     def edit(text: str | None) -> str | None:
         rest = text if text is None or key == _DOCUMENT else block.without_block(text)
-        untouched = rest is not None and _fingerprint(rest) == earlier.fingerprint
-        return None if untouched and export.kind != "block" else rest
+        if export.kind == "block":
+            return None if earlier.fingerprint == _MADE and not (rest or "").strip() else rest
+        return None if rest is not None and _fingerprint(rest) == earlier.fingerprint else rest
 
     pruned = change.plan(earlier.path, edit)
     if export.kind != "vault" or pruned.after is None:

@@ -78,7 +78,7 @@ def _within_cap(export: Export, lessons: list[Lesson]) -> dict[Paths, list[Lesso
     groups: dict[Paths, list[Lesson]] = defaultdict(list)
     left = export.max_tokens or 0
     for lesson in lessons:
-        paths = lesson.project_files() if export.kind in ("claude-rules", "cursor-rules") else ()
+        paths = lesson.scope() if export.kind in ("claude-rules", "cursor-rules") else ()
         page = _page(export, paths, [])
         frame = "" if paths in groups else page.head + marked(page.body)
         if (cost := estimate_tokens(f"{frame}{bullet(lesson.text)}\n")) <= left:

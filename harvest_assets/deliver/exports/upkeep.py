@@ -10,6 +10,7 @@ from harvest_assets.deliver.exports import rules, tables, vault
 from harvest_assets.deliver.exports.model import FOR_AGENTS, Export, Rendering
 from harvest_assets.deliver.exports.obstacles import remember_obstacles
 from harvest_assets.deliver.exports.planning import Plan, Written, plan_changes
+from harvest_assets.deliver.made_folders import made_folders
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction
@@ -21,10 +22,20 @@ ON CONFLICT DO UPDATE SET project = excluded.project, max_tokens = excluded.max_
 """
 
 
-def exports_in(ledger: Ledger, set_up_for: str | None = None) -> list[Export]:
+def exports_in(ledger: Ledger) -> list[Export]:
     rows = ledger.execute("SELECT kind, path, project, max_tokens, set_up_for FROM exports ORDER BY kind, path")
-    exports = [Export(kind, Path(path), *rest) for kind, path, *rest in rows]
-    return [export for export in exports if set_up_for in (None, export.set_up_for)]
+    return [Export(kind, Path(path), *rest) for kind, path, *rest in rows]
+
+
+def share(ledger: Ledger, path: Path, agent: str) -> None:
+    """Another agent reads what `connect` set up, so that must outlast the first one's `disconnect`."""
+    add = "UPDATE exports SET set_up_for = set_up_for || ' ' || ?1 WHERE path = ?2 AND NOT instr(set_up_for, ?1)"
+    ledger.execute(add, (agent, str(path)))
+
+
+def unshare(ledger: Ledger, agent: str) -> None:
+    drop = "UPDATE exports SET set_up_for = trim(replace(' ' || set_up_for, ' ' || ?1, '')) WHERE set_up_for != ?1"
+    ledger.execute(drop, (agent,))
 
 
 def plan_export(home: Home, ledger: Ledger, export: Export) -> Plan:
@@ -92,10 +103,10 @@ def _refresh(home: Home, ledger: Ledger, export: Export) -> Plan:
 
 def _carry_out(ledger: Ledger, plan: Plan) -> None:
     export, done = plan.export, []
-    folders = {*_made_folders(ledger, export)}
+    files = [edit.path for step in plan.steps for edit in step.changes]
+    folders = {*_own_folders(ledger, export), *made_folders(ledger, *files)}
     for step in plan.steps:
         with plan.noting_problems(*(edit.path for edit in step.changes)):
-            folders.update(name for edit in step.changes if edit.after for name in change.missing_folders(edit.path))
             change.apply(step.changes)
             done.append(step)
     change.remove_empty_folders(folders)
@@ -140,7 +151,7 @@ def _written(ledger: Ledger, export: Export) -> dict[str, Written]:
     return {key: Written(Path(path), fingerprint) for key, path, fingerprint in rows}
 
 
-def _made_folders(ledger: Ledger, export: Export) -> list[str]:
+def _own_folders(ledger: Ledger, export: Export) -> list[str]:
     row = ledger.execute("SELECT folders FROM exports WHERE path = ?", (str(export.path),)).fetchone()
     return list(json.loads(row[0])) if row else []
 

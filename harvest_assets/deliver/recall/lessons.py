@@ -1,13 +1,16 @@
 """The promoted lessons that hold in a project, and how many of them fit."""
 
 import json
-import re
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from harvest_assets.deliver.lesson_text import bullet
+from harvest_assets.deliver.pins import pinned_ids
+from harvest_assets.deliver.recall.query import apart
 from harvest_assets.extract.chunking import estimate_tokens
 from harvest_assets.store.file_paths import mentioned_paths
 from harvest_assets.store.ledger import Ledger
@@ -25,10 +28,15 @@ IN_SCOPE = """(l.project = :project OR l.project IS NULL AND NOT EXISTS (
         OR r.src_id = l.learning_id AND relation = 'conflicts_with')
         AND own.status = 'promoted' AND own.project = :project
 ))"""
-_PLAIN_PATH = re.compile(r"[\w.][\w./+-]{0,200}", re.ASCII)  # Other characters might act in a glob or in frontmatter.
 _STRONGEST = f"""
 SELECT {COLUMNS}, {STRENGTH} AS score FROM learnings l WHERE status = 'promoted' AND {IN_SCOPE}
-ORDER BY score DESC, kind = 'rule' DESC, project IS NULL, last_seen DESC, learning_id LIMIT :limit
+ORDER BY learning_id IN (SELECT value FROM json_each(:pinned)) DESC,
+    score DESC, kind = 'rule' DESC, project IS NULL, last_seen DESC, learning_id LIMIT :limit
+"""
+_WITH_SIGNATURE = f"""
+SELECT {COLUMNS}, {STRENGTH} AS score FROM learnings l WHERE status = 'promoted' AND {IN_SCOPE}
+    AND EXISTS (SELECT 1 FROM members m WHERE m.learning_id = l.learning_id AND anchor = :signature)
+ORDER BY score DESC, learning_id
 """
 
 
@@ -44,16 +52,33 @@ class Lesson:
 
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> "Lesson":
-        files = list(dict.fromkeys([*json.loads(row["files"]), *mentioned_paths(row["text"])]))
+        files = list(dict.fromkeys([*json.loads(row["files"]), *mentioned_paths(apart(row["text"]))]))
         return cls(row["learning_id"], row["project"], row["text"], row["kind"], row["sessions"], files, row["score"])
 
-    def project_files(self) -> tuple[str, ...]:
-        """Its files that exist in its project, as relative paths. "Next.js" only looks like one."""
+    def scope(self) -> tuple[str, ...]:
+        """Globs of what it governs in its project. Empty unless all exists: "Next.js" only looks like a file."""
         if not self.project:
             return ()
-        names = {file.removeprefix(f"{self.project}/").removeprefix("./") for file in self.files}
-        plain = (name for name in names if _PLAIN_PATH.fullmatch(name) and ".." not in name)
-        return tuple(sorted(name for name in plain if Path(self.project, name).is_file()))
+        globs = set()
+        for name in self._governed():
+            place = Path(self.project, name)
+            if "*" in name:
+                globs.add(name if "/" in name else f"**/{name}")
+            elif os.path.exists(place):  # noqa: PTH110 (`Path.exists` raises on a name that is too long.)
+                globs.add(f"{name.rstrip('/')}/**" if place.is_dir() else name)
+            else:
+                return ()
+        return tuple(sorted(globs))
+
+    def governs(self, path: str) -> bool:
+        """`path` is relative to the project."""
+        names = (name.rstrip("/").replace("**/", "*") for name in self._governed())
+        return any(fnmatchcase(f"/{path}/", f"*/{name}/*") for name in names)
+
+    def _governed(self) -> list[str]:
+        from harvest_assets.deliver.recall.governed import governed_paths  # Its patterns take a while to compile.
+
+        return governed_paths(self.text.replace(f"{self.project}/", "") if self.project else self.text)
 
 
 def served_project(ledger: Ledger, folder: str | Path) -> str | None:
@@ -63,8 +88,21 @@ def served_project(ledger: Ledger, folder: str | Path) -> str | None:
 
 
 def strongest(ledger: Ledger, project: str | None, limit: int = -1) -> Iterator[Lesson]:
-    """The project's and the user's, by strength of evidence."""
-    return map(Lesson.from_row, ledger.execute(_STRONGEST, {"project": project, "limit": limit}).fetchall())
+    """The project's and the user's: the pinned ones, then by strength of evidence."""
+    values = {"project": project, "limit": limit, "pinned": json.dumps(pinned_ids(ledger))}
+    return map(Lesson.from_row, ledger.execute(_STRONGEST, values).fetchall())
+
+
+def with_signature(ledger: Ledger, project: str | None, signature: str) -> list[Lesson]:
+    """Those that were learned from this error."""
+    if not ledger.execute("SELECT 1 FROM pragma_table_info('members') WHERE name = 'anchor'").fetchall():
+        return []  # A hook may meet a ledger that no command has upgraded yet.
+    return list(map(Lesson.from_row, ledger.execute(_WITH_SIGNATURE, {"project": project, "signature": signature})))
+
+
+def count_in_scope(ledger: Ledger, project: str | None) -> int:
+    query = f"SELECT count(*) FROM learnings l WHERE status = 'promoted' AND {IN_SCOPE}"
+    return int(ledger.execute(query, {"project": project}).fetchone()[0])
 
 
 def within_budget(lessons: Iterable[Lesson], max_tokens: int, limit: int) -> list[Lesson]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import sqrt
 
 from harvest_assets.deliver.recall.lessons import COLUMNS, IN_SCOPE, STRENGTH, Lesson
-from harvest_assets.deliver.recall.query import Query, telling_words
+from harvest_assets.deliver.recall.query import Query, telling_words, word_count
 from harvest_assets.store.ledger import Ledger
 
 MOST_RANKED = 100
@@ -58,12 +58,18 @@ def _shares_enough(query: Query, text: str, files: str, unasked: bool) -> bool:
         return False
     if not unasked:
         return True
-    words = telling_words(text)
-    if shared == 1 and len(_telling_matches(_MATCHED_WHOLE_WORD, text)) < _LONE_WORD_SHARE * len(words):
+    words = telling_words(text.replace("\x02", "").replace("\x03", ""))
+    if shared == 1 and len(_telling_matches(_MATCHED_WHOLE_WORD, text)) < _LONE_WORD_SHARE * word_count(words):
         return False
-    return shared >= _UNASKED_OVERLAP * sqrt(min(len(query.words), _LONG_QUERY_WORDS) * len(set(words)))
+    return shared >= _UNASKED_OVERLAP * sqrt(min(word_count(query.words), _LONG_QUERY_WORDS) * word_count(set(words)))
 
 
 def _telling_matches(pattern: re.Pattern[str], highlighted: str) -> list[str]:
     """A common word may share its stem with a telling one, as "option" does with "optional"."""
-    return [match.lower() for match in pattern.findall(highlighted) if telling_words(match)]
+    return [word for match in pattern.findall(highlighted) for word in _words_of(match)]
+
+
+def _words_of(match: str) -> list[str]:
+    """A file's name is matched as one phrase. Overlapping phrases of a script without spaces are marked as one."""
+    words = telling_words(match)
+    return [match.lower()] if words and match.isascii() else words

@@ -10,7 +10,7 @@ DELIVERIES = Table(
     [
         Column("learning_id", str, "The lesson, under the id that it has now."),
         Column("project", str, "Where it was delivered. Null for an untracked folder, and for user-level files."),
-        Column("channel", str, "`session-start` or `prompt` (hooks), `mcp`, `rules` or `skill`."),
+        Column("channel", str, "A hook, such as `session-start` or `prompt`, or `mcp`, `rules` or `skill`."),
         Column("session_id", str, "The session that a hook gave it to. Null on other channels."),
         Column("target", str, "The exported file or folder that holds it."),
         Column("delivered_at", datetime, "When. An exported lesson counts from its first export there."),

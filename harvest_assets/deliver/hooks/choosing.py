@@ -1,0 +1,88 @@
+"""Which lessons fit a moment: the start of a session, a prompt, a command or an edit, and a failure."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from harvest_assets.deliver.recall import Lesson, relevant, strongest, within_budget
+from harvest_assets.deliver.recall.lessons import count_in_scope, with_signature
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger
+
+_FEW_LESSONS, _FEW_TOKENS = 3, 300
+_MOST_CONSIDERED = 500
+_MOST_EDITED = 20
+
+
+def opening_lessons(
+    home: Home, ledger: Ledger, project: str | None, agent: str, folder: Path
+) -> tuple[list[Lesson], int]:
+    """All of them, or the pinned and the strongest that fit the budget. And how many are held back."""
+    from harvest_assets.store.settings.delivery import DeliverySettings  # Most hooks read no settings.
+
+    best = list(considered(ledger, project))
+    needed = list(unsaid(best, agent, folder))
+    chosen = within_budget(needed, DeliverySettings.load(home).session_tokens, _MOST_CONSIDERED)
+    return chosen, len(needed) - len(chosen) + count_in_scope(ledger, project) - len(best)
+
+
+def few(lessons: Iterable[Lesson]) -> list[Lesson]:
+    return within_budget(lessons, _FEW_TOKENS, _FEW_LESSONS)
+
+
+def unsaid(lessons: list[Lesson], agent: str, folder: Path) -> Iterable[Lesson]:
+    """Without those that the agent's instruction files hold."""
+    if not lessons:
+        return []
+    from harvest_assets.deliver.instructions import Instructions, files_of, read_texts  # Most calls need none.
+
+    instructions = Instructions(read_texts(files_of(agent, folder)))
+    return (lesson for lesson in lessons if not instructions.say(lesson.text))
+
+
+def about_command(ledger: Ledger, project: str | None, line: str, waiting: list[Lesson]) -> Iterator[Lesson]:
+    """Of `waiting`, those that name the command or forbid it, then those that share its words."""
+    from harvest_assets.curate.impact.commands import commands_in, runs_wrong
+    from harvest_assets.deliver.markdown import CODE_SPAN
+    from harvest_assets.extract.commands import steps_of
+    from harvest_assets.extract.fixes import Commands
+
+    programs = {step.name for step in steps_of(line)}
+    for lesson in waiting:
+        if any(program in lesson.text for program in programs):
+            named = [Commands(span, "") for span in CODE_SPAN.findall(lesson.text) if " " in span]
+            if any(runs_wrong(line, commands) for commands in filter(None, [commands_in(lesson.text), *named])):
+                yield lesson
+    yield from relevant(ledger, line.partition("\n")[0], project, unasked=True)  # Further lines are mostly a file's.
+
+
+def about_edit(
+    ledger: Ledger, project: str | None, cwd: Path, files: list[str], waiting: list[Lesson]
+) -> Iterator[Lesson]:
+    """Of `waiting`, those that govern one of the files, then those that name it or share the words of its path."""
+    root = cwd if project is None or not cwd.is_relative_to(project) else project
+    paths = [Path(os.path.relpath(cwd / file, root)).as_posix() for file in files[:_MOST_EDITED]]
+    yield from (lesson for lesson in waiting if any(map(lesson.governs, paths)))
+    yield from relevant(ledger, " ".join(paths), project, paths, unasked=True)
+
+
+def considered(ledger: Ledger, project: str | None) -> Iterator[Lesson]:
+    return strongest(ledger, project, _MOST_CONSIDERED)
+
+
+def fixes_for(ledger: Ledger, project: str | None, line: str, output: str, failed: bool | None) -> list[Lesson]:
+    """Those learned from this error, then the fixes that replace the command."""
+    from harvest_assets.curate.impact.commands import commands_in, runs_wrong
+    from harvest_assets.extract.signatures import error_signature
+
+    signature = error_signature(line, output, failed is not False)
+    if not signature or (failed is None and not signature.line):
+        return []
+    fixes = with_signature(ledger, project, signature.key)
+    if failed is None and signature.kind == "failure":  # With no status, that may be any line of a command that worked.
+        return fixes
+    for lesson in considered(ledger, project):
+        commands = commands_in(lesson.text) if lesson.kind == "fix" and lesson not in fixes else None
+        if commands and runs_wrong(line, commands):
+            fixes.append(lesson)
+    return fixes
