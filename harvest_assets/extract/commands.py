@@ -43,6 +43,7 @@ _PROBES = re.compile(
 )
 _VIEWERS = re.compile(
     r"cat|head|tail|sed|awk|nl|wc|sort|uniq|cut|tr|tee|less|tree|file|strings|xxd|od|jq|xargs|ps|journalctl"
+    r"|(?:Get|Select|Format|Where|Sort|Out|Measure)-\w+"
     r"|git (?:log|show|status|blame)|gh (?:run|pr|issue) (?:view|diff|list)|.* logs"
 )
 _FILE_TOOLS = re.compile(

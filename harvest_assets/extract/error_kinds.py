@@ -104,8 +104,9 @@ KINDS = (
 TOOL_KINDS = (
     _kind("edit-mismatch",
           r"String to replace not found|Failed to find expected lines|could not find the string to replace",
-          r"matches of the string to replace|modified since read|unexpectedly modified"),
-    _kind("malformed-patch", r"invalid (?:patch )?hunk|invalid patch:"),
+          r"matches of the string to replace|Expected \d+ occurrences? but found",
+          r"modified since read|unexpectedly modified"),
+    _kind("malformed-patch", r"invalid (?:patch )?hunk|invalid patch:|here-document at line"),
     _kind("unread-file", r"File has not been read yet"),
     _kind("slip",
           r"(InputValidationError|EISDIR|exceeds maximum allowed|No changes to make|failed to parse function arguments"

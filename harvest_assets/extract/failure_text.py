@@ -46,18 +46,10 @@ _LESSONS = {
 }
 _ANY_OTHER = "{command} fails here with {error}."
 # Their lessons say what to do, and a later command that merely worked would add nothing.
-_NEED_NO_OTHER_FORM = frozenset(
-    {
-        "ignored-path",
-        "lint-rule",
-        "commit-hook",
-        "missing-path",
-        "unformatted",
-        "no-ports",
-        "no-network",
-        "wrong-folder",
-    }
-)
+_NEED_NO_OTHER_FORM = frozenset({
+    "ignored-path", "lint-rule", "commit-hook", "missing-path", "unformatted", "no-ports", "no-network", "wrong-folder",
+    "unmatched-glob",
+})  # fmt: skip
 
 
 @dataclass(frozen=True)

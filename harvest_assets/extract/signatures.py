@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from harvest_assets.extract.commands import Step, steps_of
@@ -15,9 +16,10 @@ _LINE_CHARS = 400
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _BREAK = re.compile(r"[\r\n]|</?tool_use_error>|, stderr: |sandbox denied exec error, exit code: \d+, stdout: ")
 # Codex prints a sandbox's denial as a Rust value, with the output escaped inside it.
-_ESCAPED_BREAK = re.compile(r'[\r\n]|\\+n|text: \\*"|\\*", truncated_after_lines')
+_ESCAPED_BREAK = re.compile(r'[\r\n]|\\{1,4}n|text: \\?"|\\?", truncated_after_lines')
 _WRAPPER = re.compile(
-    r"(?:Error: )?Exit code:? -?\d+$|failed in sandbox|Total output lines|\[… |\[rerun: |.*shellenv\.sh: "
+    r"(?:Error: )?Exit code:? -?\d+$|failed in sandbox|Total output lines|Output: \(empty\)|Script failed$|[{}]$|Process Group PGID"
+    r"|\[… |\[rerun: |.*shellenv\.sh: "
 )
 # Source code, a search's hits, a diff, an assertion or a warning: error words in these mean nothing.
 _QUOTED_TEXT = re.compile(
@@ -27,10 +29,10 @@ _QUOTED_TEXT = re.compile(
 )
 # Tests have run, or a compiler or linter has read the code.
 _REPORT = re.compile(
-    r"--- FAIL|^\s*FAILED \S+::|^\s*FAIL +\S+\.\w+|\(fail\)|\.\.\. (?:FAIL|ERROR)|^not ok |^FAILED \(|Failures: +[1-9]"
+    r"--- FAIL|^ *FAILED \S+::|^ *FAIL +\S+\.\w+|\(fail\)|\.\.\. (?:FAIL|ERROR)|^not ok |^FAILED \(|Failures: +[1-9]"
     r"|AssertionError|Assertion failed|\b[1-9]\d* (?:fail(?:ed|ing|ures?)?|issues?|problems?)\b|Found [1-9]\d* errors?"
     r"|^\S+\.\w+:\d+:\d+: |^\S+\.\w+:\d+: error|error (?:TS|CS)\d+|error\[E\d+\]|\[(?:build|setup) failed\]"
-    r"|Error Trace:|✗|✖|×|●",
+    r"|Error Trace:|:\d+:\d+ - error|^error\[[a-z-]+\]|ERROR collecting|Job \S+ failed|✗|✖|×|●",
     re.MULTILINE,
 )
 _CHECK = re.compile(
@@ -40,6 +42,11 @@ _CHECK = re.compile(
 _COMPLAINT = re.compile(
     r"\b(?:error|fatal|failed|cannot|can't|could not|unable|invalid|refused|rejected|not found|must|unknown)\b",
     re.IGNORECASE,
+)
+# A line of a call that passed is held against every kind of error only if it has one of these.
+_ALARMING = re.compile(
+    r"err|no[ t]|n't|un[a-z]|in(?:val|corr)|illegal|miss|denied|refused|already|ignored|format|style|import|diff in|clippy"
+    r"|requir|must|read-only|:\d+:|eacces|eperm|eresolve|eaddr|eai_|external|memory|modified|block|reject|fail"
 )
 _VERDICT = re.compile(r"(?:error|fatal|panic)(?:\[\w+\])?: |[\w.]+(?:Error|Exception): ", re.IGNORECASE)
 _CRASH = re.compile(r"panic: |Segmentation fault|[\w.]+(?:Error|Exception): ")
@@ -52,6 +59,7 @@ _RELAY = re.compile(
 _COMMIT_HOOK = re.compile(r"(?:pre-commit|commit-msg|pre-push) (?:script|hook) (?:failed|exited)|^- hook id: ")
 _CONFLICT = re.compile(r"CONFLICT \(|could not apply|nothing to commit|no changes added to commit")
 _SPEAKER = re.compile(r"(?:\S*/)?(\(eval\)|[\w.+-]+):")
+_TIDYING = frozenset({"rm", "rmdir", "kill", "pkill", "Remove-Item"})
 _SHELLS = frozenset({"(eval)", "zsh", "bash", "sh"})
 _PATH = re.compile(r"(?<![\w.~@+/\\-])[\w.~@+-]*+(?:[/\\][\w.~@+\[\]-]*+)++")
 _PARTICULARS = re.compile(
@@ -81,6 +89,7 @@ class _Line(NamedTuple):
     text: str  # Without colours.
 
 
+@lru_cache(256)  # The fix finder and the table ask about the same calls, one after the other.
 def error_signature(command: str | None, output: str, failed: bool, path: str = "") -> ErrorSignature | None:
     """None for a call that worked, and for ordinary work: red tests, searches that find nothing, merge conflicts.
 
@@ -95,10 +104,10 @@ def error_signature(command: str | None, output: str, failed: bool, path: str = 
         return None
     if command.startswith("*** Begin Patch"):  # The shell ran a patch: its errors mean nothing.
         return None
-    lines = list(_lines(output))
+    lines = list(_lines(output)) if failed else _spoken_by(steps, _lines(output))
+    if not failed and not lines:
+        return None
     reports = bool(_REPORT.search(_COLOUR.sub("", output)))
-    if not failed:
-        lines = _spoken_by(steps, lines)
     kinds = [kind for kind in KINDS if kind.in_reports or not reports]
     if known := _first_known(kinds, lines):
         return _known_error(*known, steps, output)
@@ -122,7 +131,7 @@ def _lines(output: str) -> Iterator[_Line]:
             yield _Line(piece[:_LINE_CHARS].strip(), text.strip())
 
 
-def _spoken_by(steps: Sequence[Step], lines: list[_Line]) -> list[_Line]:
+def _spoken_by(steps: Sequence[Step], lines: Iterator[_Line]) -> list[_Line]:
     """With no status to go by, a line counts only if it is a program's complaint and not text that was looked at."""
     speakers = _SHELLS.union(step.name for step in steps)
     works = [step for step in steps if not step.only_looks]
@@ -133,7 +142,9 @@ def _spoken_by(steps: Sequence[Step], lines: list[_Line]) -> list[_Line]:
             return True
         if not works:
             return line.text.startswith(("fatal: ", "unknown flag: "))
-        known = any(kind.pattern.search(line.text) for kind in KINDS if kind.in_reports)
+        known = bool(_ALARMING.search(line.text.lower())) and any(
+            kind.pattern.search(line.text) for kind in KINDS if kind.in_reports
+        )
         return known or (not tests and bool(_VERDICT.match(line.text)))
 
     return [line for line in lines if counts(line)]
@@ -152,6 +163,8 @@ def _of_a_tool(output: str, path: str) -> ErrorSignature | None:
     if not lines:
         return None
     kind, subject, line = _first_known((*TOOL_KINDS, *KINDS), lines) or ("failure", "", lines[0])
+    if kind == "failure" and _REPORT.search(output):  # The end of a slow command whose start is not on record.
+        return None
     if kind == "edit-mismatch":
         subject = "tabs" if re.search(r"not found in file\.\nString: (?:.*\n)?\t", output) else ""
     elif kind == "missing-path":
@@ -223,15 +236,20 @@ def _blamed(steps: list[Step], line: str, named: str = "", first: bool = False, 
                 for word in words
             ):
                 return step
-    if first or check:
-        wanted = (step for step in suspects if not step.only_looks and (first or "fmt" not in step.action))
-        if chosen := next((step for step in wanted if first or _CHECK.search(step.action)), None):
-            return chosen
-    return _last_working(suspects)
+    working = [step for step in suspects if not step.only_looks]
+    if first and working:  # A policy that says what it objects to names the verb.
+        return next(
+            (step for step in working if step.action.rpartition(" ")[2] in line.lower().partition("reason")[2]),
+            working[0],
+        )
+    checks = [step for step in working if _CHECK.search(step.action) and "fmt" not in step.action] if check else []
+    return checks[0] if checks else _last_working(suspects)
 
 
 def _last_working(steps: list[Step]) -> Step | None:
+    """A line often ends by tidying up, which seldom fails."""
     working = [step for step in steps if not step.only_looks]
+    working = [step for step in working if step.name not in _TIDYING] or working
     return working[-1] if working else next((step for step in steps if not step.is_scaffolding), None)
 
 

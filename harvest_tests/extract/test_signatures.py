@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harvest_assets.extract.commands import steps_of
+from harvest_assets.extract.error_kinds import KINDS
 from harvest_assets.extract.signatures import error_signature
 
 COMMIT = "git add out/a.css && git commit -m \"$(cat <<'EOF'\nIt's done; rm -rf | x\nEOF\n)\" && git push"
@@ -34,6 +35,8 @@ IGNORED = "The following paths are ignored by one of your .gitignore files:\nout
         ("cd site && make", "bash: line 1: cd: site: No such file or directory", "wrong-folder", ""),
         ("rg x *.go", "zsh:1: no matches found: *.go", "unmatched-glob", ""),
         ("cd a && rm b && git pull", "Hook PreToolUse:Bash denied this tool", "blocked", "rm"),
+        (COMMIT, "Permission for this action was denied. Reason: Pushing to main", "blocked", "git push"),
+        ("./demo; rm -r $T", "error: too many arguments", "failure", "demo: error: too many arguments"),
         ("ruff format --check", "Would reformat: a.py", "unformatted", ""),
         ("make lint", "a.go:6:3: result is not checked (errcheck)\n1 issues:", "lint-rule", "errcheck"),
         ("npx eslint .", "  3:7  error  'a' is never used  no-unused-vars\n✖ 1 problem", "lint-rule", "no-unused-vars"),
@@ -49,6 +52,8 @@ def test_what_a_failure_shows(command, output, kind, subject):
     found = error_signature(command, f"Exit code 1\n{output}", failed=True)
     assert (found.kind, found.subject) == (kind, subject)
     assert found.line and found.line in output
+    if any(each.name == kind and each.in_reports for each in KINDS):
+        assert error_signature(f"{command} | cat", output, failed=False).key == found.key
 
 
 @pytest.mark.parametrize("mask", [" 2>&1 | tail -5", ' || echo "failed"', "; echo done"])
@@ -65,6 +70,9 @@ def test_a_hidden_failure_has_the_signature_of_an_open_one(mask):
         ("go test ./...", "--- FAIL: TestA\n    a_test.go:5: open x: permission denied\nFAIL", True),
         ("go build ./...", "a.go:3:2: undefined: errors", True),
         ("npx tsc", "a.ts(1,2): error TS2304: Cannot find name 'b'.", True),
+        ("uv run pyright", "  /a/b.py:18:6 - error: Unnecessary call", True),
+        ("cargo test", "test a ... FAILED", True),
+        (None, "--- FAIL: TestA (0.07s)", True),
         ("rg needle", "", True),
         ("ls attic", "ls: cannot access 'attic': No such file or directory", True),
         ('which jq || echo "not found"', "jq not found\nnot found", False),

@@ -13,6 +13,7 @@ from harvest_assets.deliver.digest.kinds import KINDS
 from harvest_assets.deliver.digest.library import list_days
 from harvest_assets.extract import error_kinds
 from harvest_assets.store.ledger import get_state, open_ledger, set_state
+from harvest_assets.web.pages import digests
 from harvest_tests.support.sessions import PROJECT, Session
 
 TROUBLE, ORDINARY, FRIDAY, MONDAY, DRIFT = "2026-03-02", "2026-03-11", "2026-03-20", "2026-03-23", "2026-04-01"
@@ -161,7 +162,8 @@ def test_the_page_has_its_sections_in_order_and_transcript_text_stays_text(box):
     assert "Scanned 4 sessions (claude 4)" in text and "Models: claude-sonnet-4-5" in text
     listed = sum(f"`{finding['slug']}`" in text for finding in findings(box, TROUBLE).values())
     left_out = sum(map(int, re.findall(r"And (\d+) more: `harvest digest", text)))
-    assert left_out and listed + left_out + 1 == 16  # The rate limit needs no action, and is named without its slug.
+    passing = sum(finding["section"] == "No-action observations" for finding in findings(box, TROUBLE).values())
+    assert listed + left_out + passing == 16  # What needs no action is named without its slug.
     html = MarkdownIt().render(text)
     assert "&lt;img src=x&gt;" in html and "<img" not in html and "<a " not in html and "\x1b" not in text
     assert (box.home.root / f"digests/{TROUBLE}.md").read_text() == text
@@ -275,6 +277,13 @@ def test_the_next_step_is_what_worked_and_the_evidence_opens(box):
     assert "`npm run lint:fix`" in box.json("route", "unformatted", "--project", GROVE)["text"]
     link = re.search("See it: `harvest (.*)`", page(box, TROUBLE))[1]
     assert "No module named 'orchard'" in box.harvest(*link.split()).stdout
+
+
+def test_the_local_page_links_to_the_evidence_and_to_nothing_else(box):
+    links = re.findall('href="(.*?)"', digests._MARKDOWN.render(page(box, TROUBLE)))
+    [first, *_] = findings(box, TROUBLE)["missing-module-orchard"]["evidence"]
+    assert f"/session?id={first['session_id']}&amp;turn={first['turn_id']}#t{first['turn_id']}" in links
+    assert all(link.startswith("/session?id=") for link in links)
 
 
 def test_frustration_is_paired_with_what_solved_it(box):

@@ -35,7 +35,7 @@ SELECT transcript_id, session_id, turn_id, seq, ts, left(text, {_OPENING_CHARS})
 WHERE speaker = 'human' AND kind != 'shell' AND ts >= getvariable('start') ORDER BY transcript_id, seq
 """
 _DEEDS = """
-SELECT transcript_id, seq, writes, action FROM window_calls
+SELECT transcript_id, seq, writes FROM window_calls
 WHERE transcript_id IN (SELECT unnest($ids)) AND outcome = 'ok' AND reads = [] ORDER BY seq
 """
 _COMMITS = """
