@@ -18,8 +18,8 @@ _BREAK = re.compile(r"[\r\n]|</?tool_use_error>|, stderr: |sandbox denied exec e
 # Codex prints a sandbox's denial as a Rust value, with the output escaped inside it.
 _ESCAPED_BREAK = re.compile(r'[\r\n]|\\{1,4}n|text: \\?"|\\?", truncated_after_lines')
 _WRAPPER = re.compile(
-    r"(?:Error: )?Exit code:? -?\d+$|failed in sandbox|Total output lines|Output: \(empty\)|Script failed$|[{}]$|Process Group PGID"
-    r"|\[… |\[rerun: |.*shellenv\.sh: "
+    r"(?:Error: )?Exit code:? -?\d+$|failed in sandbox|Total output lines|Output: \(empty\)|Script failed$|[{}]$"
+    r"|Process Group PGID|\[… |\[rerun: |.*shellenv\.sh: "
 )
 # Source code, a search's hits, a diff, an assertion or a warning: error words in these mean nothing.
 _QUOTED_TEXT = re.compile(
@@ -45,8 +45,8 @@ _COMPLAINT = re.compile(
 )
 # A line of a call that passed is held against every kind of error only if it has one of these.
 _ALARMING = re.compile(
-    r"err|no[ t]|n't|un[a-z]|in(?:val|corr)|illegal|miss|denied|refused|already|ignored|format|style|import|diff in|clippy"
-    r"|requir|must|read-only|:\d+:|eacces|eperm|eresolve|eaddr|eai_|external|memory|modified|block|reject|fail"
+    r"err|no[ t]|n't|un[a-z]|in(?:val|corr)|illegal|miss|denied|refused|already|ignored|format|style|import|diff in"
+    r"|clippy|requir|must|read-only|:\d+:|eacces|eperm|eresolve|eaddr|eai_|external|memory|modified|block|reject|fail"
 )
 _VERDICT = re.compile(r"(?:error|fatal|panic)(?:\[\w+\])?: |[\w.]+(?:Error|Exception): ", re.IGNORECASE)
 _CRASH = re.compile(r"panic: |Segmentation fault|[\w.]+(?:Error|Exception): ")

@@ -17,7 +17,7 @@ IGNORED = "The following paths are ignored by one of your .gitignore files:\nout
     ("command", "output", "kind", "subject"),
     [
         ("npm run build", "sh: 1: tsc: not found", "missing-command", "tsc"),
-        ("rg x", "'rg' is not recognized as an internal or external command", "missing-command", "rg"),
+        ("tsc", "'tsc' is not recognized as an internal or external command", "missing-command", "tsc"),
         ("go build", 'exec: "gcc": executable file not found in $PATH', "missing-command", "gcc"),
         ("node a.js", "Error: Cannot find module '@scope/pkg'", "missing-module", "@scope/pkg"),
         ("pytest", "E   ModuleNotFoundError: No module named 'shop.cart'", "import-error", "shop"),

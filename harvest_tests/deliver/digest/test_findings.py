@@ -104,7 +104,7 @@ def across_the_clock_change():
 @pytest.fixture(scope="module")
 def box(shared_box):
     drifted = session("drifted", DRIFT)
-    drifted.records += [{"type": "hologram", "sessionId": drifted.id, "frames": n} for n in range(3)]
+    drifted.records += [drifted.records[0] | {"type": "hologram", "uuid": f"frame-{n}"} for n in range(3)]
     weekend = [lasting(FRIDAY, ["jq"] * 3 + ["fd"]), lasting(MONDAY, ["jq"] * 3 + ["fd"] * 2)]
     shared_box.harvest("config", "set", "digest.time_zone", "UTC")
     shared_box.ingest(*trouble(), *ordinary(), *weekend, *stuck(), drifted, across_the_clock_change())
