@@ -14,24 +14,28 @@ from harvest_assets.store.home import Home
 
 MOST_PHRASES = 8  # The rarest are kept, and the others would add little to the ranking.
 MOST_TURNS = 1500  # Ranked for each phrase, and for each conjunction of the rarest: the newest ones.
-_MOST_COUNTED = 20_000  # Beyond this a phrase is simply common.
+_MOST_COUNTED = 20_000  # Beyond this a phrase is everywhere, and weighing it costs more than it tells.
+_MOST_EVERYWHERE = 3
 _SNIPPET_WORDS = 32
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # Code points that Unicode keeps out of text.
 _MARKED = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}")
 _IN_SCOPE = """
-SELECT number, session_id FROM transcripts JOIN sessions USING (session_id)
+SELECT number, session_id, started < :since OR ended > :until FROM transcripts JOIN sessions USING (session_id)
 WHERE (:project IS NULL OR project = :project) AND (:agent IS NULL OR agent = :agent)
     AND (:since IS NULL OR ended >= :since) AND (:until IS NULL OR started <= :until)
 """
-_COUNT = f"SELECT count(*) FROM (SELECT 1 FROM turns WHERE turns MATCH ? LIMIT {_MOST_COUNTED})"
+# Of two phrases that are everywhere, the rarer takes longer to reach that count.
+_RARITY = f"SELECT count(*), -max(rowid) FROM (SELECT rowid FROM turns WHERE turns MATCH ? LIMIT {_MOST_COUNTED})"
 _NEWEST = f"""
 SELECT rowid FROM turns WHERE turns MATCH :match AND rowid >> {TURN_BITS} IN (SELECT value FROM json_each(:numbers))
-    AND (:since IS NULL OR at >= :since) AND (:until IS NULL OR at <= :until)
+    AND (rowid >> {TURN_BITS} NOT IN (SELECT value FROM json_each(:partly))
+        OR at BETWEEN coalesce(:since, at) AND coalesce(:until, at))
 ORDER BY rowid DESC LIMIT :most
 """
 # The plus keeps this one pass over the phrase's turns, where a look-up for each would count them all every time.
 _SCORES = f"""
-SELECT rowid, -bm25(turns, {", ".join(map(str, PARTS.values()))}) FROM turns WHERE turns MATCH ? AND +rowid IN ranked
+SELECT rowid, -bm25(turns, {", ".join(map(str, PARTS.values()))}) FROM turns
+WHERE turns MATCH ? AND +rowid IN ranked AND rowid >= (SELECT min(turn) FROM ranked)
 """
 _SHOWN = f"""
 SELECT turn_id, at, snippet(turns, -1, '{_OPEN}', '{_CLOSE}', '…', {_SNIPPET_WORDS}),
@@ -88,22 +92,32 @@ def _search(phrases: list[str], scope: Scope, limit: int | None, index: Index) -
     if version_of(index) != VERSION:
         raise OutdatedIndexError
     days = {"since": _seconds(scope.since, time.min), "until": _seconds(scope.until, time.max)}
-    session_of = dict(index.execute(_IN_SCOPE, {"project": scope.project, "agent": scope.agent, **days}))
-    counts = {phrase: index.execute(_COUNT, (phrase,)).fetchone()[0] for phrase in map(quoted, phrases)}
-    rarest = sorted(filter(counts.get, counts), key=counts.__getitem__)[:MOST_PHRASES]
+    in_scope = index.execute(_IN_SCOPE, {"project": scope.project, "agent": scope.agent, **days}).fetchall()
+    session_of = {number: session_id for number, session_id, _ in in_scope}
+    partly = [number for number, _, reaches_past_the_days in in_scope if reaches_past_the_days]
+    counts = _rarest(index, phrases)
+    rarest = list(counts)
 
     common = [phrase for phrase in rarest if counts[phrase] > MOST_TURNS]  # All turns of the others are ranked.
     together = [" AND ".join(common[:size]) for size in {2, len(common)} if 1 < size <= len(common)]
     index.execute("CREATE TEMP TABLE ranked (turn INTEGER PRIMARY KEY)")
-    filled, numbers = {}, json.dumps(list(session_of))
+    filled, wanted = {}, {"numbers": json.dumps(list(session_of)), "partly": json.dumps(partly), "most": MOST_TURNS}
     for match in (*rarest, *together):
-        turns = index.execute(_NEWEST, {"match": match, "numbers": numbers, "most": MOST_TURNS, **days}).fetchall()
+        turns = index.execute(_NEWEST, {"match": match, **wanted, **days}).fetchall()
         index.executemany("INSERT OR IGNORE INTO ranked VALUES (?)", turns)
         filled[match] = len(turns) == MOST_TURNS
 
     ranking = _rank(index, rarest, session_of)
     hits = [_hit(index, " OR ".join(rarest), *ranked) for ranked in ranking[:limit]]
     return Found(hits, len(ranking) - len(hits), bool(rarest) and filled[rarest[0]])
+
+
+def _rarest(index: Index, phrases: list[str]) -> dict[str, int]:
+    """The phrases to rank by, quoted and rarest first, each with its number of turns."""
+    counted = sorted((*index.execute(_RARITY, (phrase,)).fetchone(), phrase) for phrase in map(quoted, phrases))
+    rare = [(phrase, count) for count, _, phrase in counted if 0 < count < _MOST_COUNTED]
+    everywhere = [(phrase, count) for count, _, phrase in counted if count == _MOST_COUNTED]
+    return dict((rare + everywhere[:_MOST_EVERYWHERE])[:MOST_PHRASES])
 
 
 def _rank(index: Index, phrases: list[str], session_of: dict[int, str]) -> list[tuple[float, int, str]]:

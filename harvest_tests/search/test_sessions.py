@@ -30,6 +30,7 @@ FOOTER = (
     .says("The migration can wait. 日本語と英語の表示を直して")
 )
 POST = Session("post", BLOG, days_ago(2)).says("Draft a post on the migration of swallows, for the café.")
+POST.record("user", "Proofread it.", timestamp=days_ago(1).isoformat())
 FORK = DEADLOCK.fork("fork").says("Now tune the vacuum thresholds for zyzzogeton.")
 
 
@@ -77,6 +78,8 @@ def test_filters(store):
     assert found(store, "migration", "--since", day(5), "--until", day(5)) == [FOOTER.id]
     assert len(found(store, "migration", "--agent", "claude", "--since", "0001-01-01", "--until", "9999-12-31")) == 3
     assert found(store, "migration", "--agent", "codex") == []
+    assert found(store, "swallows", "--since", day(1)) == found(store, "proofread", "--until", day(2)) == []
+    assert found(store, "swallows", "--until", day(2)) == found(store, "proofread", "--since", day(1)) == [POST.id]
     assert "claude" in store.harvest("search", "x", "--agent", "clod", exit_code=1).stderr
     assert "1 of 3 sessions" in store.harvest("search", "--sessions", "migration", "--limit", 1).stderr
 
