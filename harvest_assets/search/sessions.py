@@ -1,6 +1,7 @@
 """Ranks the sessions for a question. It reads only the index, so that it starts quickly."""
 
 import json
+import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ MOST_PHRASES = 8  # The rarest are kept, and the others would add little to the 
 MOST_TURNS = 1500  # Ranked for each phrase, and for each conjunction of the rarest: the newest ones.
 _MOST_COUNTED = 20_000  # Beyond this a phrase is everywhere, and weighing it costs more than it tells.
 _MOST_EVERYWHERE = 3
+_RARITY_WEIGHT = 2
 _SNIPPET_WORDS = 32
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # Code points that Unicode keeps out of text.
 _MARKED = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}")
@@ -107,7 +109,7 @@ def _search(phrases: list[str], scope: Scope, limit: int | None, index: Index) -
         index.executemany("INSERT OR IGNORE INTO ranked VALUES (?)", turns)
         filled[match] = len(turns) == MOST_TURNS
 
-    ranking = _rank(index, rarest, session_of)
+    ranking = _rank(index, counts, session_of)
     hits = [_hit(index, " OR ".join(rarest), *ranked) for ranked in ranking[:limit]]
     return Found(hits, len(ranking) - len(hits), bool(rarest) and filled[rarest[0]])
 
@@ -120,22 +122,26 @@ def _rarest(index: Index, phrases: list[str]) -> dict[str, int]:
     return dict((rare + everywhere[:_MOST_EVERYWHERE])[:MOST_PHRASES])
 
 
-def _rank(index: Index, phrases: list[str], session_of: dict[int, str]) -> list[tuple[float, int, str]]:
+def _rank(index: Index, counts: dict[str, int], session_of: dict[int, str]) -> list[tuple[float, int, str]]:
     """Each session's score and best turn: that turn's BM25, and the best for each word anywhere in the session.
 
     A question's words are often spread over a prompt, an error and an answer, and count most when they stand together.
     """
     of_turn: defaultdict[int, list[float]] = defaultdict(list)
     spread: defaultdict[str, float] = defaultdict(float)
-    for phrase in phrases:
+    all_sessions = index.execute("SELECT count(*) FROM sessions").fetchone()[0]
+    for phrase, count in counts.items():
         best: dict[str, float] = {}
-        for turn, score in index.execute(_SCORES, (phrase,)):
-            of_turn[turn].append(score)
+        scored = index.execute(_SCORES, (phrase,)).fetchall()
+        # BM25 alone gives next to nothing for a word in a long turn, so each also counts by how few sessions hold it.
+        holding = len({session_of[turn >> TURN_BITS] for turn, _ in scored}) * count / max(len(scored), 1)
+        rarity = _RARITY_WEIGHT * math.log1p(all_sessions / max(holding, 1))
+        for turn, fit in scored:
+            of_turn[turn].append(score := fit + rarity)
             session = session_of[turn >> TURN_BITS]
             best[session] = max(score, best.get(session, 0))
         for session, score in best.items():
             spread[session] += score
-    # BM25 alone prefers a short turn with one of the words to a long one with them all.
     ascending = sorted((sum(scores) * len(scores) ** 0.5, turn) for turn, scores in of_turn.items())
     best_turns = {session_of[turn >> TURN_BITS]: (score, turn) for score, turn in ascending}
     return sorted(((score + spread[key] / 2, turn, key) for key, (score, turn) in best_turns.items()), reverse=True)
