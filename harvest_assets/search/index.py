@@ -44,8 +44,11 @@ def with_index(home: Home, use: Callable[[Index], T]) -> T:
         with closing(sqlite3.connect(home.search_index, timeout=_BUSY_SECONDS, isolation_level=None)) as index:
             return use(index)
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in _DAMAGED:
             raise OutdatedIndexError from error
+        if code == sqlite3.SQLITE_FULL:
+            raise
         raise HarvestError(f"Cannot use {home.search_index}: {error}. It is safe to delete, and is rebuilt.") from error
 
 

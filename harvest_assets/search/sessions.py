@@ -17,7 +17,6 @@ MOST_PHRASES = 8  # The rarest are kept, and the others would add little to the 
 MOST_TURNS = 1500  # Ranked for each phrase, and for each conjunction of the rarest: the newest ones.
 _MOST_COUNTED = 20_000  # Beyond this a phrase is everywhere, and weighing it costs more than it tells.
 _MOST_EVERYWHERE = 3
-_RARITY_WEIGHT = 2
 _SNIPPET_WORDS = 32
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # Code points that Unicode keeps out of text.
 _MARKED = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}")
@@ -39,6 +38,7 @@ _SCORES = f"""
 SELECT rowid, -bm25(turns, {", ".join(map(str, PARTS.values()))}) FROM turns
 WHERE turns MATCH ? AND +rowid IN ranked AND rowid >= (SELECT min(turn) FROM ranked)
 """
+_FACTS = "SELECT title, project, agent FROM sessions WHERE session_id = ?"
 _SHOWN = f"""
 SELECT turn_id, at, snippet(turns, -1, '{_OPEN}', '{_CLOSE}', '…', {_SNIPPET_WORDS}),
     CASE {" ".join(f"WHEN {part} NOT NULL THEN '{part}'" for part in PARTS)} END
@@ -116,9 +116,10 @@ def _search(phrases: list[str], scope: Scope, limit: int | None, index: Index) -
 
 def _rarest(index: Index, phrases: list[str]) -> dict[str, int]:
     """The phrases to rank by, quoted and rarest first, each with its number of turns."""
-    counted = sorted((*index.execute(_RARITY, (phrase,)).fetchone(), phrase) for phrase in map(quoted, phrases))
-    rare = [(phrase, count) for count, _, phrase in counted if 0 < count < _MOST_COUNTED]
-    everywhere = [(phrase, count) for count, _, phrase in counted if count == _MOST_COUNTED]
+    rarity = {phrase: index.execute(_RARITY, (phrase,)).fetchone() for phrase in map(quoted, phrases)}
+    counted = [(phrase, rarity[phrase][0]) for phrase in sorted(rarity, key=rarity.__getitem__)]
+    rare = [(phrase, count) for phrase, count in counted if 0 < count < _MOST_COUNTED]
+    everywhere = [(phrase, count) for phrase, count in counted if count == _MOST_COUNTED]
     return dict((rare + everywhere[:_MOST_EVERYWHERE])[:MOST_PHRASES])
 
 
@@ -135,7 +136,7 @@ def _rank(index: Index, counts: dict[str, int], session_of: dict[int, str]) -> l
         scored = index.execute(_SCORES, (phrase,)).fetchall()
         # BM25 alone gives next to nothing for a word in a long turn, so each also counts by how few sessions hold it.
         holding = len({session_of[turn >> TURN_BITS] for turn, _ in scored}) * count / max(len(scored), 1)
-        rarity = _RARITY_WEIGHT * math.log1p(all_sessions / max(holding, 1))
+        rarity = math.log1p(all_sessions / max(holding, 1))
         for turn, fit in scored:
             of_turn[turn].append(score := fit + rarity)
             session = session_of[turn >> TURN_BITS]
@@ -149,13 +150,14 @@ def _rank(index: Index, counts: dict[str, int], session_of: dict[int, str]) -> l
 
 def _hit(index: Index, match: str, score: float, turn: int, session_id: str) -> Hit:
     turn_id, at, marked, part = index.execute(_SHOWN, (match, turn)).fetchone()
-    facts = index.execute("SELECT title, project, agent FROM sessions WHERE session_id = ?", (session_id,)).fetchone()
+    title, project, agent = index.execute(_FACTS, (session_id,)).fetchone()
     snippet, marks = "", []
     for number, piece in enumerate(_MARKED.split(" ".join(marked.replace(GAP, "").split()))):
         if number % 2:
             marks.append((len(snippet), len(snippet) + len(piece)))
         snippet += piece
-    return Hit(session_id, turn_id, snippet, marks, part, datetime.fromtimestamp(at, UTC), *facts, round(score, 3))
+    moment = datetime.fromtimestamp(at, UTC)
+    return Hit(session_id, turn_id, snippet, marks, part, moment, title, project, agent, round(score, 3))
 
 
 def _seconds(day: date | None, moment: time) -> float | None:

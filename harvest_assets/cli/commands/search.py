@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import click
 
@@ -7,6 +8,9 @@ from harvest_assets.cli.lesson_text import note_limit, show_lessons
 from harvest_assets.cli.options import chosen_project, project_option
 from harvest_assets.cli.output import json_option, show, show_json
 from harvest_assets.store.home import Home
+
+if TYPE_CHECKING:
+    from harvest_assets.search.sessions import Found, Scope
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 _SESSIONS_BESIDE_LESSONS = 5
@@ -44,29 +48,36 @@ def command(
     sessions, each at its best turn.
     """
     from harvest_assets.cli.session_text import note_left_out, show_hits
-    from harvest_assets.search.sessions import Scope, search_sessions
+    from harvest_assets.search.sessions import Scope
 
     if as_json and not only_sessions and (agent or since or until):
         raise click.UsageError("--agent, --since and --until choose among sessions: add --sessions.")
     if since and until and since > until:
         raise click.UsageError("--since is after --until.")
-    if agent:
-        from harvest_assets.sources.registry import source_named
-
-        source_named(agent)
     query, project = " ".join(words), chosen_project(home, project)
     scope = Scope(project, agent, since and since.date(), until and until.date())
     if only_sessions:
-        found = search_sessions(home, query, scope, limit or None)
+        found = _find_sessions(home, query, scope, limit)
         show_json(found.hits) if as_json else show_hits(found)
         note_left_out(found, "--limit 0")
         return
     _show_lessons_and_briefs(home, query, project, nearest or not as_json, limit, as_json)
     if not as_json:
-        found = search_sessions(home, query, scope, min(limit, _SESSIONS_BESIDE_LESSONS) or None)
+        found = _find_sessions(home, query, scope, min(limit, _SESSIONS_BESIDE_LESSONS))
         show("\nSessions\n")
         show_hits(found)
         note_left_out(found, "--sessions --limit 0")
+
+
+def _find_sessions(home: Home, query: str, scope: "Scope", limit: int) -> "Found":
+    from harvest_assets.search.sessions import search_sessions
+
+    found = search_sessions(home, query, scope, limit or None)
+    if scope.agent and not found.hits:  # Loading the sources is slow, so only then is a misspelt name looked for.
+        from harvest_assets.sources.registry import source_named
+
+        source_named(scope.agent)
+    return found
 
 
 def _show_lessons_and_briefs(
