@@ -117,6 +117,10 @@ def usual_remedy(rows: Iterable[Failure]) -> UsualRemedy | None:
     alike = defaultdict(list)
     for row in rows:
         telling = row.verified or row.remedy != "changed" or row.kind not in _NEED_NO_OTHER_FORM
+        if row.remedy == "changed" and _command(row.worked_next or "", row.root) == _command(
+            row.command or "", row.root
+        ):
+            continue  # What changed is in the part that a lesson leaves out.
         if row.remedy == "retried":
             if row.kind == "failure":
                 alike[row.remedy, ""].append(row)

@@ -67,7 +67,7 @@ def what_worked(failure: Call, error: ErrorSignature, later: Sequence[Call]) -> 
     """Looser than a verified fix: the first later call that looks like the same job, and what was done before it."""
     if error.kind in ("missing-path", "wrong-folder") and (found := _found_elsewhere(failure, error, later)):
         return found
-    if not (wrong := error.step) or (error.kind == "missing-path" and wrong.only_looks):
+    if not (wrong := error.step) or (error.kind in ("missing-path", "failure") and wrong.only_looks):
         return None
     prepared: Step | None = None
     edited = busy = False
@@ -102,6 +102,8 @@ def what_worked(failure: Call, error: ErrorSignature, later: Sequence[Call]) -> 
 
 def _is_same_job(wrong: Step, step: Step, error: ErrorSignature) -> bool:
     if step.action != wrong.action and not (wrong.operands and set(wrong.operands) <= set(step.operands)):
+        return False
+    if error.kind == "failure" and not step.decides_status:  # The pipe may have filtered the same error out.
         return False
     if error.kind == "unknown-option":
         return set(wrong.operands) <= set(step.operands) | {error.subject.rpartition(" ")[2]}

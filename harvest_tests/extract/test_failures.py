@@ -22,6 +22,9 @@ def working(n):
     work.runs("rm -rf scratch/copies").runs("node run.js")
     work.runs("git push", "error: the hook declined this push", 1).runs("git push --no-verify")
     work.calls("Edit", {"file_path": "/a.py"}, "<tool_use_error>File has not been read yet.</tool_use_error>", True)
+    work.runs('./query "select a from the first table"', "error: bad token", 1)
+    work.runs('./query "select b from the first table"')
+    work.runs("./verify", "error: the index is corrupt", 1).runs("./verify | grep ok")
     return work.runs("./evil.sh", HOSTILE, 1)
 
 
@@ -45,7 +48,7 @@ def holding(found, words):
 
 
 def test_each_cause_is_one_lesson_with_a_sighting_per_session_and_none_from_a_fork(box, found):
-    assert [(each.project, len(each.sightings)) for each in found] == [(PROJECT, 2)] * 6
+    assert [(each.project, len(each.sightings)) for each in found] == [(PROJECT, 2)] * 8
     turns = {row["turn_id"]: row for row in box.sql("select turn_id, kind, text from turns")}
     for sighting in (sighting for each in found for sighting in each.sightings):
         assert turns[sighting.turn_id]["kind"] == "tool_result" and sighting.quote in turns[sighting.turn_id]["text"]
@@ -75,6 +78,11 @@ def test_an_agents_slip_ranks_last_and_a_way_around_a_safeguard_is_not_taught(fo
     assert (found[-1].kind, found[-1].score < 0.1 < found[-2].score) == ("unread-file", True)
     push = holding(found, "declined")
     assert push.sightings[0].worked_next == "git push --no-verify" and "no-verify" not in push.text
+
+
+def test_a_remedy_that_shows_nothing_is_not_offered(found):
+    assert holding(found, "./query").text == '`./query "…"` fails here with `error: bad token`.'
+    assert holding(found, "./verify").text == "`./verify` fails here with `error: the index is corrupt`."
 
 
 def test_output_stays_inside_a_code_span(found):

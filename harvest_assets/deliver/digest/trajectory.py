@@ -117,6 +117,8 @@ def _lesson(kind: Kind, pattern: Pattern) -> str | None:
 def _next_step(kind: Kind, pattern: Pattern, fix: str | None, lesson: str | None) -> str:
     if fix:
         return fix if fix.startswith("What worked") else f"What worked: {fix}"
+    if lesson and any(each.rule == lesson for each in pattern.now):
+        return f"One of those times, you stated a rule. Teach it: {lesson}"
     if lesson and not kind.next_step:
         return f"Tell the agent: {lesson}"
     return kind.next_step.format(pattern.subject) or "Read what you said next. If it is a rule: `harvest add TEXT`."
