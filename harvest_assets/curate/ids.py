@@ -11,11 +11,20 @@ SELECT learning_id FROM learnings WHERE learning_id BETWEEN :start AND :start ||
 UNION SELECT learning_id FROM aliases WHERE alias_id BETWEEN :start AND :start || 'g'
 UNION SELECT learning_id FROM members WHERE candidate_id BETWEEN :start AND :start || 'g'
 """
+_NOW = """
+SELECT learning_id FROM learnings WHERE learning_id = :id UNION SELECT learning_id FROM aliases WHERE alias_id = :id
+"""
 
 
 def find_learning(ledger: Ledger, typed: str) -> str:
     """By its id, an alias or a candidate's id, or the start of one."""
     return only_match(typed, (key for (key,) in ledger.execute(_IN_LEDGER, {"start": id_prefix(typed)})))
+
+
+def current_id(ledger: Ledger, learning_id: str) -> str | None:
+    """The id that a learning has now, or None if it is gone."""
+    row = ledger.execute(_NOW, {"id": learning_id}).fetchone()
+    return row[0] if row else None
 
 
 def id_prefix(typed: str) -> str:

@@ -3,21 +3,23 @@
 Callers hold a transaction.
 """
 
+import json
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import asdict
 from itertools import count
 
 from harvest_assets.curate import relations
-from harvest_assets.curate.members import ADDED, Member, members_of, save_member
+from harvest_assets.curate.ids import current_id
+from harvest_assets.curate.members import ADDED, RECURRING, Member, members_of, save_member
 from harvest_assets.curate.summary import summarize
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
 
 ID_LENGTH = 12
 _SAME_WORDS = """
-SELECT learning_id FROM members m JOIN learnings l USING (learning_id)
-WHERE match_key = :match_key AND (
+SELECT learning_id, strand FROM members m JOIN learnings l USING (learning_id)
+WHERE match_key = :match_key AND group_key IS NULL AND (
     l.project IS :project
     OR (l.project IS NULL AND status = 'promoted')
     OR (NOT :added AND l.project IS NULL AND status IN ('rejected', 'superseded') AND m.project IS :project)
@@ -26,11 +28,24 @@ ORDER BY status = 'superseded', l.project IS NULL, m.ts, learning_id LIMIT 1
 """
 # Another extractor's reading of the same words. A second finding of one extractor there is a second lesson.
 _SAME_PLACE = """
-SELECT learning_id FROM members m
-WHERE turn_id = :turn_id AND (instr(quote, :quote) OR instr(:quote, quote)) AND NOT EXISTS (
+SELECT learning_id, strand FROM members m
+WHERE turn_id = :turn_id AND NOT loose AND group_key IS NULL AND (instr(quote, :quote) OR instr(:quote, quote))
+AND NOT EXISTS (
     SELECT 1 FROM members WHERE learning_id = m.learning_id AND turn_id = :turn_id AND extractor = :extractor
         AND NOT retired
 ) ORDER BY candidate_id LIMIT 1
+"""
+_SAME_RULE = "SELECT learning_id FROM members WHERE group_key = ? AND project IS ? ORDER BY ts, candidate_id LIMIT 1"
+_TURNS = "SELECT session_id, turn_id, cited FROM members WHERE learning_id = ? AND NOT coalesce(reverses, 0)"
+_IN_TURNS = """
+SELECT learning_id, count(DISTINCT session_id) * 1.0 / max(sessions, 1) FROM members JOIN learnings USING (learning_id)
+WHERE turn_id IN (SELECT value FROM json_each(?)) AND learning_id != ? GROUP BY learning_id
+"""
+_SIGHTED_TWICE = """
+DELETE FROM members WHERE learning_id = :id AND loose AND candidate_id IS NOT :approved AND EXISTS (
+    SELECT 1 FROM members other WHERE other.turn_id = members.turn_id AND other.learning_id = :id
+        AND other.anchor = members.anchor AND other.candidate_id < members.candidate_id
+)
 """
 
 
@@ -48,12 +63,23 @@ def place(ledger: Ledger, members: Iterable[Member]) -> set[str]:
     """Joins each to the learning that has its words or its place, or founds one. Returns the learnings touched."""
     touched = set()
     for member in sorted(members, key=lambda member: (member.ts, member.candidate_id)):
-        asked = asdict(member) | {"added": member.extractor == ADDED}
-        home = ledger.execute(_SAME_PLACE, asked).fetchone() or ledger.execute(_SAME_WORDS, asked).fetchone()
-        member.learning_id = home[0] if home else found(ledger, member)
+        if member.group_key:
+            member.learning_id = _lesson_of_rule(ledger, member) or found(ledger, member)
+        else:
+            asked = asdict(member) | {"added": member.extractor == ADDED}
+            home = ledger.execute(_SAME_PLACE, asked).fetchone() or ledger.execute(_SAME_WORDS, asked).fetchone()
+            member.learning_id, member.strand = home or (found(ledger, member), None)
         save_member(ledger, member)
         touched.add(member.learning_id)
     return touched
+
+
+def _lesson_of_rule(ledger: Ledger, member: Member) -> str | None:
+    """The lesson that holds the rule's other sightings, or else the one that the model named."""
+    if row := ledger.execute(_SAME_RULE, (member.group_key, member.project)).fetchone():
+        return str(row[0])
+    named = current_id(ledger, member.learning_id)
+    return named if named and get(ledger, named)["project"] in (member.project, None) else None
 
 
 def found(ledger: Ledger, founder: Member) -> str:
@@ -80,6 +106,37 @@ def absorb(ledger: Ledger, survivor: str, absorbed: str) -> None:
     ledger.execute("INSERT INTO aliases VALUES (:absorbed, :survivor)", ids)
 
 
+def absorb_loosely(ledger: Ledger, survivor: str, absorbed: str) -> None:
+    """The two share a subject, which is no proof that they say the same. The survivor is due a `refresh`."""
+    ledger.execute("UPDATE members SET strand = coalesce(strand, :id) WHERE learning_id = :id", {"id": absorbed})
+    ledger.execute("UPDATE members SET reverses = NULL WHERE learning_id = ? AND origin = 'human'", (absorbed,))
+    absorb(ledger, survivor, absorbed)
+    ledger.execute(_SIGHTED_TWICE, {"id": survivor, "approved": get(ledger, survivor)["approved_from"]})
+    update(ledger, survivor, compared=0)
+
+
+def may_be_absorbed(ledger: Ledger, learning_id: str, survivor: str) -> bool:
+    """For its subject alone: nobody decided on it, it earned nothing, and it is not known to differ."""
+    row, other = get(ledger, learning_id), get(ledger, survivor)
+    if not row or learning_id == survivor or other["project"] not in (row["project"], None):
+        return False
+    differs = any(
+        survivor in relations.related(ledger, learning_id, how) for how in (relations.CONFLICTS, relations.APART)
+    )
+    return row["status"] in ("pending", "expired") and not (row["decided"] or row["earned"] or differs)
+
+
+def is_group(ledger: Ledger, learning_id: str) -> bool:
+    query = "SELECT 1 FROM members WHERE learning_id = ? AND (loose OR group_key IS NOT NULL)"
+    return bool(ledger.execute(query, (learning_id,)).fetchone())
+
+
+def overlapping(ledger: Ledger, learning_id: str) -> dict[str, float]:
+    """The other learnings that quote a turn of this one, each with the share of its sessions in which it does."""
+    turns = {turn for _, anchor, cited in ledger.execute(_TURNS, (learning_id,)) for turn in (anchor, *cited.split())}
+    return dict(map(tuple, ledger.execute(_IN_TURNS, (json.dumps(list(turns)), learning_id))))
+
+
 def gather_twins(ledger: Ledger, learning_id: str) -> None:
     """A lesson that holds everywhere takes in its likes that still wait in single projects."""
     for twin in relations.related(ledger, learning_id, relations.TWIN, "pending"):
@@ -100,7 +157,8 @@ def follow_projects(ledger: Ledger, learning_id: str) -> set[str]:
         compare_again(ledger, learning_id)
     leaving = [member for member in members if member.project != project]
     ledger.executemany("DELETE FROM members WHERE candidate_id = ?", [(member.candidate_id,) for member in leaving])
-    return {learning_id} | place(ledger, leaving)
+    # A loose sighting is grouped anew in its new project.
+    return {learning_id} | place(ledger, [member for member in leaving if not member.loose])
 
 
 def refresh(ledger: Ledger, learning_ids: Iterable[str]) -> None:
@@ -110,8 +168,14 @@ def refresh(ledger: Ledger, learning_ids: Iterable[str]) -> None:
             ledger.execute("DELETE FROM learnings WHERE learning_id = ?", (learning_id,))
             continue
         before = get(ledger, learning_id)
-        summary = summarize(members, before["approved_from"], before["edited_text"])
+        kept = before["text_from"] if before["status"] == "promoted" else None
+        summary = summarize(members, before["approved_from"], before["edited_text"], kept)
         update(ledger, learning_id, **vars(summary))
+        if summary.text != before["text"]:
+            ledger.execute(
+                "UPDATE members SET reverses = NULL WHERE learning_id = ? AND extractor = ?", (learning_id, RECURRING)
+            )
+            update(ledger, learning_id, searched=0, rules_checked=None)
         if summary.head != before["head"]:
             compare_again(ledger, learning_id)
         elif (before["confidence"], summary.confidence) in (("low", "medium"), ("low", "high"), ("medium", "high")):
@@ -120,4 +184,4 @@ def refresh(ledger: Ledger, learning_ids: Iterable[str]) -> None:
 
 def compare_again(ledger: Ledger, learning_id: str) -> None:
     """For new words or a new scope. What the models found stands until they have looked again."""
-    update(ledger, learning_id, compared=0, rules_checked=None, known_in=None)
+    update(ledger, learning_id, compared=0, searched=0, rules_checked=None, known_in=None)

@@ -10,6 +10,8 @@ from harvest_assets.store.ledger import Ledger
 
 ADDED = "added"  # The extractor of a lesson that the person wrote.
 PROPOSED = "proposed"  # And of one that an agent offered.
+RECURRING = "recurring"  # Of a clause that was grouped by its subject.
+FAILED = "failures"  # Of an error that came again.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -39,13 +41,27 @@ class Member:
     proposed_by: str | None = None
     tuned_score: float | None = None
     retired: bool = False
+    # The migration that added these says what they hold.
+    loose: bool = False
+    anchor: str | None = None
+    weight: float = 0.0
+    fitness: float = 0.0
+    reverses: bool | None = None
+    group_key: str | None = None
+    cited: str = ""
+    strand: str | None = None
+
+    @property
+    def is_models_rule(self) -> bool:
+        return self.group_key is not None and not self.loose
 
     @property
     def trusted(self) -> bool:
         """Its words may instruct later agents without anyone reading them first."""
         # The local extractor fills in a fixed sentence. A model's account of a tool result may say anything.
         is_checked_fix = self.origin == "verified" and self.extractor == LocalExtractor.name
-        return bool(self.attended and self.standalone and (self.origin == "human" or is_checked_fix))
+        is_strict = not self.loose and self.group_key is None
+        return bool(is_strict and self.attended and self.standalone and (self.origin == "human" or is_checked_fix))
 
 
 _COLUMNS = [field.name for field in fields(Member)]
@@ -69,6 +85,11 @@ def match_key(text: str, context: str = "") -> str:
     # `-d` and `-D`, or `userId` and `userid`, are different things.
     folded = [word.casefold() if word[0].isalpha() and (word.istitle() or word.isupper()) else word for word in words]
     return stable_id(*folded, context)
+
+
+def loose_key(text: str) -> str:
+    """Never equal to a `match_key`: the same words in a loose group are no reason to merge."""
+    return stable_id("loose", match_key(text))
 
 
 def fix_key(wrong: str, right: str) -> str:

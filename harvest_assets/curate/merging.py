@@ -26,7 +26,7 @@ FROM learnings ORDER BY first_seen, learning_id
 """
 _IN_THE_SAME_WORDS = """
 SELECT DISTINCT learning_id FROM members
-WHERE match_key IN (SELECT match_key FROM members WHERE learning_id = ?) ORDER BY learning_id
+WHERE match_key IN (SELECT match_key FROM members WHERE learning_id = ? AND NOT loose) ORDER BY learning_id
 """
 _RESEMBLANCE = 0.6  # A cosine.
 _FOUND = (CONFLICTS, REFINES, TWIN, RESEMBLES)
@@ -104,8 +104,12 @@ class _Planner:
                 self._relate(entry, other, verdict)
             elif self._merge(entry, other, exact):
                 return
-            elif not self._merge(other, entry, exact):
+            elif self._was_reworded(entry) or not self._merge(other, entry, exact):
                 self._plan.relations.append((entry.learning_id, TWIN, other.learning_id))
+
+    def _was_reworded(self, entry: Entry) -> bool:
+        """Rewording a lesson never takes another out of sight. The person can join the two."""
+        return learnings.get(self._ledger, entry.learning_id)["edited_text"] is not None
 
     def _relate(self, entry: Entry, other: Entry, verdict: Verdict) -> None:
         told_together = entry.project == other.project or None in (entry.project, other.project)
@@ -157,5 +161,6 @@ class _Planner:
         """Merges do not chain: every wording that a learning brings must match, not only its head."""
         members = members_of(self._ledger, entry.learning_id)
         head_keys = {member.match_key for member in members if member.text == entry.text}
-        others = {m.match_key: m.text for m in members if m.standalone and m.match_key not in head_keys}
+        strict = (member for member in members if not member.loose and not member.strand)
+        others = {m.match_key: m.text for m in strict if m.standalone and m.match_key not in head_keys}
         return all(self._comparer.verdict(text, wording).relation == "same" for wording in others.values())

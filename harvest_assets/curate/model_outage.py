@@ -1,4 +1,4 @@
-"""Remembers that the local models could not be loaded, so that `status` can say why and runs do not keep trying."""
+"""What waits for the local models, and why they could not be loaded, so that runs do not keep trying."""
 
 import json
 from collections.abc import Iterator
@@ -10,6 +10,9 @@ from harvest_assets.curate.similarity import ModelsUnavailable, models_present
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.ledger import Ledger, get_state, set_state
 
+GROUPING_DUE = "grouping_due"  # A key of the state, set while grouping waits for the embedding model.
+IS_OWN = "(status = 'promoted' OR (status = 'pending' AND worded_by IS 'you'))"  # History is searched for these.
+IS_UNSEARCHED = f"NOT searched AND {IS_OWN}"
 _FIRST_PAUSE_MINUTES = 1
 _LONGEST_PAUSE_MINUTES = 60
 _KEY = "model_outage"

@@ -1,6 +1,7 @@
 """Lessons that the person writes, or an agent proposes, outside any transcript."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -13,6 +14,7 @@ from harvest_assets.curate.members import ADDED, PROPOSED, Member, match_key
 from harvest_assets.curate.model_outage import noting_outage
 from harvest_assets.curate.own_words import OwnWords
 from harvest_assets.curate.promotion import is_contested
+from harvest_assets.curate.similarity import ModelsUnavailable
 from harvest_assets.extract.ranker.topics import categorize, guess_kind
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.errors import HarvestError
@@ -35,12 +37,15 @@ class Added:
     merged: bool  # It joined a learning that has other candidates.
     conflicts: dict[str, str]  # The promoted learnings that contradict it, with their texts.
     compared: bool  # False when the models were missing, so that only exact matches were found.
+    sessions: int  # In which it came up before.
 
 
 def add_lessons(home: Home, texts: Sequence[str], project: str | None, proposed_by: str | None = None) -> list[Added]:
     """Each is promoted unless a promoted lesson contradicts it. A proposed one waits for review, always."""
     from harvest_assets.curate.comparer import Comparer  # These load numpy.
+    from harvest_assets.curate.grouping import take_in_covered
     from harvest_assets.curate.merging import compare_new
+    from harvest_assets.curate.update import search_history
 
     if len(texts) > MOST_AT_ONCE:
         raise HarvestError(f"At most {MOST_AT_ONCE:,} lessons can be added at once, and {len(texts):,} were given.")
@@ -54,14 +59,20 @@ def add_lessons(home: Home, texts: Sequence[str], project: str | None, proposed_
     with open_ledger(home) as ledger:
         with transaction(ledger):
             learnings.refresh(ledger, learnings.place(ledger, [m for m in members if not _is_held(ledger, m)]))
+        comparer, compared = Comparer(ledger, settings.embedding_model), False
         with noting_outage(ledger):
-            own = {find_learning(ledger, member.candidate_id) for member in members}
-            compare_new(ledger, Comparer(ledger, settings.embedding_model), own)
+            compare_new(ledger, comparer, {find_learning(ledger, member.candidate_id) for member in members})
+            compared = True
         with transaction(ledger):
             for member in members if proposer is None else ():
                 _promote(ledger, member)
+        with suppress(ModelsUnavailable):
+            found = search_history(home, ledger, comparer) if compared and proposer is None else set()
+            with transaction(ledger):
+                take_in_covered(ledger, found & {find_learning(ledger, member.candidate_id) for member in members})
+        with transaction(ledger):
             age(ledger, settings)
-            added = [_outcome(ledger, member) for member in members]
+            added = [_outcome(ledger, member, compared) for member in members]
     publish(home)
     return added
 
@@ -104,11 +115,13 @@ def _promote(ledger: Ledger, member: Member) -> None:
         decision.change(learning_id, "revive", status="pending", first_shown_at=None)
 
 
-def _outcome(ledger: Ledger, member: Member) -> Added:
+def _outcome(ledger: Ledger, member: Member, compared: bool) -> Added:
     learning_id = find_learning(ledger, member.candidate_id)
     learning = learnings.get(ledger, learning_id)
-    (size,) = ledger.execute("SELECT count(*) FROM members WHERE learning_id = ?", (learning_id,)).fetchone()
+    (size,) = ledger.execute(
+        "SELECT count(*) FROM members WHERE learning_id = ? AND NOT loose", (learning_id,)
+    ).fetchone()
     rivals = relations.related(ledger, learning_id, relations.CONFLICTS, "promoted")
     conflicts = {rival: learnings.get(ledger, rival)["text"] for rival in rivals}
-    status, compared = learning["status"], bool(learning["compared"])
-    return Added(member.candidate_id, learning_id, member.text, status, size > 1, conflicts, compared)
+    status, sessions = learning["status"], learning["sessions"]
+    return Added(member.candidate_id, learning_id, member.text, status, size > 1, conflicts, compared, sessions)

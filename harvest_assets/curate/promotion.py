@@ -7,7 +7,7 @@ from harvest_assets.store.ledger import Ledger
 
 _DESERVING = """
 SELECT learning_id, earned FROM learnings
-WHERE status = 'pending' AND status_by = :harvest AND earned IS NOT NULL AND NOT stale AND NOT known
+WHERE status = 'pending' AND status_by = :harvest AND earned IS NOT NULL AND NOT stale AND known_in IS NULL
     AND compared AND rules_checked IS NOT NULL AND instr(coalesce(project, ''), :unresolved) != 1
 ORDER BY first_seen, learning_id
 """

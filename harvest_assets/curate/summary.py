@@ -5,9 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harvest_assets.curate.members import ADDED, Member
+from harvest_assets.curate.members import ADDED, FAILED, RECURRING, Member
 from harvest_assets.curate.similarity import adds_little, share_their_terms
 from harvest_assets.extract.fixes import commands_in_fix
+from harvest_assets.extract.group_score import WORTH_REVIEW, group_score
 from harvest_assets.extract.local import MEDIUM_SCORE, LocalExtractor
 
 SESSIONS_TO_PROMOTE = 3
@@ -15,6 +16,7 @@ SESSIONS_TO_PROMOTE = 3
 _MOST_SESSIONS_COUNTED = 4
 # Under this, even that many sessions leave a score short of medium.
 FAINT_SCORE = MEDIUM_SCORE / (MEDIUM_SCORE + _MOST_SESSIONS_COUNTED * (1 - MEDIUM_SCORE))
+_AUTHORS = {ADDED: "you", LocalExtractor.name: None, RECURRING: None, FAILED: None}
 _EVERYWHERE = re.compile(r"\b(?:in|across|for|on) (?:all|any|every)(?: of)?(?: my)? (?:project|repo|repositor)", re.I)
 
 
@@ -35,14 +37,21 @@ class Summary:
     standalone: bool
     personal: bool
     head: str | None
+    worded_by: str | None
 
 
-def summarize(members: Sequence[Member], approved_from: str | None = None, edited_text: str | None = None) -> Summary:
-    """`members` are in the order they were said. Words that the person approved stay, whatever joins later."""
-    current = [member for member in members if not member.retired] or members
+def summarize(
+    members: Sequence[Member], approved_from: str | None = None, edited_text: str | None = None, kept: str | None = None
+) -> Summary:
+    """`members` are in the order they were said. Words that the person approved stay, whatever joins later.
+
+    So do those of the member `kept`, with which it promoted itself, for as long as they earn that.
+    """
+    current = [member for member in members if not member.retired and not member.reverses] or members
     approved = next((member for member in members if member.candidate_id == approved_from), None)
-    wording, earned = _best_case(current)
-    best, score = approved or wording, _score(current)
+    wording, earned = _best_case(current, kept)
+    best, score, recurrence = approved or wording, _score(current), _recurrence(current)
+    is_worth_review = recurrence >= WORTH_REVIEW or _worth_review(current, score)
     text = edited_text or best.text
     # A script or an agent that repeats an old lesson does not make it fresh.
     seen = [member for member in current if member.attended] or current
@@ -52,33 +61,41 @@ def summarize(members: Sequence[Member], approved_from: str | None = None, edite
         kind=best.kind,
         category=best.category,
         origin=best.origin,
-        confidence="high" if earned else "medium" if _worth_review(current, score) else "low",
+        confidence="high" if earned else "medium" if is_worth_review else "low",
         earned=earned,
-        score=score,
+        score=max(score, recurrence),
         sessions=_sessions(current),
         first_seen=current[0].ts,
         last_seen=seen[-1].ts,
         files=json.dumps(sorted({file for member in current for file in json.loads(member.files)})),
         standalone=bool(edited_text or best.standalone),
         personal=bool(_EVERYWHERE.search(text)),
-        head=edited_text or _head([approved] if approved else members),
+        head=edited_text or _head(members, best, is_settled=bool(approved or (earned and best.strand))),
+        worded_by="you" if edited_text else _AUTHORS.get(best.extractor, best.extractor),
     )
 
 
-def _best_case(members: Sequence[Member]) -> tuple[Member, str | None]:
+def _best_case(members: Sequence[Member], kept: str | None) -> tuple[Member, str | None]:
     """The fittest wording that has earned high confidence, and how; or else the fittest of all.
 
     Only sayings close to a wording count for it, so that a wrong merge neither promotes a lesson nor rewords one.
     """
     ranked = sorted(members, key=_fitness_as_text, reverse=True)
     trusted = [member for member in ranked if member.trusted and not member.retired]
+    trusted.sort(key=lambda member: member.candidate_id != kept)
     wordings: dict[tuple[str, str], Member] = {}  # A chore may have been typed a thousand times.
     for member in filter(_keeps_to_its_quote, trusted):
         wordings.setdefault((member.text, member.confidence), member)
     for member in wordings.values():
         if earned := _earned(member, trusted):
             return member, earned
-    return ranked[0], None
+    return max(ranked, key=_standing_for_a_group), None
+
+
+def _standing_for_a_group(member: Member) -> tuple[float, ...]:
+    """A model's words, then a verified fix, then the best loose wording. Among equals the first stays."""
+    is_verified_fix = member.trusted and member.origin == "verified" and member.strand is None
+    return member.is_models_rule, member.is_models_rule and member.score, is_verified_fix, member.loose, member.fitness
 
 
 def _keeps_to_its_quote(member: Member) -> bool:
@@ -93,7 +110,7 @@ def _fitness_as_text(member: Member) -> tuple[float, ...]:
 
 
 def _earned(wording: Member, trusted: Sequence[Member]) -> str | None:
-    close = [member for member in trusted if share_their_terms(wording.text, member.text)]
+    close = [one for one in trusted if one.strand == wording.strand and share_their_terms(wording.text, one.text)]
     said = [member for member in close if member.origin == "human"]
     verified = [member for member in close if member.origin == "verified"]
     if wording.extractor == ADDED:
@@ -109,10 +126,25 @@ def _earned(wording: Member, trusted: Sequence[Member]) -> str | None:
 
 
 def _score(members: Sequence[Member]) -> float:
-    """The best score, with its odds multiplied by the sessions in which the user was there."""
+    """The best strict score, with its odds multiplied by the sessions in which the user said just that."""
+    if not (strict := [member for member in members if not member.loose]):
+        return 0.0
+    strand = max(strict, key=lambda member: member.score).strand
+    members = [member for member in strict if member.strand == strand or member.is_models_rule]
     best = max(member.score if member.tuned_score is None else member.tuned_score for member in members)
     times = min(max(_sessions([member for member in members if member.attended]), 1), _MOST_SESSIONS_COUNTED)
     return round(best * times / (best * times + 1 - best), 4)
+
+
+def _recurrence(members: Sequence[Member]) -> float:
+    """A model's sightings weigh as much as the best loose ones."""
+    return group_score(
+        [
+            (member.session_id, member.weight if member.loose else member.score, member.score)
+            for member in members
+            if member.session_id and (member.loose or (member.is_models_rule and member.confidence != "low"))
+        ]
+    )
 
 
 def _worth_review(members: Sequence[Member], score: float) -> bool:
@@ -126,6 +158,8 @@ def _sessions(members: Sequence[Member]) -> int:
     return len({member.session_id for member in members if member.session_id})
 
 
-def _head(members: Sequence[Member]) -> str | None:
-    """The first wording that stands alone. It does not move as others join, so merges cannot chain."""
-    return next((member.text for member in members if member.standalone and not commands_in_fix(member.text)), None)
+def _head(members: Sequence[Member], best: Member, is_settled: bool) -> str | None:
+    """The first strict wording that stands alone. It does not move as others join, so merges cannot chain."""
+    first = [] if is_settled or best.is_models_rule else [one for one in members if not one.loose and not one.strand]
+    wordings = (one for one in first or [best] if one.standalone and one.origin != "tool")
+    return next((one.text for one in wordings if not commands_in_fix(one.text)), None)

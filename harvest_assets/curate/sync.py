@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from harvest_assets.curate import learnings
-from harvest_assets.curate.members import Member, match_key, save_member
+from harvest_assets.curate.members import RECURRING, Member, match_key, members_of, save_member
 from harvest_assets.curate.scope import UNRESOLVED
 from harvest_assets.extract.protocol import LOOKUP_KINDS
 from harvest_assets.store.ids import stable_id
@@ -13,22 +13,45 @@ from harvest_assets.store.lake_views import Database, stream_rows
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.lineage import Row, fetch
 
-_LESSONS = """
+# A long prompt that comes word for word in three sessions is a template. Only its first use counts.
+TEMPLATE_COPIES = """
+SELECT turn_id FROM lake.turns WHERE speaker = 'human' AND chars >= 400
+QUALIFY count(DISTINCT session_id) OVER (PARTITION BY text) >= 3
+    AND row_number() OVER (PARTITION BY text ORDER BY ts, turn_id) > 1
+"""
+_LESSONS = f"""
 CREATE TEMP TABLE lessons AS
 WITH quotes AS (SELECT candidate_id, turn_id, min(quote) AS quote FROM lake.evidence GROUP BY ALL),
+citations AS (SELECT candidate_id, string_agg(turn_id, ' ' ORDER BY turn_id) AS cited FROM quotes GROUP BY ALL),
 placed AS (
     SELECT candidate_id, c.transcript_id, session_id, turn_id, kind, text, category, origin, confidence, score,
         standalone, context, files, features, extractor, extractor_version, coalesce(quote, text) AS quote,
         strftime(coalesce(ts, started_at), '%Y-%m-%dT%H:%M:%S.%f+00:00') AS ts,
         coalesce(project, $unresolved || session_id) AS project,
+        group_key, coalesce(joins, '') AS learning_id, coalesce(cited, '') AS cited,
         NOT (coalesce(headless, false) OR imported) AS attended
     FROM lake.candidates c JOIN lake.sessions USING (session_id) LEFT JOIN quotes USING (candidate_id, turn_id)
-    WHERE NOT list_contains($lookup_kinds, kind)
+        LEFT JOIN citations USING (candidate_id)
+    WHERE NOT list_contains($lookup_kinds, kind) AND turn_id NOT IN ({TEMPLATE_COPIES})
 )
 SELECT *, left(md5(placed::VARCHAR), 16) AS fingerprint FROM placed
 """
 _CHANGED = "FROM lessons WHERE candidate_id IN (SELECT unnest(string_split($ids, ' '))) ORDER BY ts, candidate_id"
-_HELD = "SELECT candidate_id, transcript_id, fingerprint FROM members WHERE transcript_id IS NOT NULL AND NOT retired"
+_HELD = """
+SELECT candidate_id, transcript_id, fingerprint FROM members WHERE transcript_id NOT NULL AND NOT retired AND NOT loose
+"""
+_MOVE_LOOSE = """
+UPDATE members SET project = coalesce(t.project, :unresolved || t.session_id) FROM transcripts t
+WHERE t.transcript_id = members.transcript_id AND loose AND NOT retired AND NOT t.subagent
+    AND members.project IS NOT coalesce(t.project, :unresolved || t.session_id)
+RETURNING learning_id
+"""
+_NOT_CITED = """
+DELETE FROM members WHERE learning_id = :id AND extractor = :recurring AND candidate_id IS NOT :approved
+    AND ts <= (SELECT max(ts) FROM members WHERE learning_id = :id AND group_key NOT NULL AND NOT loose)
+    AND NOT EXISTS (SELECT 1 FROM members m WHERE m.learning_id = :id AND m.group_key NOT NULL AND NOT m.loose
+        AND instr(m.cited, members.turn_id))
+"""
 
 
 @dataclass(frozen=True)
@@ -58,19 +81,37 @@ def find_changes(db: Database, ledger: Ledger, mined: Collection[str]) -> Change
 
 def apply_changes(ledger: Ledger, changes: Changes) -> None:
     """Inside the caller's transaction."""
-    touched = {_retire(ledger, old) for key in changes.gone if (old := _held(ledger, key))}
-    homeless, moved = list[Member](), set[str]()
+    touched = {retire(ledger, old) for key in changes.gone if (old := _held(ledger, key))}
+    homeless, moved = list[Member](), {key for (key,) in ledger.execute(_MOVE_LOOSE, {"unresolved": UNRESOLVED})}
     for member in changes.arrived:
         old = _held(ledger, member.candidate_id)
         if old and _is_same_finding(old, member):
-            save_member(ledger, replace(member, learning_id=old.learning_id))
+            save_member(ledger, replace(member, learning_id=old.learning_id, strand=old.strand))
             (moved if member.project != old.project else touched).add(old.learning_id)
         else:
-            touched |= {_retire(ledger, old)} if old else set()
+            touched |= {retire(ledger, old)} if old else set()
             homeless.append(member)
     for learning_id in sorted(moved):
         touched |= learnings.follow_projects(ledger, learning_id)
     learnings.refresh(ledger, touched | learnings.place(ledger, homeless))
+    _replace_local_groups(ledger, {member.learning_id for member in homeless if member.is_models_rule})
+
+
+def _replace_local_groups(ledger: Ledger, read: Collection[str]) -> None:
+    """A model's rule takes in each waiting local lesson of which it cites half the sessions, or more."""
+    best: dict[str, tuple[float, str]] = {}
+    for key in sorted(read):
+        for other, share in learnings.overlapping(ledger, key).items():
+            is_local = not any(member.is_models_rule for member in members_of(ledger, other))
+            if share >= 0.5 and is_local and learnings.may_be_absorbed(ledger, other, key):
+                best[other] = max(best.get(other, (0, "")), (share, key))
+    for other, (_, key) in sorted(best.items()):
+        learnings.absorb_loosely(ledger, key, other)
+    for key in read:
+        # The model read these prompts too, and did not count them.
+        approved = learnings.get(ledger, key)["approved_from"]
+        ledger.execute(_NOT_CITED, {"id": key, "recurring": RECURRING, "approved": approved})
+    learnings.refresh(ledger, read)
 
 
 def _member(row: Row) -> Member:
@@ -89,14 +130,14 @@ def _held(ledger: Ledger, candidate_id: str) -> Member | None:
 def _is_same_finding(old: Member, new: Member) -> bool:
     """When it is redaction that changed the words, the earlier ones must not be kept."""
     redacted = "[REDACTED" in old.text + new.text and old.extractor_version == new.extractor_version
-    return old.match_key == new.match_key or redacted
+    return old.group_key == new.group_key and (old.match_key == new.match_key or redacted)
 
 
-def _retire(ledger: Ledger, member: Member) -> str:
+def retire(ledger: Ledger, member: Member) -> str:
     """Drops a member, but keeps its words and its turn where a decision rests on them."""
     ledger.execute("DELETE FROM members WHERE candidate_id = ?", (member.candidate_id,))
     learning = learnings.get(ledger, member.learning_id)
-    if learning["decided"]:
+    if learning["decided"] and (not member.loose or member.candidate_id == learning["text_from"]):
         kept = replace(member, candidate_id=stable_id(member.candidate_id, member.match_key), retired=True)
         save_member(ledger, kept)
         if learning["approved_from"] == member.candidate_id:

@@ -1,38 +1,136 @@
-"""The `learnings` asset's work: from the lake's candidates to merged, checked and promoted learnings."""
+"""The work of the assets `recurrences` and `learnings`. Each step commits whole, so a killed run can be resumed."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 from harvest_assets.curate.aging import age
+from harvest_assets.curate.agreement import join_strands, mark_reversals
 from harvest_assets.curate.comparer import Comparer
+from harvest_assets.curate.grouping import follow_lessons, group_new_clauses, update_without_models
 from harvest_assets.curate.known import mark_known
 from harvest_assets.curate.merging import compare_new
-from harvest_assets.curate.model_outage import noting_outage
+from harvest_assets.curate.model_outage import GROUPING_DUE, IS_UNSEARCHED, noting_outage
 from harvest_assets.curate.promotion import promote_earned, withdraw_unearned
 from harvest_assets.curate.redacting import redact_again
+from harvest_assets.curate.sightings import ProjectHistory
+from harvest_assets.curate.similarity import ModelsUnavailable
 from harvest_assets.curate.sync import apply_changes, find_changes
 from harvest_assets.curate.tuning import tune_scores
+from harvest_assets.store import lake
 from harvest_assets.store.home import Home
-from harvest_assets.store.lake_views import open_lake
-from harvest_assets.store.ledger import open_ledger, transaction
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.lake_views import Database, open_lake
+from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state, transaction
+from harvest_assets.store.publish import publish
 from harvest_assets.store.settings.curation import LessonSettings
 from harvest_assets.store.settle import settle
 
+_GROUPED = "grouped_projects"  # By a hash of each project, a hash of the transcripts that it was grouped with.
+_SYNCED = "lessons_synced_with"
+_PLACED = "SELECT project, transcript_id FROM transcripts WHERE project IS NOT NULL ORDER BY transcript_id"
+_UNSEARCHED = f"SELECT learning_id, project, text FROM learnings WHERE {IS_UNSEARCHED}"
 
-def update_learnings(home: Home) -> dict[str, int]:
-    """Returns the number of learnings of each status. Each step commits whole, so a killed run can be resumed."""
+
+def update_recurrences(home: Home) -> dict[str, int]:
+    """Groups what was said or failed again, in each project whose history changed. Returns counts of the groups."""
     settings, mined = LessonSettings.load(home), settle(home).fingerprints
     with open_ledger(home) as ledger:
+        _sync(home, ledger, mined)
+        marks, grouped = _project_marks(ledger, mined), json.loads(get_state(ledger, _GROUPED) or "{}")
+        changed = [project for project, mark in marks.items() if grouped.get(stable_id(project)) != mark]
+        comparer = Comparer(ledger, settings.embedding_model)
+        # An outage of the models is noted once, by the step that follows.
+        with suppress(ModelsUnavailable):
+            compare_new(ledger, comparer)  # First, so that no group swallows a lesson that contradicts it.
         with open_lake(home) as db:
-            changes = find_changes(db, ledger, mined)
-        with transaction(ledger):
-            apply_changes(ledger, changes)
-            tune_scores(ledger)
-            redact_again(home, ledger)
+            for project in changed:
+                history = ProjectHistory(db, ledger, project)
+                update_without_models(ledger, history)
+                with suppress(ModelsUnavailable):
+                    follow_lessons(ledger, history, comparer, with_new=True)
+                    group_new_clauses(ledger, history)
+                    grouped[stable_id(project)] = marks[project]
+        current = {key: mark for project, mark in marks.items() if grouped.get(key := stable_id(project)) == mark}
+        set_state(ledger, _GROUPED, json.dumps(current, sort_keys=True))
+        set_state(ledger, GROUPING_DUE, "yes" if len(current) < len(marks) else None)
+        counts = "SELECT count(DISTINCT learning_id), count(*) FROM members WHERE loose"
+        return dict(zip(("groups", "sightings"), ledger.execute(counts).fetchone(), strict=True))
+
+
+def update_learnings(home: Home) -> dict[str, int]:
+    """Merges, checks and promotes. Returns the number of learnings of each status."""
+    settings, mined = LessonSettings.load(home), settle(home).fingerprints
+    with open_ledger(home) as ledger:
+        _sync(home, ledger, mined)
+        comparer = Comparer(ledger, settings.embedding_model)
         with noting_outage(ledger):
-            comparer = Comparer(ledger, settings.embedding_model)
+            join_strands(ledger, comparer)
             compare_new(ledger, comparer)
             mark_known(ledger, comparer)
+            if get_state(ledger, GROUPING_DUE):
+                comparer.vectors(["Is the model there?"])  # Raises the reason why grouping could not run.
         with transaction(ledger):
             withdraw_unearned(ledger)
             age(ledger, settings)
             if settings.self_promotion:
                 promote_earned(ledger)
+        with suppress(ModelsUnavailable):
+            search_history(home, ledger, comparer, lake.current_listing(home))
+            mark_reversals(ledger, comparer)
         return dict(map(tuple, ledger.execute("SELECT status, count(*) FROM learnings GROUP BY status")))
+
+
+def search_history(home: Home, ledger: Ledger, comparer: Comparer, listing: lake.Listing | None = None) -> set[str]:
+    """Looks in past sessions for each lesson that was added, reworded or promoted. Returns those that it found."""
+    grown: set[str] = set()
+    if not (due := ledger.execute(_UNSEARCHED).fetchall()):
+        return grown
+    with open_lake(home, listing or lake.read_listing(home, lake.PUBLISHED, any_layout=True)) as db:
+        for project in _projects(db, {project for _, project, _ in due}):
+            grown |= follow_lessons(ledger, ProjectHistory(db, ledger, project), comparer, with_new=False)
+    mark_reversals(ledger, comparer)
+    with transaction(ledger):
+        ledger.executemany("UPDATE learnings SET searched = 1 WHERE (learning_id, project, text) IS (?, ?, ?)", due)
+    return grown
+
+
+def catch_up_with_decisions(home: Home) -> None:
+    """Searches now what the next run would. Without the model, that is left to the run."""
+    with open_ledger(home) as ledger, suppress(ModelsUnavailable):
+        if search_history(home, ledger, Comparer(ledger, LessonSettings.load(home).embedding_model)):
+            publish(home)
+
+
+def _sync(home: Home, ledger: Ledger, mined: Mapping[str, str]) -> None:
+    """Brings the members in line with the lake's candidates, unless those are as they were."""
+    listing = lake.current_listing(home)
+    mark = stable_id(mined[lake.SETTLED], listing.files.get("candidates"), listing.files.get("evidence"))
+    changes = None
+    if get_state(ledger, _SYNCED) != mark:
+        with open_lake(home, listing) as db:
+            changes = find_changes(db, ledger, mined)
+    with transaction(ledger):
+        if changes:
+            apply_changes(ledger, changes)
+            set_state(ledger, _SYNCED, mark)
+        tune_scores(ledger)
+        redact_again(home, ledger)
+
+
+def _project_marks(ledger: Ledger, mined: Mapping[str, str]) -> dict[str, str]:
+    """A project with a mined transcript whose files are under repair is left as it is."""
+    parts, broken = defaultdict(list), set()
+    held = {key for (key,) in ledger.execute("SELECT DISTINCT transcript_id FROM members WHERE loose AND NOT retired")}
+    for project, transcript_id in ledger.execute(_PLACED):
+        if transcript_id in mined:
+            parts[project] += [transcript_id, mined[transcript_id]]
+        elif transcript_id in held:
+            broken.add(project)
+    return {project: stable_id(*parts[project]) for project in sorted(parts.keys() - broken)}
+
+
+def _projects(db: Database, scopes: Collection[str | None]) -> list[str]:
+    known = db.execute("SELECT DISTINCT project FROM lake.sessions WHERE project IS NOT NULL ORDER BY 1").fetchall()
+    return [project for (project,) in known if project in scopes or None in scopes]

@@ -9,7 +9,7 @@ from harvest_assets.store.tables.spend import MODEL_ANSWERS
 
 
 @dg.asset(
-    deps=["chunks", "candidates"], group_name="lessons", kinds={"parquet"}, metadata=table_metadata(MODEL_ANSWERS)
+    deps=["chunks", "recurrences"], group_name="lessons", kinds={"parquet"}, metadata=table_metadata(MODEL_ANSWERS)
 )
 def model_answers(store: LockedStore, scope: Scope) -> dg.MaterializeResult[None]:
     """What the chosen model finds, best-ranked sessions first and within the budget. Empty until one is chosen."""

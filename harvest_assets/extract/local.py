@@ -23,7 +23,7 @@ class LocalExtractor:
     version = "2"
 
     def extract(self, passage: Passage) -> Iterator[Finding]:
-        for turn, prompt, agent_turn in _new_prompts(passage):
+        for turn, prompt, agent_turn in new_prompts(passage):
             for reading, statement in _lessons_in(prompt):
                 yield _finding(turn, reading, statement, agent_turn)
         yield from find_fixes(passage)
@@ -59,7 +59,7 @@ def _lessons_in(prompt: Prompt) -> Iterator[tuple[Reading, Statement]]:
             return
 
 
-def _new_prompts(passage: Passage) -> Iterator[tuple[SeenTurn, Prompt, SeenTurn | None]]:
+def new_prompts(passage: Passage) -> Iterator[tuple[SeenTurn, Prompt, SeenTurn | None]]:
     """Each human turn past the overlap, with the agent's last turn before it."""
     first_new = len(passage.earlier) + passage.overlap
     opens_session = passage.earlier_prompts == 0

@@ -65,6 +65,8 @@ class Finding:
     context: str = ""  # What the agent had just said or done.
     files: list[str] = field(default_factory=list)
     features: list[float] = field(default_factory=list)  # The ranker's inputs, kept so that decisions can tune it.
+    group_key: str | None = None  # Findings of one project that share it are one lesson, and never promote themselves.
+    joins: str | None = None  # The lesson that a finding with a `group_key` adds to.
 
 
 class Extractor(Protocol):

@@ -26,6 +26,7 @@ _COPY_COLUMNS = {
     "tool_calls": "turn_id",
     "file_mentions": "turn_id",
     "candidates": "turn_id",
+    "clauses": "turn_id",
     "failures": "turn_id",
     "token_usage": "usage_id",
 }

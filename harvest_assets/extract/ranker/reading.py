@@ -1,5 +1,6 @@
 """Ranks the sentences of a prompt by how much each is like a lesson."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from harvest_assets.extract.ranker.features import Features, Prompt, describe
@@ -18,6 +19,7 @@ class Reading(NamedTuple):
     score: float  # Before any tuning.
 
 
+@lru_cache(256)  # The extractor and the cutting into clauses both read each prompt.
 def read_prompt(prompt: Prompt) -> list[Reading]:
     """The typed sentences, best first. One word alone teaches nothing."""
     sentences = typed_sentences(prompt.text, prompt.before)

@@ -35,7 +35,9 @@ FOUND_CANDIDATES = Table(
         Column("kind", str, "`rule`, `fix`, `decision`, `insight`, `takeaway`, `question`, `todo` or `hypothesis`."),
         Column("text", str, "The finding."),
         Column("category", str, "architecture, testing, performance, security, debugging, tooling or patterns."),
-        Column("origin", str, "`human` (the person said it), `verified` (a tool result shows it) or `assistant`."),
+        Column(
+            "origin", str, "`human` (you said it), `verified` (a result shows it), `tool` (an error) or `assistant`."
+        ),
         Column("confidence", str, "`high`, `medium` or `low`."),
         Column("score", float, "From 0 to 1; higher is more surely a lesson."),
         Column("signals", list[str], "Which fired: repetition, correction, decision, frustration, standing_rule."),
@@ -45,6 +47,8 @@ FOUND_CANDIDATES = Table(
         Column("features", list[float], "The local ranker's inputs."),
         Column("extractor", str, "What found it."),
         Column("extractor_version", str, "That extractor's version."),
+        Column("group_key", str, "Shared by the sightings of one model's rule, or of one recurring failure."),
+        Column("joins", str, "The lesson that a model said it adds to."),
     ],
 )
 EVIDENCE = Table(
@@ -74,7 +78,11 @@ EDGES = Table(
 )
 
 LAKE = (CHUNKS, FOUND_CANDIDATES, EVIDENCE, EDGES)
+# The ledger alone holds loose sightings. During a run it may be ahead of the lake that a decision publishes.
+LOOSE_SIGHTINGS = """
+FROM ledger.members WHERE loose AND NOT retired AND transcript_id IN (SELECT transcript_id FROM lake.raw_transcripts)
+"""
 PUBLISHED = (
     Published(CHUNKS, "FROM lake.chunks", view=True),
-    Published(EVIDENCE, "FROM lake.evidence", view=True),
+    Published(EVIDENCE, "FROM lake.evidence", view=True, joined_by=f"{LOOSE_SIGHTINGS} ORDER BY candidate_id"),
 )

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from harvest_assets.store.schema import Column, Published, Table
-from harvest_assets.store.tables.findings import EDGES, FOUND_CANDIDATES
+from harvest_assets.store.tables.findings import EDGES, FOUND_CANDIDATES, LOOSE_SIGHTINGS
 
 LEARNING_ID = Column("learning_id", str, "The learning. It keeps its id as it grows.")
 CANDIDATES = Table(
@@ -13,6 +13,7 @@ CANDIDATES = Table(
         *FOUND_CANDIDATES.columns,
         Column("learning_id", str, "Its learning. Null for a `question`, `todo` or `hypothesis`."),
         Column("proposed_by", str, "The agent that proposed it, if one did."),
+        Column("reverses", bool, "It says the opposite of its lesson, and does not count among its sessions."),
     ],
 )
 LEARNINGS = Table(
@@ -35,8 +36,12 @@ LEARNINGS = Table(
         Column("last_seen", datetime, "When it was last said, by you if you ever did."),
         Column("files", list[str], "The files that it concerns."),
         Column("text_from", str, "The candidate that gave the text."),
+        Column(
+            "worded_by", str, "`you`, or the extractor whose model wrote the text. Null when it was found as it is."
+        ),
+        Column("reworded_at", datetime, "When you last reworded it."),
         Column("standalone", bool, "The text is understood without its context."),
-        Column("stale", bool, "It has not been said for a long time."),
+        Column("stale", bool, "The project went on for a long time without it being said."),
         Column("known", bool, "The project's CLAUDE.md or AGENTS.md says it already."),
         Column("known_in", str, "The file and line that say it."),
         Column("conflicts", list[str], "Promoted or waiting learnings that contradict it."),
@@ -65,7 +70,8 @@ DECISIONS = Table(
         Column(
             "action",
             str,
-            "`promote`, `reject`, `edit`, `supersede`, `keep_both`, `split`, `expire`, `revive`, `withdraw` or `undo`.",
+            "`promote`, `reject`, `edit`, `supersede`, `keep_both`, `merge`, `split`, `expire`, `revive`, `withdraw` "
+            "or `undo`.",
         ),
         Column("actor", str, "Who decided. `harvest` is the tool itself."),
         Column("reason", str, "Why."),
@@ -74,13 +80,14 @@ DECISIONS = Table(
     ],
 )
 
-_CANDIDATES = """
-SELECT c.*, m.learning_id FROM lake.candidates c LEFT JOIN ledger.members m USING (candidate_id)
+_CANDIDATES = f"""
+SELECT c.*, m.learning_id, false AS reverses FROM lake.candidates c LEFT JOIN ledger.members m USING (candidate_id)
 UNION ALL BY NAME
 SELECT candidate_id, ts::TIMESTAMPTZ AS ts, kind, text, category, origin, confidence, score, true AS standalone,
     []::VARCHAR[] AS signals, '' AS context, []::VARCHAR[] AS files, []::DOUBLE[] AS features,
-    extractor, extractor_version, learning_id, proposed_by
-FROM ledger.members WHERE transcript_id IS NULL
+    extractor, extractor_version, learning_id, proposed_by, transcript_id, session_id, turn_id, group_key,
+    coalesce(reverses, 0) = 1 AS reverses
+FROM (FROM ledger.members WHERE transcript_id IS NULL UNION ALL {LOOSE_SIGHTINGS})
 ORDER BY ts, candidate_id
 """
 _LEARNINGS = """
@@ -109,10 +116,12 @@ _REVIEW_QUEUE = f"""
 SELECT row_number() OVER (ORDER BY {BEST_FIRST}) AS position, * FROM main.learnings
 WHERE status = 'pending' AND confidence != 'low' AND NOT known AND NOT stale ORDER BY position
 """
-_LEDGER_EDGES = """
+_LEDGER_EDGES = f"""
 FROM ledger.links
 UNION ALL SELECT 'learning', learning_id, 'derived_from', 'candidate', candidate_id
     FROM main.candidates WHERE learning_id IS NOT NULL
+UNION ALL SELECT 'candidate', candidate_id, 'derived_from', 'turn', turn_id {LOOSE_SIGHTINGS}
+UNION ALL SELECT 'candidate', candidate_id, 'derived_from', 'session', session_id {LOOSE_SIGHTINGS}
 UNION ALL SELECT 'learning', src_id, relation, 'learning', dst_id
     FROM ledger.relations WHERE relation IN ('refines', 'conflicts_with', 'supersedes')
 """

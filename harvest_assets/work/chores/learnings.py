@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from harvest_assets.curate.aging import aging_is_due
-from harvest_assets.curate.model_outage import current_outage
+from harvest_assets.curate.model_outage import GROUPING_DUE, IS_UNSEARCHED, current_outage
 from harvest_assets.curate.rule_files import projects_to_check
 from harvest_assets.curate.similarity import models_present
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.ledger import Ledger, get_state
 from harvest_assets.store.settings.curation import LessonSettings
 from harvest_assets.work.chores import Removal, Waiting
 
@@ -19,9 +19,7 @@ SELECT count(*) FROM learnings WHERE status = 'pending' AND confidence != 'low' 
 
 
 def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
-    uncompared = ledger.execute("SELECT 1 FROM learnings WHERE NOT compared LIMIT 1").fetchone()
-    if uncompared or projects_to_check(ledger):
-        task = "merging and the check for conflicts" if uncompared else "the check against CLAUDE.md and AGENTS.md"
+    if task := _task_for_the_models(ledger):
         if outage := current_outage(ledger):
             retry = f"{datetime.fromisoformat(outage.retry_at).astimezone():%H:%M}"
             reason = f"{task}, and so self-promotion. {outage.cause} The first run after {retry} tries again."
@@ -30,6 +28,16 @@ def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
             yield Waiting(task)
     if aging_is_due(ledger, LessonSettings.load(home)):
         yield Waiting("marking lessons as stale or expired")
+
+
+def _task_for_the_models(ledger: Ledger) -> str | None:
+    if get_state(ledger, GROUPING_DUE) or ledger.execute("SELECT 1 FROM learnings WHERE NOT compared").fetchone():
+        return "merging and the check for conflicts"
+    if projects_to_check(ledger):
+        return "the check against CLAUDE.md and AGENTS.md"
+    if ledger.execute(f"SELECT 1 FROM learnings WHERE {IS_UNSEARCHED}").fetchone():
+        return "the search of past sessions for your lessons"
+    return None
 
 
 def advice(home: Home, ledger: Ledger) -> Iterator[str]:

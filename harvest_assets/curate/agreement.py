@@ -1,0 +1,62 @@
+"""Asks the judge how the sightings of one loose group stand to each other: some agree strictly, and some reverse it."""
+
+from harvest_assets.curate import learnings
+from harvest_assets.curate.comparer import Comparer
+from harvest_assets.curate.members import Member, members_of
+from harvest_assets.curate.similarity import share_their_terms
+from harvest_assets.curate.summary import SESSIONS_TO_PROMOTE
+from harvest_assets.extract.ranker import cues
+from harvest_assets.store.ledger import Ledger, transaction
+
+_UNCHECKED = """
+SELECT candidate_id, learning_id, m.text, l.text FROM members m JOIN learnings l USING (learning_id)
+WHERE loose AND reverses IS NULL
+"""
+_IN_STRANDS = """
+SELECT DISTINCT learning_id FROM members JOIN learnings USING (learning_id)
+WHERE NOT compared AND strand IS NOT NULL AND NOT loose AND earned IS NULL AND status = 'pending'
+"""
+# Two remarks on one subject often look opposed to the judge. A reversal is nearly the same sentence.
+_REVERSAL_COSINE = 0.75
+_WORDINGS_TRIED = 3
+
+
+def mark_reversals(ledger: Ledger, comparer: Comparer) -> None:
+    if not (unchecked := ledger.execute(_UNCHECKED).fetchall()):
+        return
+    pairs = {(lesson, said) for _, _, said, lesson in unchecked if _may_reverse(lesson, said)}
+    close = sorted(pair for pair in pairs if comparer.cosine(*pair) >= _REVERSAL_COSINE)
+    comparer.judge_ahead(close)
+    opposed = {pair for pair in close if comparer.verdict(*pair).relation == "conflicts"}
+    with transaction(ledger):
+        marks = [((lesson, said) in opposed, key) for key, _, said, lesson in unchecked]
+        ledger.executemany("UPDATE members SET reverses = ? WHERE candidate_id = ?", marks)
+        learnings.refresh(ledger, {key for _, key, said, lesson in unchecked if (lesson, said) in opposed})
+
+
+def join_strands(ledger: Ledger, comparer: Comparer) -> None:
+    """Sayings that came together for their subject count towards self-promotion once the judge finds them the same."""
+    for (learning_id,) in ledger.execute(_IN_STRANDS).fetchall():
+        trusted = [member for member in members_of(ledger, learning_id) if member.trusted and not member.retired]
+        if len({member.session_id for member in trusted}) < SESSIONS_TO_PROMOTE:
+            continue
+        best = sorted((member for member in trusted if member.confidence != "low"), key=lambda member: -member.score)
+        for wording in best[:_WORDINGS_TRIED]:
+            same = [member for member in trusted if _says_the_same(comparer, wording, member)]
+            if len({member.session_id for member in same}) >= SESSIONS_TO_PROMOTE:
+                with transaction(ledger):
+                    moved = [(wording.strand, member.candidate_id) for member in same]
+                    ledger.executemany("UPDATE members SET strand = ? WHERE candidate_id = ?", moved)
+                    learnings.refresh(ledger, [learning_id])
+                break
+
+
+def _may_reverse(lesson: str, said: str) -> bool:
+    is_opposed = any(cue.search(text) for cue in (cues.NEGATION, cues.CORRECTION) for text in (lesson, said))
+    return said != lesson and is_opposed and not said.endswith("?") and share_their_terms(lesson, said)
+
+
+def _says_the_same(comparer: Comparer, wording: Member, other: Member) -> bool:
+    return other.match_key == wording.match_key or (
+        share_their_terms(wording.text, other.text) and comparer.verdict(wording.text, other.text).relation == "same"
+    )

@@ -1,0 +1,152 @@
+"""What was said and what failed in a project, and which of that a given rule is about."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from harvest_assets.curate.sync import TEMPLATE_COPIES
+from harvest_assets.extract.failures import RecurringFailure, recurring_failures
+from harvest_assets.extract.recurrences import Said
+from harvest_assets.extract.subjects import Embedder, Packed, Subjects, packed_vectors
+from harvest_assets.models.embedding import DIMENSIONS, embed
+from harvest_assets.store import lake, progress
+from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.lake_views import Database, open_lake
+from harvest_assets.store.ledger import Ledger, open_ledger
+
+# The least similarity of a rule to a clause, or to a recurring failure, that it is about. See docs/recurrence.md.
+_SAYS_IT = 0.37
+_FAILS_AT_IT = 0.36
+_RULES_AT_ONCE = 200
+_EMBEDDED_AT_ONCE = 500
+_IN_PROJECT = "SELECT session_id FROM lake.sessions WHERE project = $project"
+_CLAUSES = f"""
+SELECT clause_id, transcript_id, session_id, turn_id, coalesce(ts, started_at) AS ts, start, text, score, form, terms
+FROM lake.clauses JOIN lake.sessions USING (session_id)
+WHERE project = $project AND NOT coalesce(headless, false) AND turn_id NOT IN ({TEMPLATE_COPIES})
+ORDER BY ts, turn_id, start
+"""
+_PROMPTS = f"SELECT turn_id, text FROM lake.turns WHERE speaker = 'human' AND session_id IN ({_IN_PROJECT})"
+_UNATTENDED = f"SELECT session_id FROM lake.sessions WHERE (headless OR imported) AND session_id IN ({_IN_PROJECT})"
+_STORED = "SELECT keys, vectors FROM grouped_clauses WHERE project = ?"
+_SAVE = """
+INSERT OR REPLACE INTO grouped_clauses SELECT transcript_id, ?, ?, ? FROM transcripts WHERE transcript_id = ?
+"""
+_DROP_OTHERS = "DELETE FROM grouped_clauses WHERE project = ? AND transcript_id NOT IN (SELECT value FROM json_each(?))"
+
+
+class Sighting(NamedTuple):
+    turn_id: str
+    session_id: str
+    ts: datetime | None
+    quote: str
+    origin: str  # `human` or `tool`.
+
+
+class Match(NamedTuple):
+    rows: list[int]  # Positions in `ProjectHistory.said`.
+    failure: RecurringFailure | None
+
+
+def find_history(home: Home, project: str, texts: Sequence[str]) -> list[list[Sighting]]:
+    """For each rule, the times that it was said or that its error came, oldest first. Nothing is stored."""
+    published = lake.read_listing(home, lake.PUBLISHED, any_layout=True)
+    with open_ledger(home) as ledger, open_lake(home, published) as db:
+        history = ProjectHistory(db, ledger, project)
+        return [
+            [Sighting(s.turn_id, s.session_id, s.ts, s.text, "human") for s in map(history.said.__getitem__, rows)]
+            + [Sighting(s.turn_id, s.session_id, s.ts, s.quote, "tool") for s in (failure.sightings if failure else ())]
+            for rows, failure in history.matches(texts)
+        ]
+
+
+class ProjectHistory:
+    """Reads each part on first use. Only clauses that the ledger has no vector for are embedded."""
+
+    def __init__(self, db: Database, ledger: Ledger, project: str) -> None:
+        self._db, self._ledger, self.project = db, ledger, project
+
+    @cached_property
+    def said(self) -> list[Said]:
+        return list(map(Said._make, self._db.execute(_CLAUSES, {"project": self.project}).fetchall()))
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {said.clause_id: row for row, said in enumerate(self.said)}
+
+    @cached_property
+    def prompts(self) -> dict[str, str]:
+        return dict(self._db.execute(_PROMPTS, {"project": self.project}).fetchall())
+
+    @cached_property
+    def unattended(self) -> set[str]:
+        return {key for (key,) in self._db.execute(_UNATTENDED, {"project": self.project}).fetchall()}
+
+    @cached_property
+    def failures(self) -> list[RecurringFailure]:
+        return recurring_failures(self._db, self.project)
+
+    @cached_property
+    def new(self) -> list[int]:
+        """The clauses that have not been grouped yet."""
+        return [row for row, key in enumerate(self._keys) if key not in self._stored[0]]
+
+    def subjects(self) -> Subjects:
+        return Subjects(self._vectors, [said.terms for said in self.said], [said.session_id for said in self.said])
+
+    def matches(
+        self, texts: Sequence[str], rows: Sequence[int] | None = None, embedder: Embedder = embed
+    ) -> Iterator[Match]:
+        """What each rule is about, among these clauses or all, and among all recurring failures."""
+        rows = range(len(self.said)) if rows is None else rows
+        if not texts or not (rows or self.failures):
+            yield from (Match([], None) for _ in texts)
+            return
+        subjects = self.subjects()
+        rules = subjects.add(texts, embedder)
+        errors = subjects.add([failure.text for failure in self.failures], embedder)
+        for start in range(0, len(rules), _RULES_AT_ONCE):
+            for nearness in subjects.between_rows(rules[start : start + _RULES_AT_ONCE], [*rows, *errors]):
+                said, failed = nearness[: len(rows)], nearness[len(rows) :]
+                failure = self.failures[int(failed.argmax())] if failed.max(initial=0) >= _FAILS_AT_IT else None
+                yield Match([rows[at] for at in np.flatnonzero(said >= _SAYS_IT)], failure)
+
+    def save_as_grouped(self) -> None:
+        """Inside the transaction that stores the groups."""
+        rows_of: dict[str, list[int]] = {}
+        for row, said in enumerate(self.said):
+            rows_of.setdefault(said.transcript_id, []).append(row)
+        self._ledger.execute(_DROP_OTHERS, (self.project, json.dumps(list(rows_of))))
+        for transcript_id, rows in rows_of.items():
+            if (keys := " ".join(self._keys[row] for row in rows)) not in self._stored[2]:
+                self._ledger.execute(_SAVE, (self.project, keys, self._vectors[rows].tobytes(), transcript_id))
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [stable_id(said.clause_id, said.text, length=12) for said in self.said]
+
+    @cached_property
+    def _stored(self) -> tuple[dict[str, int], Packed, Collection[str]]:
+        """The place of each key's vector, the vectors, and each transcript's keys."""
+        stored = self._ledger.execute(_STORED, (self.project,)).fetchall()
+        places = {key: place for place, key in enumerate(key for keys, _ in stored for key in keys.split())}
+        vectors = np.frombuffer(b"".join(vectors for _, vectors in stored), np.int8).reshape(-1, DIMENSIONS)
+        return places, vectors, {keys for keys, _ in stored}
+
+    @cached_property
+    def _vectors(self) -> Packed:
+        places, stored, _ = self._stored
+        place_of = {said.text: places[key] for said, key in zip(self.said, self._keys, strict=True) if key in places}
+        missing = list(dict.fromkeys(self.said[row].text for row in self.new if self.said[row].text not in place_of))
+        parts = [stored]
+        for start in range(0, len(missing), _EMBEDDED_AT_ONCE):
+            progress.report("Reading what you typed", start, len(missing))
+            parts.append(packed_vectors(missing[start : start + _EMBEDDED_AT_ONCE]))
+        place_of |= {text: place for place, text in enumerate(missing, len(stored))}
+        vectors: Packed = np.concatenate(parts)[[place_of[said.text] for said in self.said]]
+        return vectors
