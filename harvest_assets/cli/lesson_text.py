@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 _WIDEST = 110
-_DONE = {"promote": "Promoted", "reject": "Rejected", "edit": "Edited", "keep_both": "Kept", "split": "Split off"}
+_DONE = {
+    "promote": "Promoted",
+    "reject": "Rejected",
+    "edit": "Edited",
+    "keep_both": "Kept",
+    "split": "Split off",
+    "merge": "Joined into",
+}
 
 
 def say(text: object, first: str = "", *, bold: bool = False, dim: bool = False) -> None:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from harvest_assets.curate import learnings, relations
 from harvest_assets.curate.ids import find_learning, id_prefix
 from harvest_assets.curate.journal import Decision, Earlier
-from harvest_assets.curate.members import members_of
+from harvest_assets.curate.members import Member, members_of
 from harvest_assets.curate.own_words import OwnWords
 from harvest_assets.curate.promotion import withdraw_unearned
 from harvest_assets.curate.relations import APART, CONFLICTS, SUPERSEDES, TWIN
 from harvest_assets.curate.scope import is_unresolved
 from harvest_assets.curate.undoing import undo_latest
+from harvest_assets.store.clock import stamp
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
@@ -80,7 +81,10 @@ def edit(home: Home, lesson: str, text: str, reason: str | None = None, actor: s
     text = OwnWords(home).lesson(text)
     with _deciding(home, actor, reason) as decision:
         learning = learnings.get(decision.ledger, find_learning(decision.ledger, lesson))
-        decision.change(learning["learning_id"], "edit", edited_text=text, approved_from=learning["text_from"])
+        reworded = {"reworded_at": stamp()} if text != learning["text"] else {}
+        decision.change(
+            learning["learning_id"], "edit", None, edited_text=text, approved_from=learning["text_from"], **reworded
+        )
         return _outcome(decision, "edit", learning["learning_id"])
 
 
@@ -95,6 +99,28 @@ def keep_both(home: Home, first: str, second: str, reason: str | None = None, ac
         return _outcome(decision, "keep_both", first, [second])
 
 
+def merge(home: Home, first: str, second: str, reason: str | None = None, actor: str = USER) -> Outcome:
+    """Gives one the other's sightings. The first lives on, unless only the second is promoted or holds everywhere."""
+    with _deciding(home, actor, reason) as decision:
+        ledger = decision.ledger
+        kept, joined = sorted(
+            (learnings.get(ledger, key) for key in _two_learnings(ledger, first, second)),
+            key=lambda row: (row["status"] != "promoted", row["project"] is not None),
+        )
+        survivor, absorbed = kept["learning_id"], joined["learning_id"]
+        if kept["project"] not in (joined["project"], None) and not is_unresolved(joined["project"]):
+            raise HarvestError(f"The two hold for different projects. First run: harvest promote {survivor} --user")
+        parted = [
+            (survivor, how, absorbed)
+            for how in (CONFLICTS, APART)
+            if absorbed in relations.related(ledger, survivor, how)
+        ]
+        moved = learnings.lend_members(ledger, survivor, absorbed)
+        decision.change(survivor, "merge", Earlier(removed=parted))
+        decision.change(absorbed, "merge", Earlier(lent=moved), status=learnings.MERGED, compared=1)
+        return _outcome(decision, "merge", survivor)
+
+
 def split(home: Home, candidates: Sequence[str], reason: str | None = None, actor: str = USER) -> Outcome:
     """Parts these candidates, and those in the same words, from the rest. A decision stays with its words."""
     with _deciding(home, actor, reason) as decision:
@@ -104,6 +130,9 @@ def split(home: Home, candidates: Sequence[str], reason: str | None = None, acto
             raise HarvestError("Give candidates of one lesson. See: harvest why ID")
         members = members_of(ledger, origin := origins.pop())
         keys = {m.match_key for m in members if m.candidate_id.startswith(tuple(map(id_prefix, candidates)))}
+        # A strict finding and a loose sighting of the same words go together.
+        named = [member for member in members if member.match_key in keys]
+        keys |= {m.match_key for m in members for one in named if _quote_the_same(m, one)}
         leaving = [member for member in members if member.match_key in keys]
         if not 0 < len(leaving) < len(members):
             raise HarvestError(
@@ -152,6 +181,11 @@ def _prefer(decision: Decision, winner: str, losers: Sequence[str], scope: dict[
         # One project's exception does not end a lesson for all the others.
         if project is None or learnings.get(ledger, loser)["project"] is not None:
             decision.change(loser, "supersede", status="superseded")
+
+
+def _quote_the_same(first: Member, second: Member) -> bool:
+    overlap = first.quote in second.quote or second.quote in first.quote
+    return first.turn_id == second.turn_id and first.loose != second.loose and overlap
 
 
 def _dismissal(first: str, second: str) -> Earlier:

@@ -66,7 +66,7 @@ def follow_lessons(ledger: Ledger, history: ProjectHistory, comparer: Comparer, 
             texts = [text for _, text in lessons]
             matches = history.matches(texts, rows, lambda some: comparer.vectors(some, DEFAULT_EMBEDDER))
             found |= {key: (text, match) for (key, text), match in zip(lessons, matches, strict=True)}
-    grouper = Grouper(history.said, history.subjects()) if any(match.rows for _, match in found.values()) else None
+    grouper = history.grouper if any(match.rows for _, match in found.values()) else None
     grown = set()
     with transaction(ledger):
         held = _rows_by_learning(ledger, history)
@@ -86,7 +86,7 @@ def follow_lessons(ledger: Ledger, history: ProjectHistory, comparer: Comparer, 
 def group_new_clauses(ledger: Ledger, history: ProjectHistory) -> None:
     changed: list[tuple[Group, list[Member]]] = []
     if history.new:
-        grouper, read = Grouper(history.said, history.subjects()), _keys(ledger, _READ_BY_MODEL, history.project)
+        grouper, read = history.grouper, _keys(ledger, _READ_BY_MODEL, history.project)
         groups = [Group(key, rows, key in read) for key, rows in _rows_by_learning(ledger, history).items()]
         refused = [row for row, owner in _strict_owners(ledger, history).items() if _is_refused(ledger, owner)]
         for group in grouper.regroup(groups, history.new, refused):

@@ -7,12 +7,13 @@ from harvest_assets.store.ledger import Ledger
 
 SHORTEST_PREFIX = 4
 _IN_LEDGER = """
-SELECT learning_id FROM learnings WHERE learning_id BETWEEN :start AND :start || 'g'
+SELECT learning_id FROM learnings WHERE learning_id BETWEEN :start AND :start || 'g' AND status != 'merged'
 UNION SELECT learning_id FROM aliases WHERE alias_id BETWEEN :start AND :start || 'g'
 UNION SELECT learning_id FROM members WHERE candidate_id BETWEEN :start AND :start || 'g'
 """
 _NOW = """
-SELECT learning_id FROM learnings WHERE learning_id = :id UNION SELECT learning_id FROM aliases WHERE alias_id = :id
+SELECT learning_id FROM learnings WHERE learning_id = :id AND status != 'merged'
+UNION SELECT learning_id FROM aliases WHERE alias_id = :id
 """
 
 

@@ -20,6 +20,7 @@ class Earlier:
     added: list[Relation] = field(default_factory=list)
     removed: list[Relation] = field(default_factory=list)
     split_from: str | None = None
+    lent: list[str] = field(default_factory=list)  # The candidates and aliases that a merge gave to another.
 
 
 class Decision:

@@ -17,6 +17,8 @@ from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
 
 ID_LENGTH = 12
+# The status of a row that the person joined into another. It is never shown, and keeps what undoing that needs.
+MERGED = "merged"
 _SAME_WORDS = """
 SELECT learning_id, strand FROM members m JOIN learnings l USING (learning_id)
 WHERE match_key = :match_key AND group_key IS NULL AND (
@@ -85,7 +87,7 @@ def _lesson_of_rule(ledger: Ledger, member: Member) -> str | None:
 def found(ledger: Ledger, founder: Member) -> str:
     """A learning's id comes from its first candidate, so one that is founded again gets its id back."""
     ids = (stable_id(founder.candidate_id, attempt, length=ID_LENGTH) for attempt in count())
-    learning_id = next(key for key in ids if not members_of(ledger, key))
+    learning_id = next(key for key in ids if not (members_of(ledger, key) or _is_merged(ledger, key)))
     ledger.execute("DELETE FROM aliases WHERE alias_id = ?", (learning_id,))
     ledger.execute(
         "INSERT INTO learnings (learning_id, project) VALUES (?, ?) "
@@ -113,6 +115,37 @@ def absorb_loosely(ledger: Ledger, survivor: str, absorbed: str) -> None:
     absorb(ledger, survivor, absorbed)
     ledger.execute(_SIGHTED_TWICE, {"id": survivor, "approved": get(ledger, survivor)["approved_from"]})
     update(ledger, survivor, compared=0)
+
+
+def lend_members(ledger: Ledger, survivor: str, absorbed: str) -> list[str]:
+    """Like `absorb_loosely`, but the absorbed row stays. Returns the ids that `return_members` takes."""
+    ids = {"survivor": survivor, "absorbed": absorbed}
+    moves = (
+        "UPDATE members SET learning_id = :survivor, strand = coalesce(strand, :absorbed) "
+        "WHERE learning_id = :absorbed RETURNING candidate_id",
+        "UPDATE aliases SET learning_id = :survivor WHERE learning_id = :absorbed RETURNING alias_id",
+    )
+    moved = sorted(key for move in moves for (key,) in ledger.execute(move, ids).fetchall())
+    ledger.execute("INSERT INTO aliases VALUES (:absorbed, :survivor)", ids)
+    update(ledger, absorbed, text="", head=None, files="[]")
+    return moved
+
+
+def return_members(ledger: Ledger, absorbed: str, lent: list[str]) -> None:
+    """With those that have joined their strand since."""
+    ids = {"absorbed": absorbed, "lent": json.dumps(lent)}
+    is_lent = "IN (SELECT value FROM json_each(:lent))"
+    ledger.execute("DELETE FROM aliases WHERE alias_id = :absorbed", ids)
+    ledger.execute(f"UPDATE aliases SET learning_id = :absorbed WHERE alias_id {is_lent}", ids)
+    ledger.execute(
+        "UPDATE members SET learning_id = :absorbed, strand = nullif(strand, :absorbed) "
+        f"WHERE candidate_id {is_lent} OR strand = :absorbed",
+        ids,
+    )
+
+
+def _is_merged(ledger: Ledger, learning_id: str) -> bool:
+    return bool((row := get(ledger, learning_id)) and row["status"] == MERGED)
 
 
 def may_be_absorbed(ledger: Ledger, learning_id: str, survivor: str) -> bool:
@@ -165,7 +198,7 @@ def refresh(ledger: Ledger, learning_ids: Iterable[str]) -> None:
     """Sums each up again from its members. One with none left is deleted."""
     for learning_id in sorted(learning_ids):
         if not (members := members_of(ledger, learning_id)):
-            ledger.execute("DELETE FROM learnings WHERE learning_id = ?", (learning_id,))
+            ledger.execute("DELETE FROM learnings WHERE learning_id = ? AND status != ?", (learning_id, MERGED))
             continue
         before = get(ledger, learning_id)
         kept = before["text_from"] if before["status"] == "promoted" else None

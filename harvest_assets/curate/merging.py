@@ -22,7 +22,7 @@ _ENTRIES = """
 SELECT learning_id, project, coalesce(head, text), head IS NOT NULL, confidence = 'low' AND NOT decided,
     NOT decided AND status != 'promoted', status = 'promoted', compared, confidence = 'high' OR decided,
     confidence = 'low' AND NOT decided AND score < :faint
-FROM learnings ORDER BY first_seen, learning_id
+FROM learnings WHERE status != 'merged' ORDER BY first_seen, learning_id
 """
 _IN_THE_SAME_WORDS = """
 SELECT DISTINCT learning_id FROM members

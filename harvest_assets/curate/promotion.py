@@ -35,7 +35,9 @@ def echoes_a_refusal(ledger: Ledger, learning_id: str) -> bool:
     project = learnings.get(ledger, learning_id)["project"]
     likes = (learnings.get(ledger, key) for how in _ALIKE for key in relations.related(ledger, learning_id, how))
     return any(
-        like["status"] != "promoted" and like["status_by"] != HARVEST and like["project"] in (project, None)
+        like["status"] not in ("promoted", learnings.MERGED)
+        and like["status_by"] != HARVEST
+        and like["project"] in (project, None)
         for like in likes
     )
 

@@ -15,6 +15,12 @@ _MEMBERS = "SELECT * FROM members WHERE candidate_id IN (SELECT value FROM json_
 _PLACED = "SELECT candidate_id, m.project, l.project FROM members m JOIN learnings l USING (learning_id)"
 _OF_TRANSCRIPTS = "SELECT candidate_id FROM members WHERE transcript_id IN (SELECT value FROM json_each(?))"
 _DROP_EDITS = "UPDATE decisions SET undone = 1, earlier = ?, reason = NULL WHERE learning_id = ? AND action = 'edit'"
+_DROP_MERGED = """
+DELETE FROM learnings WHERE status = ? AND NOT EXISTS (
+    SELECT 1 FROM decisions d, json_each(CAST(earlier AS TEXT), '$.lent') lent JOIN members ON candidate_id = lent.value
+    WHERE d.learning_id = learnings.learning_id AND NOT undone
+)
+"""
 
 
 def purge_sessions(ledger: Ledger, transcript_ids: Collection[str], project: str | None) -> None:
@@ -31,11 +37,12 @@ def purge_members(ledger: Ledger, candidate_ids: Collection[str]) -> None:
     leaving = [Member(**row) for row in ledger.execute(_MEMBERS, (json.dumps(list(candidate_ids)),))]
     ledger.executemany("DELETE FROM members WHERE candidate_id = ?", [(member.candidate_id,) for member in leaving])
     approved = ledger.execute("SELECT approved_from, learning_id FROM learnings WHERE approved_from IS NOT NULL")
-    worded = dict(map(tuple, approved))
-    for member in leaving:
-        if learning_id := worded.get(member.candidate_id):
-            _replace_wording(ledger, learning_id, member)
+    by_id = {member.candidate_id: member for member in leaving}
+    for candidate_id, learning_id in approved.fetchall():
+        if candidate_id in by_id:
+            _replace_wording(ledger, learning_id, by_id[candidate_id])
     learnings.refresh(ledger, {member.learning_id for member in leaving})
+    ledger.execute(_DROP_MERGED, (learnings.MERGED,))
     withdraw_unearned(ledger)
     sweep_vectors_and_verdicts(ledger)
 

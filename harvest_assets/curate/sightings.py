@@ -10,7 +10,7 @@ import numpy as np
 
 from harvest_assets.curate.sync import TEMPLATE_COPIES
 from harvest_assets.extract.failures import RecurringFailure, recurring_failures
-from harvest_assets.extract.recurrences import Said
+from harvest_assets.extract.recurrences import Grouper, Said
 from harvest_assets.extract.subjects import Embedder, Packed, Subjects, packed_vectors
 from harvest_assets.models.embedding import DIMENSIONS, embed
 from harvest_assets.store import lake, progress
@@ -98,6 +98,10 @@ class ProjectHistory:
 
     def subjects(self) -> Subjects:
         return Subjects(self._vectors, [said.terms for said in self.said], [said.session_id for said in self.said])
+
+    @cached_property
+    def grouper(self) -> Grouper:
+        return Grouper(self.said, self.subjects(), self.project)
 
     def matches(
         self, texts: Sequence[str], rows: Sequence[int] | None = None, embedder: Embedder = embed

@@ -16,6 +16,7 @@ SESSIONS_TO_PROMOTE = 3
 _MOST_SESSIONS_COUNTED = 4
 # Under this, even that many sessions leave a score short of medium.
 FAINT_SCORE = MEDIUM_SCORE / (MEDIUM_SCORE + _MOST_SESSIONS_COUNTED * (1 - MEDIUM_SCORE))
+_FIT_WORDING = 1.15
 _AUTHORS = {ADDED: "you", LocalExtractor.name: None, RECURRING: None, FAILED: None}
 _EVERYWHERE = re.compile(r"\b(?:in|across|for|on) (?:all|any|every)(?: of)?(?: my)? (?:project|repo|repositor)", re.I)
 
@@ -50,7 +51,12 @@ def summarize(
     current = [member for member in members if not member.retired and not member.reverses] or members
     approved = next((member for member in members if member.candidate_id == approved_from), None)
     wording, earned = _best_case(current, kept)
-    best, score, recurrence = approved or wording, _score(current), _recurrence(current)
+    score, recurrence = _score(current), _recurrence(current)
+    if not earned and wording.extractor == RECURRING and score > recurrence:
+        # It is in review for one saying, more than for its recurrence, so that saying words it.
+        strict = max((member for member in current if not member.loose), key=lambda member: member.score)
+        wording = strict if strict.confidence != "low" and strict.standalone else wording
+    best = approved or wording
     is_worth_review = recurrence >= WORTH_REVIEW or _worth_review(current, score)
     text = edited_text or best.text
     # A script or an agent that repeats an old lesson does not make it fresh.
@@ -63,7 +69,7 @@ def summarize(
         origin=best.origin,
         confidence="high" if earned else "medium" if is_worth_review else "low",
         earned=earned,
-        score=max(score, recurrence),
+        score=max(0 if wording.extractor == RECURRING else score, _by_wording(recurrence, wording)),
         sessions=_sessions(current),
         first_seen=current[0].ts,
         last_seen=seen[-1].ts,
@@ -145,6 +151,12 @@ def _recurrence(members: Sequence[Member]) -> float:
             if member.session_id and (member.loose or (member.is_models_rule and member.confidence != "low"))
         ]
     )
+
+
+def _by_wording(recurrence: float, wording: Member) -> float:
+    """A subject that nobody ever put as an instruction is mostly a topic, and no rule."""
+    doubt = min(wording.fitness / _FIT_WORDING, 1) ** 3 if wording.extractor == RECURRING else 1
+    return round(max(doubt, 0.05) * recurrence / (max(doubt, 0.05) * recurrence + 1 - recurrence), 4)
 
 
 def _worth_review(members: Sequence[Member], score: float) -> bool:

@@ -24,14 +24,17 @@ def undo_latest(undo: Decision, learning_id: str | None) -> tuple[str, list[str]
     restored = []
     for row in rows:
         earlier = Earlier(**json.loads(row["earlier"]))
+        if earlier.lent:
+            learnings.return_members(ledger, row["learning_id"], earlier.lent)
         if earlier.split_from and learnings.get(ledger, earlier.split_from):
             learnings.absorb(ledger, earlier.split_from, row["learning_id"])
         else:
             _restore(undo, row, earlier)
             restored.append(row["learning_id"])
     for key in restored:
-        learnings.refresh(ledger, learnings.follow_projects(ledger, key))
-    return rows[0]["action"], restored
+        if learnings.get(ledger, key):
+            learnings.refresh(ledger, learnings.follow_projects(ledger, key))
+    return rows[0]["action"], [key for key in restored if learnings.get(ledger, key)]
 
 
 def _latest_decision(ledger: Ledger, learning_id: str | None) -> list[sqlite3.Row]:

@@ -79,7 +79,11 @@ def update_learnings(home: Home) -> dict[str, int]:
         with suppress(ModelsUnavailable):
             search_history(home, ledger, comparer, lake.current_listing(home))
             mark_reversals(ledger, comparer)
-        return dict(map(tuple, ledger.execute("SELECT status, count(*) FROM learnings GROUP BY status")))
+        return dict(
+            map(
+                tuple, ledger.execute("SELECT status, count(*) FROM learnings WHERE status != 'merged' GROUP BY status")
+            )
+        )
 
 
 def search_history(home: Home, ledger: Ledger, comparer: Comparer, listing: lake.Listing | None = None) -> set[str]:

@@ -55,7 +55,8 @@ _LEAD_IN = r"(?:(?:and|but|then|so|also|ok|okay|yes|yeah|now|just|first|please|m
 ORDER = re.compile(
     rf"{_LEAD_IN}(?:(?:can|could|would|shall|should) (?:you|we)|let['’]?s|let us"
     r"|(?:we|you|i)(?: need| should| must| have to| want|['’]d like| prefer)|don['’]?t|never|always|not|no"
-    r"|add|ask|avoid|be|check|checkout|commit|connect|create|delete|deploy|do|ensure|fix|follow|get|give|go|keep|leave"
+    r"|add|ask|avoid|be|check|checkout|commit|connect|create|delete|deploy|do|ensure|fix|follow|get"
+    r"|give|go (?:through|with|back)|keep|leave"
     r"|log|look|make|merge|open|prefer|pull|push|put|read|rebase|remember|remove|reply|restart|run|save|send|set|split"
     r"|start|stop|switch|take|test|try|update|use|verify|wait|write)\b",
     re.IGNORECASE,
@@ -154,7 +155,8 @@ def _form(text: str, reading: Reading) -> float:
     )
     if instructs and reading.position in (0, count - 1):
         typed = max(typed, 0.5)  # A paste is introduced, or followed, by typing.
-    if typed < _MOSTLY_PASTED:
+    # "Add that to CLAUDE.md" is about whatever was said before it.
+    if typed < _MOSTLY_PASTED or text.endswith("\\") or cues.INSTRUCTIONS_FILE.search(text):
         return 0.0
     wording = 1.0 if instructs or not is_in_latin_script(text) else _STATEMENT
     return float(round(wording * (0.15 + 0.85 * typed) * (min(reading.score / 0.3, 1) + 0.003) ** 0.15, 4))

@@ -1,9 +1,11 @@
 """Groups a project's clauses by subject. Groups that exist only grow, so new history never reshuffles old lessons."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ _ATTACH = 0.40  # And at which a weak clause joins one.
 _STRONG = 0.16  # The least weight of a clause that can start or shape a group.
 _NEAR = 0.28  # An ungrouped clause is looked at again when a new one is this near.
 _FULL_FIT = 0.55  # Beyond this, words that are more alike do not make a better lesson.
+_OF_THE_PRODUCT = 0.4  # A clause that names the project is mostly about what it does.
 _BATCH = 1500
 # Older clauses that never recurred start no group any more, so that a new session's cost has a bound.
 LOOK_BACK = 3000
@@ -48,9 +51,12 @@ class Group:
 class Grouper:
     """`said` is in order of time, and its positions are the rows of `subjects`."""
 
-    def __init__(self, said: Sequence[Said], subjects: Subjects) -> None:
+    def __init__(self, said: Sequence[Said], subjects: Subjects, project: str) -> None:
         self._said, self._subjects = said, subjects
-        self._weights = subjects.habit(range(len(said))) * np.array([clause.form for clause in said], np.float32)
+        name = re.findall(r"[^\W_]+", PureWindowsPath(project).name)
+        names_product = re.compile(rf"\b{'[-_ ]'.join(name)}\b", re.IGNORECASE).search
+        forms = [clause.form * (_OF_THE_PRODUCT if name and names_product(clause.text) else 1) for clause in said]
+        self._weights = subjects.habit(range(len(said))) * np.array(forms, np.float32)
 
     def regroup(self, groups: list[Group], new: Sequence[int], closed: Collection[int]) -> list[Group]:
         """Returns the groups that are new or grew. The rows in `closed` stay out of all."""
@@ -65,13 +71,15 @@ class Grouper:
         return [group for group in groups if group.added]
 
     def weigh(self, rows: Rows, group: Rows) -> tuple[list[float], list[float]]:
-        """How much each row counts, and how well it fits the group's other sessions, which is part of that."""
+        """How much each row counts, and how fit it is to word the group. Both rise with its likeness to the rest."""
         others = group[-100:]
         sessions = np.array([self._said[row].session_id for row in others])
         apart = np.array([self._said[row].session_id for row in rows])[:, None] != sessions
         fit = (self._subjects.between_rows(rows, others) * apart).sum(axis=1) / apart.sum(axis=1).clip(1)
         weights = self._weights[rows] * fit.clip(0, _FULL_FIT)
-        return [round(float(weight), 4) for weight in weights], fit.tolist()
+        return [round(float(weight), 4) for weight in weights], (
+            fit.clip(0, _FULL_FIT) + 0.4 * self._weights[rows]
+        ).tolist()
 
     def _place(self, groups: list[Group], free: list[int], batch: set[int]) -> Iterator[Group]:
         """Grows `groups` and adds to them. Yields those that changed."""

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from harvest_assets.extract.clauses import ORDER, clause_spans, is_in_latin_script, terms_of
+from harvest_assets.extract.clauses import CHORES, ORDER, clause_spans, is_in_latin_script, terms_of
 from harvest_assets.extract.ranker import cues
 from harvest_assets.extract.ranker.sentences import typed_sentences
 from harvest_assets.extract.ranker.statement import PLAIN_WORD
@@ -25,8 +25,9 @@ _POLITENESS = re.compile(
     re.IGNORECASE,
 )
 _ASKS = re.compile(r"\b(?:can|could|would) (?:you|we)\b", re.IGNORECASE)
+_OPEN_QUESTION = cues.any_of(r"(?:or|why|how) (?:do|are|is|did|can|should) (?:we|you|it)")
 _TAIL = re.compile(r"(?:[\s,;:.?!]+(?:please|and|as well|too|then|now|for me|right))*[\s,;:.?!]*\Z", re.IGNORECASE)
-_THIS_CASE = cues.any_of(r"this|these|those|that|it|them|above|now|here|again|i|my|me|#?\d+", r"https?://\S+")
+_THIS_CASE = cues.any_of(r"this|these|those|that|it|them|above|now|here|again|i|i'd|i'm|my|me|#?\d+", r"https?://\S+")
 
 
 class Wording(NamedTuple):
@@ -106,7 +107,9 @@ def _fitness(text: str, said: Said, shared: set[str], typical: Mapping[str, floa
         + 0.15 * bool(details & shared)
         + 0.25 * said.score
         + 0.10 * bool(cues.STANDING.search(text) or cues.PROHIBITION.search(text) or cues.OBLIGATION.search(text))
-        - 0.25 * text.endswith("?")
+        - 0.25 * bool(text.endswith("?") or _OPEN_QUESTION.search(text))
+        - 0.15 * bool(cues.POINTS_BACK.search(text) or (_COMPLETES.match(text) and not cues.PROHIBITION.match(text)))
+        - 0.15 * (len(set(subject) - CHORES) < 2)
         - 0.07 * min(len(_THIS_CASE.findall(_DETAIL.sub("", text))), 3)
         - 0.06 * min(len(details - shared), 2)
         - 0.015 * max(sum(term not in typical for term in subject) - 2, 0)

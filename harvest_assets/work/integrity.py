@@ -2,8 +2,10 @@
 
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
-from harvest_assets.store.lake_views import open_lake
+from harvest_assets.store.lake_views import copy_ledger_tables, open_lake
+from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.lineage import read_lineage
+from harvest_assets.store.tables.findings import LOOSE_SIGHTINGS
 
 _IDS = {
     "sessions": "session_id",
@@ -16,8 +18,9 @@ _ENDS = """
 CREATE TEMP TABLE ends AS
 SELECT src_type AS kind, src_id AS id FROM edges WHERE src_type != 'file' UNION SELECT dst_type, dst_id FROM edges
 """
-_FALSE_QUOTES = """
-SELECT count(*) FROM lake.evidence JOIN lake.turns USING (turn_id) WHERE trim(quote) = '' OR NOT contains(text, quote)
+_FALSE_QUOTES = f"""
+SELECT count(*) FROM (SELECT turn_id, quote FROM lake.evidence UNION ALL SELECT turn_id, quote {LOOSE_SIGHTINGS})
+JOIN lake.turns USING (turn_id) WHERE trim(quote) = '' OR NOT contains(text, quote)
 """
 
 
@@ -33,7 +36,8 @@ def false_quotes(home: Home) -> int:
     checked = set(lake.read_listing(home, lake.PREVIOUS).files.get("turns", ()))
     if new := [file for file in listing.files.get("turns", ()) if file not in checked]:
         listing.files["turns"] = new
-    with open_lake(home, listing) as db:
+    with open_lake(home, listing) as db, open_ledger(home) as ledger:
+        copy_ledger_tables(db, home, ledger, ["members"])
         return int(db.execute(_FALSE_QUOTES).fetchall()[0][0])
 
 

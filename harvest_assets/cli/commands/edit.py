@@ -15,5 +15,7 @@ from harvest_assets.store.home import Home
 def command(home: Home, lesson: str, text: str, reason: str | None, as_json: bool) -> None:
     """Reword a lesson. Its status and its evidence stay."""
     from harvest_assets.curate.decisions import edit
+    from harvest_assets.curate.update import catch_up_with_decisions
 
     show_outcome(edit(home, lesson, text, reason), as_json)
+    catch_up_with_decisions(home)

@@ -22,10 +22,12 @@ def command(home: Home, lesson: str | None, project: str | None, as_json: bool) 
     from harvest_assets.curate.ids import find_learning
     from harvest_assets.curate.impact.advice import CAVEAT
     from harvest_assets.curate.impact.measure import measure_impact
+    from harvest_assets.curate.update import catch_up_with_decisions
     from harvest_assets.deliver.deliveries import publish_deliveries
     from harvest_assets.store.ledger import open_ledger
     from harvest_assets.store.lineage import read_lineage
 
+    catch_up_with_decisions(home)
     with open_ledger(home) as ledger:
         learning_id = lesson and find_learning(ledger, lesson)
         publish_deliveries(home, ledger)

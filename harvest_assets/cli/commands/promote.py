@@ -21,7 +21,9 @@ def command(home: Home, lesson: str, user_scope: bool, project: str | None, reas
     It supersedes any promoted lesson that it conflicts with; `harvest undo` takes that back.
     """
     from harvest_assets.curate.decisions import promote
+    from harvest_assets.curate.update import catch_up_with_decisions
 
     if user_scope and project:
         raise HarvestError("Give either --user or --project PATH.")
     show_outcome(promote(home, lesson, reason, user_scope=user_scope, project=chosen_project(home, project)), as_json)
+    catch_up_with_decisions(home)

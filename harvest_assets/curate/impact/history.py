@@ -14,7 +14,13 @@ _SESSIONS = """
 SELECT session_id, agent, project, started_at, ended_at, human_turns > 0 AND NOT headless AS attended
 FROM sessions WHERE NOT subagent AND NOT imported ORDER BY started_at, session_id
 """
-_SAID = "SELECT learning_id, session_id, ts FROM candidates WHERE origin = 'human' AND session_id IS NOT NULL"
+_SAID = """
+SELECT learning_id, session_id, ts FROM candidates
+WHERE (origin IN ('human', 'tool') OR group_key IS NOT NULL) AND session_id IS NOT NULL AND NOT reverses
+"""
+_TAUGHT = (
+    "SELECT learning_id, arg_min(session_id, (ts, session_id)) FROM candidates WHERE session_id NOT NULL GROUP BY ALL"
+)
 _CALLS = """
 SELECT session_id, ts, command, failed FROM tool_calls
 WHERE contains(command, $first) OR contains(command, $second)
@@ -44,6 +50,7 @@ class History:
         self._said: dict[str, dict[str, list[datetime]]] = defaultdict(lambda: defaultdict(list))
         for learning_id, session_id, moment in db.execute(_SAID).fetchall():
             self._said[learning_id][session_id].append(moment)
+        self._taught_in = dict(db.execute(_TAUGHT).fetchall())
 
     def chances(self, lesson: Row) -> list[Chance]:
         """For a fix, the sessions that ran its command. For any other lesson, those in which a person spoke."""
@@ -57,12 +64,16 @@ class History:
         return [Chance(**row, repeats=sorted(repeats.get(row["session_id"], ()))) for row in sessions]
 
     def backtest(self, lesson: Row) -> int:
-        """Earlier sessions in which it was said, a command that it names ran, or a file that it concerns came up."""
+        """Sessions in which it was said again, a command that it names ran, or a file that it concerns came up.
+
+        The session that taught it does not count.
+        """
         applied = set(self._said.get(lesson["learning_id"], ()))
         if commands := commands_in(lesson["text"]):
             applied |= self._failures(commands).keys()
         if mentions := [*lesson["files"], *mentioned_paths(lesson["text"])]:
             applied |= self._discussing(lesson, mentions)
+        applied.discard(self._taught_in.get(lesson["learning_id"], ""))
         return sum(row["session_id"] in applied for row in self._in_scope(lesson))
 
     def _in_scope(self, lesson: Row) -> list[Row]:

@@ -60,6 +60,7 @@ def measure_impact(db: Database, project: str | None = None, learning_id: str | 
 
 def impact_of(lesson: Row, history: History, deliveries: list[Row]) -> Impact:
     """`deliveries` are the lesson's, oldest first. With none, the timeline still shows when it came up."""
+    deliveries = _of_present_wording(deliveries, lesson["reworded_at"])
     delivered_at = deliveries[0]["delivered_at"] if deliveries else None
     timeline = _timeline(history.chances(lesson), deliveries)
     before, after = (
@@ -68,6 +69,18 @@ def impact_of(lesson: Row, history: History, deliveries: list[Row]) -> Impact:
     )
     named = (lesson["learning_id"], lesson["project"], lesson["text"], lesson["kind"])
     return Impact(*named, verdict(before, after), delivered_at, before, after, change(before, after), timeline)
+
+
+def _of_present_wording(deliveries: list[Row], reworded_at: datetime | None) -> list[Row]:
+    """A rewording starts a new "after". A file that held the old words holds the new ones from then on."""
+    if reworded_at is None:
+        return deliveries
+    return [
+        delivery | {"delivered_at": max(delivery["delivered_at"], reworded_at)}
+        for delivery in deliveries
+        if delivery["delivered_at"] >= reworded_at
+        or (delivery["target"] and (delivery["withdrawn_at"] is None or delivery["withdrawn_at"] > reworded_at))
+    ]
 
 
 def _timeline(chances: list[Chance], deliveries: list[Row]) -> list[Point]:

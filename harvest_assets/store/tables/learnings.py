@@ -109,9 +109,11 @@ SELECT l.* REPLACE (from_json(files, '["VARCHAR"]') AS files),
     coalesce(r.conflicts, []) AS conflicts,
     coalesce(r.also_in, []) AS also_in,
     project IS NOT NULL AND (personal = 1 OR r.also_in IS NOT NULL) AS offer_user_scope
-FROM ledger.learnings l LEFT JOIN related r USING (learning_id) ORDER BY learning_id
+FROM ledger.learnings l LEFT JOIN related r USING (learning_id) WHERE status != 'merged' ORDER BY learning_id
 """
-BEST_FIRST = "stale, confidence = 'high' DESC, confidence = 'medium' DESC, score DESC, last_seen DESC, learning_id"
+BEST_FIRST = """
+stale, confidence = 'high' DESC, confidence = 'medium' DESC, standalone DESC, score DESC, last_seen DESC, learning_id
+"""
 _REVIEW_QUEUE = f"""
 SELECT row_number() OVER (ORDER BY {BEST_FIRST}) AS position, * FROM main.learnings
 WHERE status = 'pending' AND confidence != 'low' AND NOT known AND NOT stale ORDER BY position
@@ -124,6 +126,7 @@ UNION ALL SELECT 'candidate', candidate_id, 'derived_from', 'turn', turn_id {LOO
 UNION ALL SELECT 'candidate', candidate_id, 'derived_from', 'session', session_id {LOOSE_SIGHTINGS}
 UNION ALL SELECT 'learning', src_id, relation, 'learning', dst_id
     FROM ledger.relations WHERE relation IN ('refines', 'conflicts_with', 'supersedes')
+        AND src_id IN (SELECT learning_id FROM main.learnings) AND dst_id IN (SELECT learning_id FROM main.learnings)
 """
 
 PUBLISHED = (
