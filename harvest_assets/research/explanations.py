@@ -77,7 +77,7 @@ def _own_words(statement: str) -> str:
 
 def _statements(reply: str) -> Iterator[str]:
     lead = ""  # A heading or a sentence that ends in a colon. It goes with what follows, or goes.
-    for block in SyntaxTreeNode(MARKDOWN.parse(_without_frames(reply))).children:
+    for block in _blocks(reply):
         if block.type in ("heading", "paragraph"):
             text = _text_of(block)
             is_heading = block.type == "heading" or (len(text.split()) <= 10 and text[-1:].isalnum())
@@ -99,10 +99,17 @@ def _statements(reply: str) -> Iterator[str]:
         lead = ""
 
 
+def _blocks(reply: str) -> list[SyntaxTreeNode]:
+    """Inline markup is flattened first: emphasis may nest without limit, and the tree is built by recursion."""
+    tokens = MARKDOWN.parse(_without_frames(reply))
+    flat = [token.copy(content=plain_text(token), children=None) if token.children else token for token in tokens]
+    return SyntaxTreeNode(flat).children
+
+
 def _text_of(node: SyntaxTreeNode) -> str:
     """On one line. Empty for what is too long for that."""
-    if node.token and node.type == "inline":
-        return " ".join(plain_text(node.token).split())
+    if node.type == "inline":
+        return " ".join(node.content.split())
     if node.type in ("fence", "code_block"):
         lines = [line.strip() for line in node.content.splitlines() if line.strip() and not line.startswith("#")]
         is_short = len(lines) <= (4 if node.info in _SHELLS else 1) and sum(map(len, lines)) <= _LONGEST_CODE

@@ -76,6 +76,10 @@ def test_any_reply_gives_single_lines_and_a_weight_in_range(question, lines):
     assert 0 <= weight <= 1 and len(statements) <= 5 and all(text and "\n" not in text for text in statements)
 
 
+def test_deeply_nested_markup_is_read_like_any_other():
+    assert read_explanation(QUESTION, f"{'*a ' * 2000}b{' a*' * 2000}.\n\n{REPLY}", 10).statements == STATEMENTS
+
+
 def test_a_literal_or_a_plain_word_is_no_entity():
     assert named_entities(["It gives `None`, `nil` or `main` to `lease-keeper`."], "lease") == ["lease-keeper"]
     assert other_entities(["None", "N/A", "Raft"], "lease") == ["Raft"]
