@@ -59,11 +59,17 @@ def show_card(finding: Finding, card: Card | None, heading: str, project: str | 
     say(f"{finding.why}{' Add it?' * is_missing}", label)
     say(finding.text if is_missing else one_line(finding.text, _LINE_WIDTH), INDENT, bold=True)
     for seen in finding.quotes:
-        say(f"“{one_line(seen.quote, _QUOTE_WIDTH)}”", f"{INDENT}{day(seen.ts)} {seen.who:5} ")
+        say(
+            f"{'the opposite: ' * seen.reverses}“{one_line(seen.quote, _QUOTE_WIDTH)}”",
+            f"{INDENT}{day(seen.ts)} {seen.who:5} ",
+        )
     if finding.proposal is not None:
         say(finding.proposal or "remove the line", f"{INDENT}{'becomes' if finding.proposal else 'proposed'}: ")
-    if is_missing and line:
-        say(f"{line.text} ({_place(line, project)})", f"{INDENT}against: ")
+    if near := finding.nearby:
+        label = "against" if near.relation == "opposes" else "near it"
+        say(f"{one_line(near.statement.text, _QUOTE_WIDTH)} ({_place(near.statement, project)})", f"{INDENT}{label}: ")
+    if lesson and not is_missing:
+        say(lesson["text"], f"{INDENT}lesson: ")
     for rival in card.rivals if card else ():
         dates = " to ".join(dict.fromkeys(day(rival[end]) for end in ("first_seen", "last_seen")))
         say(f"{rival['text']} ({rival['status']}, said {dates})", f"{INDENT}against: ")
@@ -73,8 +79,8 @@ def show_card(finding: Finding, card: Card | None, heading: str, project: str | 
         if not lesson["standalone"]:
             say("These words may not be clear without their context. Reword them first.", INDENT, dim=True)
     places = [
-        _place(line, project) if line and not is_missing else None,
-        f"lesson {lesson['learning_id']}" if lesson else None,
+        _place(line, project) if line else None,
+        lesson["learning_id"] if lesson else None,
         "promoted" if lesson and lesson["status"] == "promoted" else None,
         scope_name(lesson["project"]) if lesson and lesson["project"] != project else None,
     ]

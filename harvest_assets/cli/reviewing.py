@@ -15,13 +15,12 @@ from harvest_assets.curate import decisions
 from harvest_assets.curate.audit.findings import Finding
 from harvest_assets.curate.audit.report import closest_lessons, finding_of
 from harvest_assets.curate.impact.commands import commands_in
-from harvest_assets.curate.own_lessons import add_lessons
 from harvest_assets.curate.review import Card, cards_of
 from harvest_assets.curate.scope import is_unresolved
 from harvest_assets.deliver.sweep import Sweep
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.lineage import fetch, read_lineage
+from harvest_assets.store.lineage import Row, fetch, read_lineage
 from harvest_assets.store.phrases import counted, plain
 
 _END_OF_INPUT = ("", "\x04")
@@ -79,7 +78,7 @@ class Dialogue:
         if not cards or cards[0].learning["learning_id"] in self._sweep.additions:
             return None
         now = finding_of(self._home, cards[0].learning | {"known_in": None})
-        return replace(now, statement=finding.statement), cards[0]
+        return replace(now, nearby=finding.nearby), cards[0]
 
     def _act(self, key: str, finding: Finding, card: Card | None) -> bool:
         """Whether that settles the finding. Otherwise it is shown again."""
@@ -92,12 +91,12 @@ class Dialogue:
             case "r":
                 outcome = self._sweep.reject(finding)
             case "e":
-                words = finding.statement.source if finding.statement and not card else finding.text
+                words = finding.statement.source if finding.statement else finding.text
                 text = _reworded(words)
                 outcome = self._sweep.reword(finding, text) if text else None
                 settled = bool(text) and not card
-            case "g":
-                self._guard(finding)
+            case "g" if finding.lesson:
+                self._guard(finding, finding.lesson)
             case "a" if card:
                 outcome = decisions.promote(self._home, card.learning["learning_id"], user_scope=True)
             case "b" if card:
@@ -118,18 +117,12 @@ class Dialogue:
         other = {str(number): key for number, (key, _) in enumerate(others, 1)}.get(answer, answer)
         return decisions.merge(self._home, card.learning["learning_id"], other) if other else None
 
-    def _guard(self, finding: Finding) -> None:
-        """A guard hangs on a promoted lesson, so the line becomes one."""
-        wrong, right = (
-            commands_in(finding.text) or commands_in(finding.lesson["text"] if finding.lesson else "") or ("", "")
-        )
+    def _guard(self, finding: Finding, lesson: Row) -> None:
+        wrong, right = commands_in(finding.text) or commands_in(lesson["text"]) or ("", "")
         wrong, right = _typed("Stop the command: ", wrong), _typed("Name in its place: ", right)
         if not (wrong and right):
             raise click.Abort
-        if finding.lesson:
-            key = decisions.promote(self._home, finding.lesson["learning_id"]).learning_id
-        else:
-            key = add_lessons(self._home, [finding.text], self._project)[0].learning_id
+        key = decisions.promote(self._home, lesson["learning_id"]).learning_id  # A guard holds only while it is.
         harvest("guard", key, f"--wrong={wrong}", f"--right={right}")
         self._sweep.reject(finding)  # It is dealt with, unless it goes on.
 
@@ -158,7 +151,7 @@ def _keys(finding: Finding, card: Card | None) -> dict[str, str]:
         }
     else:
         own = {
-            "y": None if finding.proposal is None else "accept",
+            "y": "add the lesson too" if finding.lesson else None if finding.proposal is None else "accept",
             "g": "guard a command" if finding.finding == "ignored" else None,
         }
     return {key: label for key, label in own.items() if label} | {

@@ -1,8 +1,12 @@
 """Holds lessons against the instruction files: which line states each, and since when."""
 
+import math
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,24 +15,39 @@ from harvest_assets.curate.comparer import Comparer, nearest
 from harvest_assets.curate.rule_files import projects_to_check, rule_files
 from harvest_assets.curate.similarity.wording import read_wording
 from harvest_assets.curate.statements import Statement, statements_in
+from harvest_assets.extract.clauses import CHORES, ORDER, terms_of
+from harvest_assets.extract.subjects import Subjects, packed_vectors
+from harvest_assets.models.embedding import DEFAULT_EMBEDDER
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, transaction
 
-_FLOOR = 0.55
+# The least similarity to a lesson of a line that instructs and has a key term of it, and of any other.
+_STATES, _RESTATES = 0.35, 0.58
+_FEW_LINES, _PER_DOUBLING = 8, 0.035
+_KEY_SHARE = 0.75
+DEMAND = re.compile(
+    r"\b(?:always|never|must|should|do not|don['’]t|avoid|prefer|instead|mandatory|forbidden|blocked|there is no)\b",
+    re.IGNORECASE,
+)
+_OUTRIGHT = re.compile(r"\b(?:always|never|do not|don['’]t|forbidden|blocked)\b", re.IGNORECASE)
+_ENTRY = re.compile(r"`[^`]+` ?[-–—:] ")
 _LINES_TRIED = 3
 _WORDINGS = 12
 _UNCHECKED = """
 SELECT learning_id, text FROM learnings
 WHERE status = 'pending' AND confidence != 'low' AND project IS ? AND rules_checked IS NOT ?
 """
-_SAID = f"SELECT text FROM members WHERE learning_id = ? GROUP BY text ORDER BY max(score) DESC, text LIMIT {_WORDINGS}"
+_SAID = f"""
+SELECT text FROM members WHERE learning_id = ? AND reverses IS NOT 1
+GROUP BY text ORDER BY max(score) DESC, text LIMIT {_WORDINGS}
+"""
 _MARK = "UPDATE learnings SET known_in = ?, written_at = ?, rules_checked = ? WHERE learning_id = ? AND text = ?"
 
 
 class Written(NamedTuple):
     statement: Statement
-    agrees: bool  # False when the line is on the same subject, and says the opposite.
+    relation: Literal["states", "opposes", "resembles"]
 
 
 def mark_known(ledger: Ledger, comparer: Comparer) -> None:
@@ -39,8 +58,8 @@ def mark_known(ledger: Ledger, comparer: Comparer) -> None:
         statements = [found for file in rule_files(project) for found in statements_in(file) if not found.exported]
         places = {
             key: (statement.place, stamp(counted_from(ledger, dates, "ignored", statement)))
-            for key, (statement, agrees) in where_written(ledger, comparer, lessons, statements).items()
-            if agrees
+            for key, (statement, relation) in where_written(ledger, comparer, lessons, statements).items()
+            if relation == "states"
         }
         with transaction(ledger):
             rows = [(*places.get(key, (None, None)), state, key, text) for key, text in lessons.items()]
@@ -51,27 +70,64 @@ def where_written(
     ledger: Ledger, comparer: Comparer, lessons: Mapping[str, str], statements: Sequence[Statement]
 ) -> dict[str, Written]:
     """For the lessons, given as texts by id, that some line speaks of."""
-    lines = [(statement, text) for statement in statements if statement.form == "prose" for text in statement.wordings]
+    lines = [(found, text) for found in statements for text in found.wordings if _may_state(found, text)]
     if not (lines and lessons):
         return {}
-    line_vectors, found = comparer.vectors([text for _, text in lines]), {}
+    embedder = partial(comparer.vectors, model=DEFAULT_EMBEDDER)
+    texts = [text for _, text in lines]
+    vectors, terms = packed_vectors(texts, embedder), [" ".join(terms_of(text)) for text in texts]
+    orders, found = (
+        [set(words.split()) if instructs(text) else set() for text, words in zip(texts, terms, strict=True)],
+        {},
+    )
+    # The more lines there are, the nearer one of them comes by chance.
+    floor = _STATES + _PER_DOUBLING * math.log2(max(sum(map(bool, orders)) / _FEW_LINES, 1))
     for key, text in lessons.items():
         said = [text, *(row[0] for row in ledger.execute(_SAID, (key,)))]
-        centre = comparer.vectors(said).mean(axis=0)
-        closeness = line_vectors @ (centre / np.linalg.norm(centre))
-        close = [lines[position] for position in nearest(closeness, closeness >= _FLOOR, _LINES_TRIED)]
-        if close:
-            sides = [Written(statement, not takes_other_side(line, text)) for statement, line in close]
-            found[key] = next((side for side in sides if side.agrees), sides[0])
+        # Terms weigh by the files and this lesson alone, so that the answer does not depend on the other lessons.
+        subjects = Subjects(
+            np.concatenate([vectors, packed_vectors(said, embedder)]),
+            [*terms, *(" ".join(terms_of(words)) for words in said)],
+            [*texts, *[""] * len(said)],
+        )
+        own, *sightings = range(len(texts), len(texts) + len(said))
+        by_text, by_group = subjects.between([[own], sightings or [own]], [[row] for row in range(len(texts))])
+        keys = _key_terms(said)
+        closeness, on_subject = np.maximum(by_text, by_group), np.array([bool(order & keys) for order in orders])
+        margin = closeness - np.where(on_subject, floor, _RESTATES)
+        close = [lines[position] for position in nearest(margin, margin >= 0, _LINES_TRIED)]
+        if sides := [Written(place, "opposes" if takes_other_side(line, text) else "states") for place, line in close]:
+            found[key] = next((side for side in sides if side.relation == "states"), sides[0])
+        elif near := nearest(closeness, on_subject & (closeness >= _STATES), 1):
+            found[key] = Written(lines[near[0]][0], "resembles")
     return found
 
 
+def instructs(text: str) -> bool:
+    """It tells what to do, and does not just describe the project."""
+    return bool(DEMAND.search(text) or any(ORDER.match(part) for part in (text, text.partition(": ")[2])))
+
+
+def _key_terms(said: Sequence[str]) -> set[str]:
+    """What most of a lesson's sayings have in common. A line without any of it is on a neighbouring subject."""
+    counts = Counter(term for text in said for term in terms_of(text) if term not in CHORES and "+" not in term)
+    most = max(counts.values(), default=0)
+    return {term for term, count in counts.items() if count >= _KEY_SHARE * most}
+
+
+def _may_state(statement: Statement, text: str) -> bool:
+    """A list of commands or files shares its words with every lesson that names one, and states none of them."""
+    is_entry = statement.form == "row" or _ENTRY.match(text)
+    return statement.form in ("prose", "row") and not (is_entry and not _OUTRIGHT.search(text))
+
+
 def takes_other_side(line: str, said: str) -> bool:
-    """Each rejects something that the other wants, as in "pnpm, never npm" and "npm, never pnpm"."""
+    """Much the same words, of which one rejects most that the other wants, as in "pnpm, never npm" and its reverse."""
     one, other = read_wording(line), read_wording(said)
     shared = set(one.terms) & set(other.terms)
-    only_one, only_other = (shared & one.rejected) - other.rejected, (shared & other.rejected) - one.rejected
-    return bool(only_one and only_other)
+    disputed = shared & (one.rejected ^ other.rejected)
+    is_swap = disputed & one.rejected and disputed & other.rejected
+    return 2 * len(disputed) > len(shared) and bool(is_swap or 2 * len(shared) >= len({*one.terms, *other.terms}))
 
 
 def counted_from(ledger: Ledger, dates: LineDates, finding: str, statement: Statement) -> datetime:

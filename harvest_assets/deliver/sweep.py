@@ -39,8 +39,8 @@ class Sweep:
     replacements: dict[Statement, str] = field(default_factory=dict)
 
     def accept(self, finding: Finding, over: list[str] | None = None) -> decisions.Outcome | None:
-        """A missing lesson is promoted, over those named, and will be added. An outdated line gets its proposal."""
-        if finding.finding == "missing" and finding.lesson:
+        """Its lesson is promoted, over those named, and will be added. An outdated line gets its proposal."""
+        if finding.lesson:
             outcome = decisions.promote(self.home, finding.lesson["learning_id"], over=over or ())
             self.additions.append(outcome.learning_id)
             return outcome

@@ -5,6 +5,7 @@ import click
 
 from harvest_assets.cli.nested import harvest
 from harvest_assets.cli.output import show
+from harvest_assets.store.home import Home
 
 
 @click.command("demo")
@@ -18,37 +19,42 @@ def command(folder: Path | None) -> None:
     """
     from platformdirs import user_cache_path
 
-    from harvest_assets.cli.commands.impact import show_impact
-    from harvest_assets.curate.impact.measure import measure_impact
-    from harvest_assets.store.lineage import fetch, read_lineage
+    from harvest_assets.models.hub import NLI, without_download
     from harvest_assets.work.demo.sample import Sample
     from harvest_assets.work.demo.stage import backdate_deliveries, demo_stage
 
     folder = (folder or user_cache_path("harvest", appauthor=False) / "demo").resolve()
-    with demo_stage(folder) as (home, user_home):
+    with demo_stage(folder) as (home, user_home), without_download(NLI):
         sample = Sample(user_home)
-        show("This is a sample: a fortnight of two made-up projects, written for this demo.")
+        project = str(sample.projects[0])
+        show("This is a sample: a fortnight of two made-up projects, model-written for this demo.")
         _heading(f"1. The first week: {sample.write_first_week()} sessions of Claude Code and Codex")
         harvest("track", "--all")
-        harvest("backfill")
-        _heading("2. The lessons in it")
-        harvest("lessons")
-        with read_lineage(home) as db:
-            [most_said] = fetch(db, "SELECT learning_id FROM learnings ORDER BY sessions DESC, learning_id LIMIT 1")
-        _heading("3. Each can be traced to the lines that said it")
-        harvest("why", most_said["learning_id"])
-        _heading("4. The promoted ones go to the agents, at the start of the second week")
-        for project in sample.projects:
-            harvest("export", "rules", "--project", str(project), "--to", "AGENTS.md")
+        _heading("2. The audit of one project")
+        harvest("audit", "--project", project, "--report")
+        _heading("3. In a terminal, one key decides each. Accepting what is missing and outdated writes this")
+        _accept_all(home, project)
         backdate_deliveries(home, sample.delivered_at)
-        _heading(f"5. The second week: {sample.write_second_week()} more sessions")
+        _heading(f"4. The second week: {sample.write_second_week()} more sessions")
         harvest("backfill")
-        show(f"\nTo look around afterwards: HARVEST_HOME={shlex.quote(str(home.root))} harvest web (or ui, or digest)")
-        show("For your own history: harvest setup")
-        _heading("6. Did the mistakes stop?")
-        with read_lineage(home) as db:
-            for impact in reversed(measure_impact(db)):
-                show_impact(impact)
+        _heading("5. Did the mistakes stop?")
+        harvest("impact", "--project", project)
+        show(f"\nTo look around: HARVEST_HOME={shlex.quote(str(home.root))} harvest web (or ui, or digest)")
+        show("For your own history, in one of your repositories: harvest audit")
+
+
+def _accept_all(home: Home, project: str) -> None:
+    from harvest_assets.cli.changes import show_changes
+    from harvest_assets.curate.audit.report import audit
+    from harvest_assets.deliver.sweep import Sweep
+
+    sweep = Sweep(home)
+    for finding in audit(home, project).findings:
+        if finding.finding == "missing" or finding.proposal is not None:
+            sweep.accept(finding)
+    plan = sweep.plan()
+    show_changes(plan.changes)
+    sweep.write(plan)
 
 
 def _heading(text: str) -> None:

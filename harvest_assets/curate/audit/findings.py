@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from harvest_assets.curate.known import Written
 from harvest_assets.curate.statements import Statement
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import Row, fetch
@@ -13,15 +14,17 @@ from harvest_assets.store.lineage import Row, fetch
 Kind = Literal["missing", "ignored", "outdated"]
 RECURS = 2  # Sessions. One loose match with a line is too often chance.
 _QUOTES_SHOWN = 3
-# Of a candidate's quotes: the person's words, else the error, else the first.
+# Of a candidate's quotes: the person's words, else the error, else the first. A short prompt is shown whole.
 _SIGHTINGS = """
-SELECT c.learning_id, c.session_id, e.turn_id, c.ts, e.quote, c.score,
+SELECT c.learning_id, c.session_id, e.turn_id, coalesce(c.ts, started_at) AS ts,
+    if(speaker = 'human' AND length(t.text) <= 140, t.text, e.quote) AS quote, c.score, c.reverses,
     CASE WHEN speaker != 'human' THEN if(speaker = 'assistant', 'agent', speaker)
         WHEN headless THEN 'script' WHEN imported THEN 'they' ELSE 'you' END AS who
 FROM (FROM candidates WHERE list_contains($ids, learning_id)) c
 JOIN evidence e USING (candidate_id) JOIN sessions s ON s.session_id = c.session_id
 JOIN turns t ON (t.turn_id, t.transcript_id) = (e.turn_id, e.transcript_id)
-QUALIFY row_number() OVER (PARTITION BY candidate_id ORDER BY speaker != 'human', speaker != 'tool', seq, quote) = 1
+WHERE coalesce(c.ts, started_at) IS NOT NULL
+QUALIFY row_number() OVER (PARTITION BY candidate_id ORDER BY speaker != 'human', speaker != 'tool', seq, e.quote) = 1
 ORDER BY c.ts, candidate_id
 """
 
@@ -34,6 +37,7 @@ class Sighting:
     who: str  # `you`, `script`, `they`, `agent` or `tool`.
     quote: str
     score: float = 0.0  # The highest is the most telling.
+    reverses: bool = False  # It says the opposite of its lesson, and does not count.
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,9 @@ class Finding:
     why: str  # One sentence for the person.
     sightings: Sequence[Sighting] = field(default_factory=list)
     lesson: Row | None = None  # A row of `learnings`.
-    statement: Statement | None = None  # For a missing lesson, a line that says the opposite.
+    statement: Statement | None = None  # The line that is ignored or outdated.
     proposal: str | None = None  # What an outdated line becomes when the finding is accepted. Empty removes it.
+    nearby: Written | None = None  # For a missing lesson, a line that opposes or resembles it.
 
     @property
     def sessions(self) -> int:
@@ -52,34 +57,34 @@ class Finding:
 
     @property
     def quotes(self) -> list[Sighting]:
-        """A few, oldest first: the latest, then the most telling, each from another session and in other words."""
+        """A few, oldest first: the latest, then the most telling, each in other words, and any reversal."""
         chosen: list[Sighting] = []
-        best_first = sorted(self.sightings, key=lambda seen: (-seen.score, seen.ts))
+        best_first = sorted((seen for seen in self.sightings if not seen.reverses), key=lambda s: (-s.score, s.ts))
         latest = max(best_first, key=lambda seen: seen.ts.date(), default=None)
         for seen in [latest, *best_first] if latest else ():
             if not any(seen.session_id == other.session_id or seen.quote == other.quote for other in chosen):
                 chosen.append(seen)
             if len(chosen) == _QUOTES_SHOWN:
                 break
-        return sorted(chosen, key=lambda seen: seen.ts)
+        reversals = [seen for seen in self.sightings if seen.reverses]
+        return sorted(chosen + reversals[-_QUOTES_SHOWN:], key=lambda seen: seen.ts)
 
     def as_row(self) -> Row:
-        own_line = self.statement if self.finding != "missing" else None
         return {
             "finding": self.finding,
             "text": self.text,
             "sessions": self.sessions,
             "learning_id": self.lesson and self.lesson["learning_id"],
-            "file": own_line and str(own_line.path),
-            "line": own_line and own_line.line,
+            "file": self.statement and str(self.statement.path),
+            "line": self.statement and self.statement.line,
             "why": self.why,
             "proposal": self.proposal,
-            "quotes": [{"session_id": q.session_id, "ts": q.ts, "who": q.who, "quote": q.quote} for q in self.quotes],
+            "quotes": [asdict(seen) for seen in self.quotes],
         }
 
 
 def sessions_of(sightings: Iterable[Sighting]) -> int:
-    return len({seen.session_id for seen in sightings})
+    return len({seen.session_id for seen in sightings if not seen.reverses})
 
 
 def sightings_of(db: Database, lessons: Iterable[Row]) -> dict[str, list[Sighting]]:

@@ -12,7 +12,7 @@ from harvest_assets.curate.audit.findings import RECURS, Finding, Sighting, sess
 from harvest_assets.curate.audit.gone import gone_findings
 from harvest_assets.curate.checkout import Checkout, LineDates
 from harvest_assets.curate.comparer import Comparer
-from harvest_assets.curate.known import counted_from, dismissed_at, where_written
+from harvest_assets.curate.known import counted_from, dismissed_at, instructs, where_written
 from harvest_assets.curate.rule_files import MAX_BYTES, NESTED_NAMES, RuleFile, files_to_add_to, rule_files
 from harvest_assets.curate.search import list_lessons
 from harvest_assets.curate.statements import Statement, statements_in
@@ -63,48 +63,61 @@ def audit(home: Home, project: str) -> Report:
     files = rule_files(project, nested)
     statements = [statement for file in files for statement in statements_in(file)]
     written = [statement for statement in statements if not statement.exported]
+    # The user's own files speak of every project, so what they name need not be in this one.
+    own = {file.path for file in files if file.memory or file.path.is_relative_to(checkout.root)}
+    gone, remarks = gone_findings(checkout, [statement for statement in written if statement.path in own])
     with open_ledger(home) as ledger, read_lineage(home) as db:
         sessions = _sessions_by_agent(db, project)
-        comparer, dates = Comparer(ledger, LessonSettings.load(home).embedding_model), LineDates()
-        lessons = [row for row in list_lessons(db, project) if row["project"] == project and row["sessions"]]
-        sightings = sightings_of(db, lessons)
-        texts = {lesson["learning_id"]: lesson["text"] for lesson in lessons}
-        lines = where_written(ledger, comparer, texts, written)
-        exported = where_written(ledger, comparer, texts, [found for found in statements if found.exported])
-        reaching = {*exported, *(row["learning_id"] for row in fetch(db, _HANDED_OVER))}
+        failing = list(failing_findings(db, project, written))
+        of_lessons, left_out = _lesson_findings(db, ledger, project, statements, failing)
+        findings = [*_one_per_line(ledger, [*failing, *gone]), *of_lessons]
+    remarks += [*left_out, *_remarks(project, files, sessions)]
+    return Report(project, sessions, _costs(files, sessions), findings, remarks)
 
-        stated, unwritten = defaultdict[Statement, list[Row]](list), list[Finding]()
-        for lesson in lessons:
-            line, agrees = lines.get(key := lesson["learning_id"]) or (None, False)
-            if line and agrees:
-                stated[line].append(lesson)
-            elif lesson["sessions"] >= RECURS and key not in reaching:
-                unwritten.append(replace(missing(db, lesson, sightings[key]), statement=line))
 
-        # The user's own files speak of every project, so what they name need not be in this one.
-        own = {file.path for file in files if file.memory or file.path.is_relative_to(checkout.root)}
-        gone, remarks = gone_findings(checkout, [statement for statement in written if statement.path in own])
-        outdated = _one_per_line(ledger, [*failing_findings(db, project, written), *gone])
-        disregarded = []
-        for line, its_lessons in stated.items():
-            seen = [sighting for lesson in its_lessons for sighting in sightings[lesson["learning_id"]]]
-            finding = ignored(line, counted_from(ledger, dates, "ignored", line), seen, its_lessons[0])
-            disregarded += [finding] if finding.sessions >= RECURS else []
+def _lesson_findings(
+    db: Database, ledger: Ledger, project: str, statements: Sequence[Statement], failing: Sequence[Finding]
+) -> tuple[list[Finding], list[str]]:
+    """What is ignored, then what is missing, and remarks on the lessons that are neither."""
+    lessons = [row for row in list_lessons(db, project) if row["project"] == project and row["sessions"] >= RECURS]
+    sightings, comparer, dates = sightings_of(db, lessons), Comparer(ledger), LineDates()
+    # A failure that a line causes is mended in that line, not by a second one that contradicts it.
+    caused = {seen.turn_id for finding in failing for seen in finding.sightings}
+    lessons = [row for row in lessons if not _mostly_within(sightings[row["learning_id"]], caused)]
+    texts = {lesson["learning_id"]: lesson["text"] for lesson in lessons}
+    lines = where_written(ledger, comparer, texts, [found for found in statements if not found.exported])
+    exported = where_written(ledger, comparer, texts, [found for found in statements if found.exported])
+    reaching = {key for key, line in exported.items() if line.relation == "states"}
+    reaching |= {row["learning_id"] for row in fetch(db, _HANDED_OVER)}
+    stated, unwritten, stale = defaultdict[Statement, list[Row]](list), list[Finding](), 0
+    for lesson in lessons:
+        line = lines.get(key := lesson["learning_id"])
+        if lesson["stale"]:
+            stale += 1
+        elif line and line.relation == "states":
+            stated[line.statement].append(lesson)
+        elif key not in reaching:
+            unwritten.append(replace(missing(db, lesson, sightings[key]), nearby=line))
+    disregarded = []
+    for statement, its_lessons in stated.items():
+        seen = [sighting for lesson in its_lessons for sighting in sightings[lesson["learning_id"]]]
+        finding = ignored(statement, counted_from(ledger, dates, "ignored", statement), seen, its_lessons[0])
+        # Talk about what a line describes is no sign that it is disregarded.
+        if finding.sessions >= RECURS and any(map(instructs, [*statement.wordings, its_lessons[0]["text"]])):
+            disregarded.append(finding)
+    remark = f"Left out, as the project went on without them: {stale:,}. See: harvest review --stale"
+    return [*sorted(disregarded, key=lambda finding: -finding.sessions), *unwritten], [remark] if stale else []
 
-    current = [finding for finding in unwritten if finding.lesson and not finding.lesson["stale"]]
-    if stale := len(unwritten) - len(current):
-        remarks.append(f"Left out, as the project went on without them: {stale:,}. See: harvest review --stale")
-    findings = [*outdated, *sorted(disregarded, key=lambda finding: -finding.sessions), *current]
-    return Report(project, sessions, _costs(files, sessions), findings, [*remarks, *_remarks(project, files, sessions)])
+
+def _mostly_within(sightings: Sequence[Sighting], turns: set[str]) -> bool:
+    return 2 * sessions_of(seen for seen in sightings if seen.turn_id in turns) > sessions_of(sightings)
 
 
 def finding_of(home: Home, lesson: Row) -> Finding:
     """What a lesson that waits for review amounts to: it is missing, or it is written and was said again."""
     with open_ledger(home) as ledger, read_lineage(home) as db:
         seen = sightings_of(db, [lesson])[lesson["learning_id"]]
-        files = [
-            file for file in rule_files(lesson["project"]) if (lesson["known_in"] or "").startswith(str(file.path))
-        ]
+        files = rule_files(lesson["project"]) if lesson["known_in"] else []
         for line in (line for file in files for line in statements_in(file) if line.place == lesson["known_in"]):
             return ignored(line, counted_from(ledger, LineDates(), "ignored", line), seen, lesson)
         return missing(db, lesson, seen)
