@@ -8,7 +8,7 @@ from pathlib import Path
 from harvest_assets.curate.similarity import NEIGHBOUR_FLOOR, Relation, embed
 
 MARKS: dict[str, Relation] = {"=": "same", "+": "refines", "!": "conflicts", "~": "distinct"}
-STRANGERS = 1000
+STRANGERS = 600
 
 Family = list[tuple[Relation, str]]
 

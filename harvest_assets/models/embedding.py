@@ -52,6 +52,19 @@ def embed(texts: Sequence[str], model: str = DEFAULT_EMBEDDER) -> NDArray[np.flo
     return vectors[[rows[text] for text in texts]]
 
 
+def embed_words(words: Sequence[str]) -> NDArray[np.float32]:
+    """One unit row per word of a sentence, read in that sentence. A word past the 256th token gets zeros."""
+    import numpy as np
+
+    encoding = _tokenizer().encode(list(words), is_pretokenized=True)
+    vectors = np.zeros((len(words), DIMENSIONS), np.float32)
+    for word, vector in zip(encoding.word_ids, _onnx_model()(encoding.ids), strict=True):
+        if word is not None:
+            vectors[word] += vector
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+    return vectors
+
+
 def is_common_word(word: str) -> bool:
     """Whether the word is among the 30,000 that the English embedding model knows whole."""
     return _tokenizer().token_to_id(word) is not None
@@ -62,8 +75,14 @@ def _tokenizer() -> Tokenizer:
     return load_tokenizer(EMBEDDER, MAX_TOKENS)
 
 
-@cache
 def _onnx_encoder() -> Encoder:
+    tokenizer, model = _tokenizer(), _onnx_model()
+    return lambda text: model(tokenizer.encode(text).ids).mean(axis=0)
+
+
+@cache
+def _onnx_model() -> Callable[[list[int]], NDArray[np.float32]]:
+    """From token ids to one vector per token."""
     # Its telemetry is on by default and starts with the import, before any call could turn it off.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import numpy as np
@@ -75,15 +94,13 @@ def _onnx_encoder() -> Encoder:
     with opening(EMBEDDER) as files:
         session = onnxruntime.InferenceSession(files.weights, options, providers=["CPUExecutionProvider"])
 
-    tokenizer = _tokenizer()
-
-    def encode(text: str) -> NDArray[np.float32]:
-        ids = np.array([tokenizer.encode(text).ids], np.int64)
+    def run(tokens: list[int]) -> NDArray[np.float32]:
+        ids = np.array([tokens], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        mean: NDArray[np.float32] = session.run(["last_hidden_state"], inputs)[0][0].mean(axis=0)
-        return mean
+        vectors: NDArray[np.float32] = session.run(["last_hidden_state"], inputs)[0][0]
+        return vectors
 
-    return encode
+    return run
 
 
 @cache

@@ -1,15 +1,24 @@
 """How the words of two lessons differ, and the differences that rule out a merge whatever a model says."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Set
 from difflib import SequenceMatcher
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 from harvest_assets.curate.similarity.wording import Wording, read_wording, stem
 from harvest_assets.models.embedding import is_common_word
 
 Choice = dict[str, str]
 """Alternatives that exclude each other: the stem of each spelling, and the alternative it names."""
+
+_ABSENT = re.compile(r"\b(?:no|(?:is|are)n't|can't|not (?:installed|available)|(?:do|does)n't have)\b", re.IGNORECASE)
+_HERE = re.compile(
+    r"\b(?:here|locally|(?:this|the) (?:vm|box|machine|container|sandbox|laptop|shell))\b", re.IGNORECASE
+)
+_ELSEWHERE = re.compile(r"\b(?:on|in|at|behind|into) (?:the|my|your|our|an?|another)\b", re.IGNORECASE)
+_FEW_CHANGES = 3
+_EDITED_COPY = 0.6  # The share of words that two lessons have in the same order.
 
 
 def cannot_be_same(a: Wording, b: Wording) -> bool:
@@ -21,8 +30,22 @@ def cannot_be_same(a: Wording, b: Wording) -> bool:
         or _each_has_its_own(_tools(a), _tools(b))
         or chooses_differently(a, b, "tools.txt")
         or chooses_differently(a, b, "opposites.txt")
-        or _reverses(a, b)
-        or any(not (_is_english(old) and _is_english(new)) for old, new in _swapped_words(a, b))
+        or reverses(a, b)
+        or any(not (is_english(old) and is_english(new)) for old, new in _swapped_words(a, b))
+    )
+
+
+def cannot_conflict(a: Wording, b: Wording) -> bool:
+    """A passing remark states no rule, and "no docker in this vm" agrees with "docker runs on your host"."""
+    return any(
+        one.is_passing
+        or (
+            _ABSENT.search(one.text)
+            and _HERE.search(one.text)
+            and _ELSEWHERE.search(other.text)
+            and not _HERE.search(other.text)
+        )
+        for one, other in ((a, b), (b, a))
     )
 
 
@@ -72,13 +95,24 @@ def flipped_terms(a: Wording, b: Wording) -> set[str]:
 
 def chooses_differently(a: Wording, b: Wording, word_list: str) -> bool:
     """Whether the lessons want different alternatives from one line of the list."""
-    wanted_a, wanted_b = set(a.terms) - a.rejected, set(b.terms) - b.rejected
-    return any(_each_has_its_own(_named(wanted_a, choice), _named(wanted_b, choice)) for choice in _choices(word_list))
+    wanted_a, wanted_b = _with_parts(set(a.terms) - a.rejected), _with_parts(set(b.terms) - b.rejected)
+    choices = _choices_naming(wanted_a, word_list)
+    return any(_each_has_its_own(_named(wanted_a, choice), _named(wanted_b, choice)) for choice in choices)
+
+
+def rejects_the_alternative(a: Wording, b: Wording) -> bool:
+    """One rejects a tool or word, and the other wants its rival: "never npm" and "use pnpm"."""
+    return any(
+        _each_has_its_own(_named(ban.rejected, choice), _named(set(wish.terms) - wish.rejected, choice))
+        for ban, wish in ((a, b), (b, a))
+        for word_list in ("tools.txt", "opposites.txt")
+        for choice in _choices_naming(ban.rejected, word_list)
+    )
 
 
 def reads_as_english(wording: Wording) -> bool:
     prose = [word for word in wording.words if word.isalpha() and stem(word) not in _tool_names()]
-    return 2 * sum(map(_is_english, prose)) >= len(prose)
+    return 2 * sum(map(is_english, prose)) >= len(prose)
 
 
 def _sides(wording: Wording) -> tuple[set[str], set[str]]:
@@ -92,7 +126,7 @@ def _states_a_number(wording: Wording) -> bool:
     return any(word[0].isdigit() and word != "1" for word in wording.words)
 
 
-def _reverses(a: Wording, b: Wording) -> bool:
+def reverses(a: Wording, b: Wording) -> bool:
     """Each wants what the other rejects, or one is the other with a negation put in or two terms exchanged."""
     flipped = flipped_terms(a, b)
     negated_copy = set(a.terms) == set(b.terms) and bool(a.rejected) != bool(b.rejected)
@@ -104,17 +138,18 @@ def _trade_places(a: Wording, b: Wording) -> bool:
     if len(a.words) != len(b.words):
         return False
     changes = [(stem(old), stem(new)) for old, new in zip(a.words, b.words, strict=True) if stem(old) != stem(new)]
-    return any((new, old) in changes for old, new in changes)
+    return len(changes) <= _FEW_CHANGES and any((new, old) in changes for old, new in changes)
 
 
-def _is_english(word: str) -> bool:
+def is_english(word: str) -> bool:
     root = stem(word)
     return word.isascii() and any(map(is_common_word, (word, root, f"{root}e")))
 
 
 def _swapped_words(a: Wording, b: Wording) -> list[tuple[str, str]]:
-    """Single words that stand in each other's place, as an unlisted tool's name would."""
-    edits = SequenceMatcher(None, a.words, b.words, autojunk=False).get_opcodes()
+    """Single words that stand in each other's place in an edited copy, as an unlisted tool's name would."""
+    matcher = SequenceMatcher(None, a.words, b.words, autojunk=False)
+    edits = matcher.get_opcodes() if matcher.ratio() >= _EDITED_COPY else []
     swaps = [(a.words[i], b.words[k]) for tag, i, j, k, m in edits if tag == "replace" and j - i == m - k == 1]
     return [(old, new) for old, new in swaps if _only_in(old, a, b) and _only_in(new, b, a)]
 
@@ -122,6 +157,11 @@ def _swapped_words(a: Wording, b: Wording) -> list[tuple[str, str]]:
 def _only_in(word: str, own: Wording, other: Wording) -> bool:
     term = stem(word)
     return term in own.terms and term not in other.terms and _tool_names().get(term) not in _tools(other)
+
+
+def _with_parts(terms: set[str]) -> set[str]:
+    """Finds "single" in "single-quoted"."""
+    return terms | {stem(part) for term in terms if "-" in term for part in term.split("-")}
 
 
 def _tools(wording: Wording) -> set[str]:
@@ -137,6 +177,10 @@ def _each_has_its_own(a: Iterable[str], b: Iterable[str]) -> bool:
     return bool(first - second and second - first)
 
 
+def _choices_naming(terms: Set[str], word_list: str) -> list[Choice]:
+    return [choice for choice in _choices(word_list) if not choice.keys().isdisjoint(terms)]
+
+
 @cache
 def _tool_names() -> Choice:
     return {term: name for choice in _choices("tools.txt") for term, name in choice.items()}
@@ -144,7 +188,7 @@ def _tool_names() -> Choice:
 
 @cache
 def _choices(word_list: str) -> list[Choice]:
-    lines = files(__package__).joinpath(word_list).read_text(encoding="utf-8").splitlines()
+    lines = Path(__file__).with_name(word_list).read_text(encoding="utf-8").splitlines()
     return [
         {stem(spelling): name for name in line.split() for spelling in name.split("/")}
         for line in lines

@@ -24,7 +24,7 @@ class Deberta:
         file: Any = safe_open(weights, framework="numpy")
         # The word table is two thirds of the file, so it stays mapped and only the rows in use are read.
         self._words = file.get_slice(WORDS)
-        self._tensors = {name: file.get_tensor(name) for name in file.offset_keys() if name != WORDS}
+        self._tensors = {name: _read(weights, name) for name in file.offset_keys() if name != WORDS}
         self._layers = [f"deberta.encoder.layer.{index}" for index in range(LAYERS)]
         offsets = self._normalize("deberta.encoder", self._tensors["deberta.encoder.rel_embeddings.weight"])
         self._offset_keys = {layer: self._heads(layer, "key", offsets) for layer in self._layers}
@@ -72,6 +72,13 @@ class Deberta:
         centred /= np.sqrt((centred * centred).mean(axis=-1, keepdims=True) + EPSILON)
         result: Floats = centred * self._tensors[f"{name}.LayerNorm.weight"] + self._tensors[f"{name}.LayerNorm.bias"]
         return result
+
+
+def _read(weights: Path, name: str) -> Floats:
+    """Maps the file anew, so that the pages read do not stay in memory beside their copy."""
+    file: Any = safe_open(weights, framework="numpy")
+    tensor: Floats = file.get_tensor(name)
+    return tensor
 
 
 def _offset_buckets(length: int) -> NDArray[np.intp]:

@@ -1,20 +1,28 @@
 """The numbers that the judge weighs, in three rounds of rising cost."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
-from functools import partial
 
-from harvest_assets.curate.similarity.contrast import chooses_differently, flipped_terms, numbers_differ
-from harvest_assets.curate.similarity.nli import Logits, infer
-from harvest_assets.curate.similarity.wording import Wording, stem
-from harvest_assets.models.embedding import embed
+from harvest_assets.curate.similarity import contrast, nli
+from harvest_assets.curate.similarity.wording import CONDITIONAL_BAN, UNDOING, Wording
 
 Features = dict[str, float]
 
+_REPORT = re.compile(
+    r"\b(?:didn't|isn't|wasn't|aren't|hasn't|haven't|doesn't|won't|can't|was|still|now|yet|again|hmm|let's|why"
+    r"|i|i'm|that|this|here)\b",
+    re.IGNORECASE,
+)
+_BEFORE_VALUE = frozenset("use uses prefer is are be in on at as to by with from through".split())  # noqa: SIM905
+_COMPLAINT = re.compile(r"\b(?:doesn't|isn't|aren't|ha(?:s|ve) no|nothing is|never \w+ed)\b", re.IGNORECASE)
+_LIMITS = frozenset(["only", "just", "limit", "restrict", "single", "one"])
+_UNIVERSALS = frozenset(["any", "all", "every", "each", "always", "everything"])
+
 
 class Comparison:
-    """Two lessons, and all that the rounds so far have found."""
+    """Two lessons that both have terms, and all that the rounds so far have found."""
 
     def __init__(self, first: Wording, second: Wording, cosine: float) -> None:
         self.first = first
@@ -25,70 +33,107 @@ class Comparison:
 
 def _read_words(comparisons: Sequence[Comparison]) -> None:
     for each in comparisons:
-        each.features |= _overlap(each.longer, each.shorter) | _opposition(each.longer, each.shorter)
+        longer, shorter = each.longer, each.shorter
+        each.features |= _phrasing(longer, shorter) | _opposition(longer, shorter)
+        for side, own, other in (("longer", longer, shorter), ("shorter", shorter, longer)):
+            each.features |= {f"{side}_{name}": value for name, value in _manner(own, other).items()}
 
 
-def _infer(direction: str, comparisons: Sequence[Comparison]) -> None:
-    pairs = [(each.longer.text, each.shorter.text) for each in comparisons]
-    ordered = pairs if direction == "forward" else [(shorter, longer) for longer, shorter in pairs]
-    for each, logits in zip(comparisons, infer(ordered), strict=True):
-        each.features |= _inference(direction, logits)
+def _align_words(comparisons: Sequence[Comparison]) -> None:
+    from harvest_assets.curate.similarity.alignment import align  # It loads numpy.
+
+    for each in comparisons:
+        features = each.features
+        features |= align(each.longer, each.shorter)
+        # The same edit is a conflict, a synonym or another subject by how alike the exchanged words are.
+        for edit in ("verb_replaced", "value_replaced", "other_replaced"):
+            for likeness in ("rest_in_context", "rest_alone"):
+                features[f"{edit}_{likeness}"] = features[edit] * features[likeness]
+        features["both_have_own_names"] = features["longer_own_name"] * features["shorter_own_name"]
+        features["flipped_and_close"] = features["shorter_surely_flipped"] * features["cosine"]
+
+
+def _infer(comparisons: Sequence[Comparison]) -> None:
+    found = nli.infer_both_ways([(each.longer.text, each.shorter.text) for each in comparisons])
+    for each, directions in zip(comparisons, found, strict=True):
+        forward, backward = map(_inference, directions)
+        for name in forward:
+            each.features |= {
+                f"forward_{name}": forward[name],
+                f"backward_{name}": backward[name],
+                f"least_{name}": min(forward[name], backward[name]),
+            }
 
 
 # Each adds its features to the comparisons that it is given.
-ROUNDS: Sequence[Callable[[Sequence[Comparison]], None]] = (
-    _read_words,
-    partial(_infer, "forward"),
-    partial(_infer, "backward"),
-)
+ROUNDS: Sequence[Callable[[Sequence[Comparison]], None]] = (_read_words, _align_words, _infer)
 
 
-def _overlap(longer: Wording, shorter: Wording) -> Features:
-    many, few = set(longer.terms), set(shorter.terms)
+def _phrasing(longer: Wording, shorter: Wording) -> Features:
+    words = SequenceMatcher(None, longer.words, shorter.words, autojunk=False)
+    terms = SequenceMatcher(None, longer.terms, shorter.terms, autojunk=False)
+    edits = [tag for tag, *_ in words.get_opcodes() if tag != "equal"]
+    replaced = [start for tag, start, *_ in words.get_opcodes() if tag == "replace"] if len(edits) == 1 else []
+    value_replaced = any(
+        start and not _BEFORE_VALUE.isdisjoint(longer.words[max(start - 2, 0) : start]) for start in replaced
+    )
     return {
-        "shorter_covered": len(many & few) / max(len(few), 1),
-        "longer_covered": len(many & few) / max(len(many), 1),
-        "shorter_contained": few <= many,
-        "only_in_longer": math.log1p(len(many - few)),
-        "only_in_shorter": math.log1p(len(few - many)),
-        "length": math.log1p(len(longer.words)),
-        "question": "?" in longer.text or "?" in shorter.text,
-        "length_ratio": math.log((len(longer.words) + 1) / (len(shorter.words) + 1)),
-        "same_phrasing": SequenceMatcher(None, longer.words, shorter.words, autojunk=False).ratio(),
-        "remainder_cosine": _remainder_cosine(longer, shorter),
+        "verb_replaced": replaced == [0],
+        "value_replaced": value_replaced,
+        "other_replaced": any(replaced) and not value_replaced,
+        "same_phrasing": words.ratio(),
+        "same_terms": terms.ratio(),
+        "only_additions": set(edits) == {"delete"},
+        "only_replacements": set(edits) == {"replace"},
+        "same_start": longer.words[0] == shorter.words[0],
+        "same_end": longer.words[-1] == shorter.words[-1],
+        "length_ratio": math.log(len(longer.words) / len(shorter.words)),
     }
 
 
-def _opposition(longer: Wording, shorter: Wording) -> Features:
-    flipped = flipped_terms(longer, shorter)
+def _opposition(a: Wording, b: Wording) -> Features:
     return {
-        "any_flipped": bool(flipped),
-        "numbers_differ": numbers_differ(longer, shorter),
-        "rival_tools": chooses_differently(longer, shorter, "tools.txt"),
-        "opposite_words": chooses_differently(longer, shorter, "opposites.txt"),
-        "share_flipped": len(flipped) / max(len(set(shorter.terms)), 1),
-        "one_negates": bool(longer.rejected) != bool(shorter.rejected),
-        "both_negate": bool(longer.rejected and shorter.rejected),
+        "numbers_differ": contrast.numbers_differ(a, b),
+        "numbers_agree": bool(a.numbers) and a.numbers == b.numbers,
+        "one_has_numbers": bool(a.numbers) != bool(b.numbers),
+        "rival_tools": contrast.chooses_differently(a, b, "tools.txt"),
+        "opposite_words": contrast.chooses_differently(a, b, "opposites.txt"),
+        "rejects_the_opposite": contrast.rejects_the_alternative(a, b),
+        "share_flipped": len(contrast.flipped_terms(a, b)) / len(b.terms),
+        "reverses": contrast.reverses(a, b),
+        "ban_on_request": contrast.forbids_what_is_asked(a, b),
+        "one_complains": bool(_COMPLAINT.search(a.text)) != bool(_COMPLAINT.search(b.text)),
+        "cannot_conflict": contrast.cannot_conflict(a, b),
+        "one_negates": bool(a.rejected) != bool(b.rejected),
+        "one_permits": a.only_permits != b.only_permits,
+        "code_differs": bool(a.code - b.code and b.code - a.code),
     }
 
 
-def _remainder_cosine(a: Wording, b: Wording) -> float:
-    """How alike the unshared words are: synonyms and rivals are close, two topics are not."""
-    remainders = [
-        " ".join(word for word in own.words if stem(word) in own.terms and stem(word) not in other.terms)
-        for own, other in ((a, b), (b, a))
-    ]
-    if not all(remainders):
-        return 0.5
-    first, second = embed(remainders)
-    return float(first @ second)
+def _manner(wording: Wording, other: Wording) -> Features:
+    unshared = sum(term not in other.terms for term in wording.terms)
+    wanted = [each.clause_wanted for each in wording.stances]
+    return {
+        "shared": 1 - unshared / len(wording.terms),
+        "contained": not unshared,
+        "unshared": math.log1p(unshared),
+        "length": math.log(len(wording.words)),
+        "bans": not any(wanted),
+        "contrasts": any(wanted) and not all(wanted),
+        "asks": wording.text.endswith("?"),
+        "reports": min(len(_REPORT.findall(wording.text)), 2),
+        "undoes": any(map(UNDOING.fullmatch, wording.words)),
+        "conditional": bool(CONDITIONAL_BAN.search(wording.text)),
+        "limits": not _LIMITS.isdisjoint(wording.words),
+        "universal": not _UNIVERSALS.isdisjoint(wording.words),
+    }
 
 
-def _inference(direction: str, logits: Logits) -> Features:
+def _inference(logits: nli.Logits) -> Features:
     total = sum(map(math.exp, logits))
     return {
-        f"{direction}_contradiction": math.exp(logits.contradiction) / total,
-        f"{direction}_entailment": math.exp(logits.entailment) / total,
-        f"{direction}_contradiction_margin": logits.contradiction - logits.neutral,
-        f"{direction}_entailment_margin": logits.entailment - logits.neutral,
+        "contradiction": math.exp(logits.contradiction) / total,
+        "entailment": math.exp(logits.entailment) / total,
+        "contradiction_margin": logits.contradiction - logits.neutral,
+        "entailment_margin": logits.entailment - logits.neutral,
     }

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from harvest_assets.curate.similarity.deberta import Deberta
 
 MAX_TOKENS = 512
+_MOST_THREADS = 4
 _LOADING = Lock()
 
 
@@ -24,13 +27,20 @@ class Logits(NamedTuple):
     neutral: float
 
 
-def infer(pairs: Sequence[tuple[str, str]]) -> list[Logits]:
-    """Each pair is a premise and a hypothesis. No pairs load no model."""
+def infer_both_ways(pairs: Sequence[tuple[str, str]]) -> list[tuple[Logits, Logits]]:
+    """For each pair, the logits with its first text as the premise, then with its second. No pairs load no model."""
     if not pairs:
         return []
     with _LOADING:
         tokenizer, model = _load()
-    return [Logits(*row) for row in model.logits([tokenizer.encode(*pair).ids for pair in pairs]).tolist()]
+
+    def infer(pair: tuple[str, str]) -> tuple[Logits, Logits]:
+        # A pair at a time, since the last bits of a matrix product depend on its other rows.
+        forward, backward = model.logits([tokenizer.encode(*texts).ids for texts in (pair, pair[::-1])]).tolist()
+        return Logits(*forward), Logits(*backward)
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:  # numpy releases the interpreter's lock.
+        return list(pool.map(infer, pairs))
 
 
 @cache

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -41,6 +43,27 @@ def relation(a, b):
 )
 def test_relations(a, b, expected):
     assert relation(a, b) == expected
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("no docker in this vm", "docker runs on your host"),
+        ("the import didn't finish", "finish the import"),
+        ("why is the banner hidden?", "show the banner"),
+        ("the spinner isn't showing", "the spinner is showing twice"),
+    ],
+)
+def test_remarks_that_can_both_be_true_are_no_conflict(a, b):
+    assert relation(a, b) != "conflicts"
+
+
+def test_look_alikes_are_settled_without_the_inference_model(monkeypatch):
+    monkeypatch.setattr(nli, "_load", lambda: pytest.fail("the model was loaded"))
+    lessons = [
+        f"Always run the {check} check before changing module {n}." for n, check in enumerate(["lint", "type"] * 2)
+    ]
+    assert "same" not in {verdict.relation for verdict in judge(*combinations(lessons, 2))}
 
 
 def test_a_refinement_names_its_specific_side_in_either_order():

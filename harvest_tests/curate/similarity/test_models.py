@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harvest_assets.curate.similarity import embed
-from harvest_assets.curate.similarity.nli import infer
+from harvest_assets.curate.similarity.nli import infer_both_ways
 from harvest_assets.store.errors import HarvestError
 
 
@@ -20,13 +20,13 @@ from harvest_assets.store.errors import HarvestError
     ids=["contradiction", "entailment", "other scripts", "long"],
 )
 def test_inference_matches_the_reference_implementation(premise, hypothesis, logits):
-    assert list(infer([(premise, hypothesis)])[0]) == pytest.approx(logits, abs=1e-3)
-    among_others = infer([("Tabs.", "Spaces are used."), (premise, hypothesis), (hypothesis, "No.")])
-    assert list(among_others[1]) == pytest.approx(logits, abs=1e-3)
+    (forward, _), (_, backward) = infer_both_ways([(premise, hypothesis), (hypothesis, premise)])
+    assert list(forward) == pytest.approx(logits, abs=1e-3)
+    assert list(backward) == pytest.approx(logits, abs=1e-3)
 
 
 def test_vectors_are_unit_rows_that_do_not_depend_on_the_batch():
-    texts = ["Run the tests.", "Execute the test suite.", "The logo is blue.", "", "word " * 100_000]
+    texts = ["Run the tests.", "Execute the test suite.", "The logo is blue.", "", "word " * 100_000, "Run the tests."]
     vectors = embed(texts)
     assert vectors.dtype == np.float32
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)

@@ -28,6 +28,20 @@ def test_a_negation_covers_its_own_clause(lesson):
     assert read_wording(lesson).rejected == {"npm"}
 
 
+@pytest.mark.parametrize(
+    ("lesson", "rejected"),
+    [
+        ("Globals are banned.", {"global"}),
+        ("Keep logic out of views.", {"view"}),
+        ("Stop using tabs.", {"tab"}),
+        ("Stop the server.", set()),
+        ("Don't retry when it times out.", {"retry"}),
+    ],
+)
+def test_other_ways_to_reject(lesson, rejected):
+    assert read_wording(lesson).rejected == rejected
+
+
 def test_numbers_match_however_they_are_written():
     assert read_wording("three tries, 1,000 rows, v2.10").numbers == ("3", "1000", "2.10")
 
