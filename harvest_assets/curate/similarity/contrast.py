@@ -178,7 +178,14 @@ def _each_has_its_own(a: Iterable[str], b: Iterable[str]) -> bool:
 
 
 def _choices_naming(terms: Set[str], word_list: str) -> list[Choice]:
-    return [choice for choice in _choices(word_list) if not choice.keys().isdisjoint(terms)]
+    by_term = _choices_by_term(word_list)
+    return [choice for term in terms for choice in by_term.get(term, ())]
+
+
+@cache
+def _choices_by_term(word_list: str) -> dict[str, list[Choice]]:
+    choices = _choices(word_list)
+    return {term: [choice for choice in choices if term in choice] for each in choices for term in each}
 
 
 @cache

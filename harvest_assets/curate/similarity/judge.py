@@ -28,10 +28,14 @@ SURE = 0.9  # A round that is this sure of anything but a merge spares the deare
 SURE_FROM_WORDS = 0.97
 EDITED_COPY = 0.6  # The share of words that two lessons have in the same order.
 POSSIBLY_SAME = 0.15
+SYNONYMS = 0.55  # The cosine of two words.
 SAME = 0.45  # Under a half, because paraphrases share their probability with `refines`.
 SAME_UNLESS_CONFLICT = 0.1
 CONFLICT = 0.5
+# Under both this cosine and this share of terms, a conflict must be sure: a false one costs the person a decision.
+LOOSE, ON_TOPIC = 0.65, 0.4
 REFINES = 0.6
+RESTATED = 0.5  # The share of the general lesson's terms that a refinement repeats.
 MUTUAL_ENTAILMENT = 0.1
 
 Chances = dict[Relation, float]
@@ -74,8 +78,9 @@ def _by_rule(a: str, b: str, cosine: float) -> Verdict | Comparison:
     return Comparison(first, second, cosine)
 
 
-def _settled_by_words(_: Comparison, chance: Chances) -> bool:
-    return chance["distinct"] >= SURE_FROM_WORDS
+def _settled_by_words(pair: Comparison, chance: Chances) -> bool:
+    renumbered = pair.features["numbers_differ"] and pair.features["only_replacements"]
+    return chance["distinct"] >= SURE_FROM_WORDS or bool(renumbered and pair.features["same_phrasing"] >= EDITED_COPY)
 
 
 def _settled_by_alignment(pair: Comparison, chance: Chances) -> bool:
@@ -83,7 +88,8 @@ def _settled_by_alignment(pair: Comparison, chance: Chances) -> bool:
         return True
     # Inference calls nearly any exchanged word a contradiction, so of an edited copy it can only prove a merge.
     if pair.features["same_phrasing"] >= EDITED_COPY or cannot_conflict(pair.longer, pair.shorter):
-        return chance["same"] < POSSIBLY_SAME or cannot_be_same(pair.longer, pair.shorter)
+        other_word = pair.features["only_replacements"] and pair.features["shorter_meaning_least"] < SYNONYMS
+        return bool(other_word) or chance["same"] < POSSIBLY_SAME or cannot_be_same(pair.longer, pair.shorter)
     return False
 
 
@@ -91,11 +97,13 @@ _SETTLED = (_settled_by_words, _settled_by_alignment, lambda *_: True)
 
 
 def _weigh(pair: Comparison, chance: Chances) -> Verdict:
-    if chance["conflicts"] >= CONFLICT and not cannot_conflict(pair.longer, pair.shorter):
+    loose = pair.features["cosine"] < LOOSE and pair.features["longer_shared"] < ON_TOPIC
+    needed = SURE if loose else CONFLICT
+    if chance["conflicts"] >= needed and not cannot_conflict(pair.longer, pair.shorter):
         return Verdict("conflicts", chance["conflicts"])
     if _is_same(pair, chance):
         return Verdict("same", chance["same"])
-    if chance["refines"] >= REFINES:
+    if chance["refines"] >= REFINES and pair.features["shorter_shared"] >= RESTATED:
         forward, backward = (pair.features.get(f"{way}_entailment", 0) for way in ("forward", "backward"))
         specific = pair.longer if forward >= backward else pair.shorter
         return Verdict("refines", chance["refines"], 0 if specific == pair.first else 1)

@@ -26,7 +26,8 @@ _PERMISSION = re.compile(
 )
 _PASSING = re.compile(
     r"\b(?:didn't|wasn't|weren't|haven't|hasn't|won't|i (?:can't|don't (?:see|know|think|understand|have))"
-    r"|i'm (?:not|getting)|(?:isn't|aren't|not) \w+ing|still (?:not|\w+n't|\w+ing)|hmm+|nope|look at)\b"
+    r"|i'm (?:not|getting)|(?:isn't|aren't|not) \w+ing|still (?:not|\w+n't|\w+ing)|hmm+|nope|look at"
+    r"|let's|go ahead|can you|could you)\b"
     r"|^(?:why|what|where|who|which|how|is|are|did|does)\b.*\?$",
     re.IGNORECASE,
 )
@@ -101,7 +102,7 @@ class Wording:
 
     @property
     def is_passing(self) -> bool:
-        """It asks or reports how things stand at the moment, as "the export didn't finish" does."""
+        """It asks for one thing, or reports how things stand at the moment, as "the export didn't finish" does."""
         sentences = re.split(r"(?<=[.!?;,]) ", self.text)
         passing = [each for each in sentences if _PASSING.search(each)]
         return 2 * sum(map(len, passing)) > sum(map(len, sentences))
