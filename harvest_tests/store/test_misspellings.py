@@ -56,15 +56,16 @@ def test_the_settings_of_plug_ins_are_no_mistakes(box, monkeypatch):
 
 def test_nothing_is_sent_until_it_is_mended(box, monkeypatch):
     with MessagesServer(monkeypatch) as server:
-        verdict(box, "extractor = 'anthropic'\n[redaction]\npattern = ['ACME-\\d+']")
+        server.choose(box)
+        verdict(box, box.home.config.read_text() + "[redaction]\npattern = ['ACME-[0-9]+']")
         session = (
             Session("client", start=days_ago(35)).says("Look at ACME-778.").replies("Ok.").says("Always quote it.")
         )
         assert "redaction.pattern in" in box.ingest(session).stderr
         box.harvest("backfill", "--batch")
-        assert not server.requests and "Always quote it." in box.column("select text from turns")
+        assert not server.requests + server.submitted and "Always quote it." in box.column("select text from turns")
         assert "redaction.pattern in" in box.harvest("doctor", exit_code=1).stdout
 
         verdict(box, box.home.config.read_text().replace("pattern", "patterns"))
         box.harvest("run")
-        assert server.requests and "ACME" not in str(server.requests)
+        assert (sent := server.requests + server.submitted) and "ACME" not in str(sent)
