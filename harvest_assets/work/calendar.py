@@ -18,6 +18,9 @@ _END_WAITS = (
     "UPDATE model_batches SET poll_at = :now WHERE poll_at > :now",
     "UPDATE research_targets SET due_at = :now WHERE finished_at > :now AND due_at > :now",
     "UPDATE research_targets SET started_at = :now WHERE started_at > :now",
+    # Lessons that expired by the wrong time revive as if new evidence had come.
+    """UPDATE learnings SET sessions_at_expiry = -1 WHERE status = 'expired'
+        AND learning_id IN (SELECT learning_id FROM decisions WHERE action = 'expire' AND decided_at > :now)""",
     "DELETE FROM state WHERE key = 'model_outage' OR key GLOB 'model_pause *'",
 )
 

@@ -36,6 +36,7 @@ PASSWORDS = [
     "aws ssm put-parameter --name db-password --value §", "tried § as password",
     "ParameterKey=DBPassword,ParameterValue=§", "SET PASSWORD FOR 'a'@'%' = '§';", "it's § (the db password)",
     "the password I use for the staging database at work is §", "log in with §",
+    "EMAIL_HOST_PASSWORD §", "phonePassword §",
 ]  # fmt: skip
 KEYS = [
     "the token I made for you yesterday: §", "use this key §", "API key for the sandbox is §", "X-Auth-Key: §",
@@ -88,3 +89,15 @@ def test_forms_are_found_inside_json():
 
 def test_talk_about_secrets_stays():
     assert [redact(text) for text in PLAIN if redact(text) != text] == []
+
+
+def test_generated_passwords_go_whole():
+    draw = random.Random(1)
+    made = [
+        "".join(draw.choices(string.ascii_letters + string.digits + "!@#$%^&*()-_=+[]{}:?/", k=20)) for _ in range(200)
+    ]
+    whole = [
+        redact(f"log in with password {password} now") == "log in with password [REDACTED:password] now"
+        for password in made
+    ]
+    assert sum(whole) >= 180

@@ -7,10 +7,10 @@ leaves no doubt.
 import re
 from collections.abc import Callable, Iterator
 from enum import IntEnum
-from functools import partial
+from functools import lru_cache, partial
 
 from harvest_assets.store.redaction.rule import Rule, Span, compiled, pattern_rule
-from harvest_assets.store.redaction.values import is_key, is_password
+from harvest_assets.store.redaction.values import is_jumble, is_key, is_password
 
 REACH = 200  # Bytes from a name to the end of its value's first part.
 _MOST_WORDS = 10  # Between a name and its value.
@@ -34,33 +34,35 @@ _NAMES = {
     Name.VAGUE: r"key|salt|hmac|sess(?:ion)?id|sid|appid",
 }
 _NAME = "(?i:{})".format("|".join(_NAMES.values()))
-_KINDS = re.compile("|".join(f"(?P<{kind.name}>{names})" for kind, names in _NAMES.items()).encode(), re.IGNORECASE)
-# RE2 alone passes over the many names that have only words after them. Groups would slow it down.
+# RE2 alone passes over the many names that have only words after them. Groups, or a count of the words,
+# would slow it several times over.
 _NO_WORD = (
-    r"[A-Za-z]{3}[_.-]?[0-9]|[0-9][A-Za-z]+[0-9]|[0-9][A-Za-z]{3}|[A-Za-z]{2}[!@#$%^&*+]+\w|[a-z][A-Z]{1,3}[a-z]{1,2}[A-Z]"
+    r"[A-Za-z]{3}[_.-]?[0-9]|[0-9][A-Za-z]+[0-9]|[0-9][A-Za-z]{3}|[A-Za-z]{2}[!@#$%^&*+]+\w|\w[!@#$%^&*][\w!@#$%^&*]|[a-z][A-Z]{1,3}[a-z][A-Z]"
     r"|[0-9]{6}"
 )
-_WORTH_A_LOOK = (
-    rf"{_NAME}s?(?:[A-Z_][A-Za-z_]*)?(?:\W+[A-Za-z_]+){{0,{_MOST_WORDS}}}?\W+\w*?(?:{_NO_WORD})|PIN\W+(?:is )?\d{{4}}"
-)
+_HOLDER = r"\w*value|val|default|string|data"  # Labels that say only "here it is".
+_ON_A_LATER_LINE = rf"[^\n]*\n(?:[^\n]*\n)??\W*(?:(?i:{_HOLDER})\W+)?[\w+/]*?"
+_WORTH_A_LOOK = rf"{_NAME}s?(?:[^a-z\n][^\n]*?|{_ON_A_LATER_LINE})(?:{_NO_WORD})|PIN\W+(?:is )?\d{{4}}"
+_ANY_NO_WORD = re.compile(rf"{_NO_WORD}|\d{{4}}".encode())
 _REST_OF_NAME = re.compile(rb"(?:[\w-]|\.(?=[A-Za-z])){0,80}")
 _REST_OF_KEY = re.compile(rb"[\w+/=-]*")  # An encoded one may run on for kilobytes.
-# The parts of a name that say it is about a secret: `PASSWORD_FILE`, `token_count`, `publicKey`.
+# The parts of a name that say it is about a secret: `PASSWORD_FILE`, `token_count`.
 _ABOUT = re.compile(
     rb"(?i:[_-]?(?:ids?|name|file|path|dir|ur[il]|endpoint|host|type|len|length|min|max|size|limit|ttl|exp[a-z]*"
     rb"|policy|field|reset|ref|arn|version|method|provider|user[a-z]*)|[ _-]?count)(?![a-z])"
 )
 _NOT_SECRET = re.compile(
-    rb"(?i)(?:by|com|sur|over|under|tres|first|second|render|multi|one|mon|tur|hot)$"
-    rb"|(?:public|pub|cache|primary|foreign|sort|idempotency|page|next|continuation|host)[ _-]?$"
+    rb"(?i)(?:(?:by|com|sur|over|under|tres|render|multi)pass|(?:mon|tur|hot)key"
+    rb"|(?:public|pub|cache|foreign|sort|idempotency|page|next|continuation|host)[ _-]?(?:key|token))$"
 )
 # Words that only join a name to its value.
 _JOINING = re.compile(
     r"(?i)is|was|be|to|as|of|now|the|a|my|our|its|it's|s|this|here|new|set|use|try|still|just|changed|reset|below|follows"
-    r"|(?:string|secret|default)?_?values?|val|default|string|str|data|text|const|let|env|get|or|ist|es|est|é|是|为|は"
+    r"|values|str|text|const|let|env|get|or|ist|es|est|é|是|为|は"
 )
-_HOLDS_VALUE = re.compile(r"(?i)\w*value|val|default|string|data")
+_HOLDS_VALUE = re.compile(_HOLDER, re.IGNORECASE)
 _PLACING = re.compile(r"(?i)in|on|at|from|since|than|commit|revision|branch|version")  # What follows is a place.
+_JUMBLE = re.compile(r"""(?<= )["'`]?([^\s"'`\\\0]{7,}[^\s"'`\\\0.,])""")
 _ACCOUNT_FIRST = re.compile(r"[\w.@-]+[/:=](?=[^/:=]+$)")
 _PIECE = re.compile(
     r"""(?P<line>\r?\n|\\+n)|(?P<stop>[\0…]|[.?!](?= [A-Z][a-z]*\b[ ']))|\\+[rt]"""
@@ -73,17 +75,19 @@ _PIECE = re.compile(
 def _names(data: bytes) -> Iterator[tuple[Name, bytes, int, bool]]:
     """Each telling name that has something other than words after it: its kind, itself, its end, and if it is whole."""
     for passage in compiled(_WORTH_A_LOOK).finditer(data):
-        for match in _KINDS.finditer(data, passage.start(), passage.end()):
-            word, (start, end) = match[0], match.span()
-            before, after = data[max(0, start - 14) : start], data[end : end + 2]
+        for match in compiled(_NAME).finditer(data, passage.start(), passage.end()):
+            start, end = match.span()
+            word, before, after = data[start:end], data[max(0, start - 14) : start], data[end : end + 2]
             if after[:1] == b"s" and not after[1:].islower():
                 end += 1
             elif word.isascii() and (after[:1].islower() or (after[:1].isupper() and word.isupper())):
                 continue  # Only the start of a word, as in "passed" and "keyboard".
             rest = _matched(_REST_OF_NAME, data, end) if word.isascii() else b""
             is_in_path = before.endswith(b"/") and data.startswith(b"/", end + len(rest))
-            kind = _kind(Name[match.lastgroup or ""], word, before, after)
-            if kind and not (is_in_path or _NOT_SECRET.search(before) or _ABOUT.match(data, end)):
+            kind = _kind(word, before, after)
+            if not kind or is_in_path or _NOT_SECRET.search(before + word) or _ABOUT.match(data, end):
+                continue
+            if _ANY_NO_WORD.search(data, end + len(rest), end + REACH):
                 yield kind, word, end + len(rest), not rest.islower()
 
 
@@ -91,7 +95,12 @@ def _matched(pattern: re.Pattern[bytes], data: bytes, position: int) -> bytes:
     return found[0] if (found := pattern.match(data, position)) else b""
 
 
-def _kind(kind: Name, word: bytes, before: bytes, after: bytes) -> Name | None:
+@lru_cache(maxsize=256)
+def _usual_kind(word: bytes) -> Name:
+    return next(kind for kind, names in _NAMES.items() if compiled(f"(?i){names}").fullmatch(word))
+
+
+def _kind(word: bytes, before: bytes, after: bytes) -> Name | None:
     """Some names are also everyday words, and tell more as part of an identifier."""
     in_identifier = before[-1:].isalpha() or before[-1:] in (b"_", b"-", b".")
     if word.lower() == b"pass" and not in_identifier and after[:1] not in (b"=", b":", b'"', b"'"):
@@ -100,7 +109,7 @@ def _kind(kind: Name, word: bytes, before: bytes, after: bytes) -> Name | None:
         return None  # A test runner's report.
     if word.lower() == b"key" and in_identifier and (word.isupper() or before[-1:] == b"-"):
         return Name.KEY
-    return kind
+    return _usual_kind(word)
 
 
 def _values_after(text: str) -> Iterator[tuple[int, str, int]]:
@@ -117,6 +126,8 @@ def _values_after(text: str) -> Iterator[tuple[int, str, int]]:
         group = "label" if piece["label"] else "quoted" if piece["quoted"] else "bare"
         if not (word := piece[group]):
             continue
+        if not lines and (whole := _JUMBLE.match(text, text.rfind(" ", 0, piece.start()) + 1)) and is_jumble(whole[1]):
+            yield whole.start(1), whole[1], distance  # Its punctuation is no syntax.
         if group == "bare":
             word = word.rstrip(".,:)]}?").removesuffix("**")
         if _HOLDS_VALUE.fullmatch(word):
@@ -159,7 +170,7 @@ def _find(data: bytes) -> Iterator[Span]:
         for place, value, distance in _values_after(text):
             if _is_secret(kind, name, value, distance + (not is_whole)):  # `credential-helper` tells less.
                 start = end + len(text[:place].encode())
-                covered = start + len(value.encode())
+                covered = max(covered, start + len(value.encode()))
                 covered += len(_matched(_REST_OF_KEY, data, covered))
                 yield Span(start, covered, "password" if kind >= Name.ACCOUNT else "secret")
                 if not distance:

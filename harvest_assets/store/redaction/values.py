@@ -18,16 +18,16 @@ _KEY = re.compile(r"[\w+/~.:-]+=*")
 _HASH = re.compile(r"(?i)[0-9a-f-]+")
 _WORD = re.compile(r"[a-z]{4,}|[A-Z]{4,}")
 _RECORD_ID = re.compile(r"(?:toolu|msg|req|call|resp|sha\d+)[_:-]")
-_FILE = re.compile(r"\.[a-z][a-z0-9]{0,4}(?::[\d:-]+)?$|://|(?:^|/)[a-z._-]{3,}/[a-z._-]{3,}|^[/.~]")
+_FILE = re.compile(r"\.[a-z][a-z0-9]{0,4}(?::[\d:-]+)?$|://|(?:^|/)[a-z._-]{3,}/[a-z._-]{3,}|^[/.~][a-z._/-]{3}")
 _SYMBOL = re.compile(r"[!@#$%^&*+?~]")
 _NO_PASSWORD = re.compile(
     r"[(\[{]|[A-Za-z]{2}\.[A-Za-z_]{2}|::|==|=>|&&|\*\*|^[#@$*&!]\D*$|^\+|=$"  # Code.
-    r"|\$[A-Z_]{4}|^[A-Z]+(?:_[A-Z\d]+)+$|^#[0-9a-fA-F]+$|#\d+/|^#\w+_|^0x"  # Variables, colours and anchors.
+    r"|\$[A-Z_]{4}|^[A-Z\d]+(?:_[A-Z][A-Z\d]*)+(?:_\d+)?$|^#[0-9a-fA-F]+$|#\d+/|^#\w+_|^0x"  # Variables, anchors.
     r"|^\w+/[\w/.-]*$|^[A-Z]{2,}-[\d-]+$|\d\.\d+\.\d|@[\d^~v]+\.|\d:\d\d"  # Branches, tickets, versions and times.
     r"|^[\d.,+~-]+(?:[A-Za-z]{1,3}|[-/][A-Za-z-]+|bits?|bytes|chars|days|hours|mins)$|^[^\W\d]+[!?*]$"  # Amounts.
 )
 _TERM = re.compile(
-    r"(?i)(?:sha|md|aes|rsa|base|utf|u?int|float|[hre]s|ipv|http|tls|oauth|argon|pbkdf|fido|pkcs|rfc|iso|ed|python|char)"
+    r"(?i)(?:sha|md|aes|rsa|base|utf|u?int|float|[hre]s|ipv|http|tls|oauth|argon|pbkdf|fido|pkcs|rfc|iso|ed|python|char|chacha)"
     r"[_-]?\d+|\b[a-z]\d{1,3}\b|(?<=[_-])v\d+|(?<=[a-z])(?-i:V)\d\b|e2e|[ai]1[18][yn]|k8s|ec2|2fa|auth0|1password"
 )
 
@@ -75,12 +75,16 @@ def is_key(value: str, hashes: bool) -> bool:
 
 def is_password(value: str, strong: bool) -> bool:
     """No word, number, name in code or term of the trade. A `strong` one is also unlike `user1` or `build-2024`."""
-    if not 6 <= len(value) <= 128 or not is_literal(value) or _FILE.search(value) or _NO_PASSWORD.search(value):
+    if not 6 <= len(value) <= 128:
+        return False
+    if is_jumble(value):
+        return True
+    if not is_literal(value) or _FILE.search(value) or _NO_PASSWORD.search(value):
         return False
     if value.isdigit():
         return not strong
     if _HASH.fullmatch(value):
-        return not strong
+        return not strong and value.isalnum()
     words = _TERM.sub("", value)
     digits, has_symbol = sum(map(str.isdigit, words)), bool(_SYMBOL.search(words))
     if sum(map(str.isalpha, words)) < 3 or not (digits or has_symbol):
@@ -90,7 +94,16 @@ def is_password(value: str, strong: bool) -> bool:
     has_both_cases = words not in (words.lower(), words.upper())
     return 8 <= len(value) <= 32 and bool(
         (has_symbol and (digits or has_both_cases))
-        or (has_both_cases and digits >= 2)
+        or (has_both_cases and (digits >= 2 or len(_CHARACTER_RUN.findall(words)) * 2.5 > len(words)))
         or re.fullmatch(r"[a-z]{4,}\d{3,}[a-z]*", words)
-        or (value.isalnum() and len(re.findall(r"\d+", words)) >= 3)
+        or (value.isalnum() and len(re.findall(r"\d+", words)) >= 2 + (digits < 3))
+    )
+
+
+def is_jumble(value: str) -> bool:
+    """As a password manager makes them: symbols and both cases, with hardly a syllable. Code has longer runs."""
+    runs = _CHARACTER_RUN.findall(value)
+    has_all = len(value) >= 8 and re.search(r"[^\w/.,:-]", value) and value not in (value.lower(), value.upper())
+    return (
+        bool(has_all) and len(runs) >= 4 and sum(map(len, runs)) < 2.5 * len(runs) and not re.search("[a-z]{5}", value)
     )
