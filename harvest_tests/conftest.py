@@ -20,12 +20,19 @@ os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
 os.environ.setdefault("KF_RULE_CACHE_DIR", str(Path.home() / ".cache/harvest-tests/kingfisher"))
 
 
+def _holds(folder, program):
+    return shutil.which(program, path=folder)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def clean_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(PRIVATE)]:
             patch.delenv(name)
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        # With an agent installed, the audit would offer it. A folder that also holds git has to stay.
+        folders = [f for f in os.get_exec_path() if _holds(f, "git") or not (_holds(f, "claude") or _holds(f, "codex"))]
+        patch.setenv("PATH", os.pathsep.join(folders))
         patch.setenv("NO_COLOR", "1")
         yield
 

@@ -6,6 +6,7 @@ from harvest_assets.cli.output import show, show_json, show_table
 from harvest_assets.cli.running import do_pending_work
 from harvest_assets.extract.budget.prices import dollars
 from harvest_assets.extract.models.protocol import Request
+from harvest_assets.extract.packets.packet import Packet
 from harvest_assets.store.config_file import get_value
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
@@ -20,7 +21,7 @@ def show_dry_run(
     do_pending_work(home, history, paid=False)
     if with_requests:
         requests: list[dict[str, object]] = []
-        estimate(home, batch, reread, lambda session_id, request: requests.append(_as_sent(session_id, request)))
+        estimate(home, batch, reread, lambda packet, request: requests.append(_as_sent(packet, request)))
         _show_requests(requests, as_json)
         return
     result = estimate(home, batch, reread)
@@ -33,19 +34,20 @@ def show_dry_run(
             s.project,
             " ".join(s.signals),
             s.prompts,
-            s.calls,
             f"{s.input_tokens:,}",
             s.usd and dollars(s.usd),
         )
         for s in result.sessions
     ]
     if rows:
-        show_table(("Session", "Project", "Signals", "Prompts", "Calls", "Tokens", "Cost"), rows)
+        show_table(("Session", "Project", "Signals", "Prompts", "Tokens", "Cost"), rows)
     show("\n".join(_summary(home, result)))
 
 
-def _as_sent(session_id: str, request: Request) -> dict[str, object]:
-    return {"session_id": session_id, **vars(request), "schema": request.schema.model_json_schema()}
+def _as_sent(packet: Packet, request: Request) -> dict[str, object]:
+    sessions = list(dict.fromkeys(line.session_id for line in packet.lines))
+    held = {"project": packet.project, "session_id": sessions[0], "session_ids": sessions}
+    return {**held, **vars(request), "schema": request.schema.model_json_schema()}
 
 
 def _show_requests(requests: Sequence[dict[str, object]], as_json: bool) -> None:
@@ -54,7 +56,7 @@ def _show_requests(requests: Sequence[dict[str, object]], as_json: bool) -> None
         return
     show(f"=== The instructions of every request ===\n{requests[0]['system']}" if requests else "Nothing to send.")
     for request in requests:
-        show(f"=== Session {request['session_id']} ===\n{request['user']}\n")
+        show(f"=== {request['project']} ===\n{request['user']}\n")
 
 
 def _summary(home: Home, result: Estimate) -> Iterator[str]:
@@ -66,7 +68,7 @@ def _summary(home: Home, result: Estimate) -> Iterator[str]:
     if result.problem:
         yield f"No cost is given, as {result.problem}"
     if shortened := sum(session.shortened_prompts for session in result.sessions):
-        yield f"{counted(shortened, 'very long prompt')} would be sent without the middle."
+        yield f"{counted(shortened, 'long prompt')} would be cut, pasted text first."
     if result.left_out_sessions:
         yield f"Left out or untracked: {counted(result.left_out_sessions, 'session')}."
     if result.sessions:

@@ -25,7 +25,7 @@ _OPTIONS = (
         metavar="AMOUNT",
         help="Let this run spend so many dollars, or calls on a subscription, even past the caps.",
     ),
-    click.option("--retry", is_flag=True, help="Try again the excerpts that failed too often."),
+    click.option("--retry", is_flag=True, help="Try again the packets that failed too often."),
 )
 
 
@@ -49,16 +49,13 @@ def run_as_asked(
     reread: bool = False,
 ) -> None:
     from harvest_assets.cli.run_report import run_and_report
-    from harvest_assets.work.model_reading.asking import asking
+    from harvest_assets.work.model_reading.asking import asking, keep_from_models
 
     if allow is not None and not isfinite(allow):
         raise HarvestError("--allow takes an amount, such as 0.50.")
     with taking_turns(home):
-        if leave_out:
-            from harvest_assets.work.model_reading.leaving_out import keep_from_models
-
-            for name in leave_out:
-                note(f"Added {name} to {keep_from_models(home, name)}.")
+        for name in leave_out:
+            note(f"Added {name} to {keep_from_models(home, name)}.")
         if dry_run or requests:
             from harvest_assets.cli.dry_run import show_dry_run
 

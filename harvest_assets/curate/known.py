@@ -42,6 +42,7 @@ _SAID = f"""
 SELECT text FROM members WHERE learning_id = ? AND reverses IS NOT 1
 GROUP BY text ORDER BY max(score) DESC, text LIMIT {_WORDINGS}
 """
+_NAMED = "SELECT written FROM members JOIN model_rules USING (group_key) WHERE members.learning_id = ? ORDER BY rule_id"
 _MARK = "UPDATE learnings SET known_in = ?, written_at = ?, rules_checked = ? WHERE learning_id = ? AND text = ?"
 
 
@@ -69,7 +70,17 @@ def mark_known(ledger: Ledger, comparer: Comparer) -> None:
 def where_written(
     ledger: Ledger, comparer: Comparer, lessons: Mapping[str, str], statements: Sequence[Statement]
 ) -> dict[str, Written]:
-    """For the lessons, given as texts by id, that some line speaks of."""
+    """For the lessons, given as texts by id, that some line speaks of, by its words or as a model said."""
+    hashed = {stable_id(statement.text): statement for statement in reversed(statements)}
+    lines = ((key, hashed.get(row[0])) for key in lessons for row in ledger.execute(_NAMED, (key,)))
+    named = {key: Written(statement, "states") for key, statement in lines if statement}
+    rest = {key: text for key, text in lessons.items() if key not in named}
+    return _alike_lines(ledger, comparer, rest, statements) | named
+
+
+def _alike_lines(
+    ledger: Ledger, comparer: Comparer, lessons: Mapping[str, str], statements: Sequence[Statement]
+) -> dict[str, Written]:
     lines = [(found, text) for found in statements for text in found.wordings if _may_state(found, text)]
     if not (lines and lessons):
         return {}

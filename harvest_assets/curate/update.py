@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from harvest_assets.curate.aging import age
 from harvest_assets.curate.agreement import join_strands, mark_reversals
@@ -30,6 +31,7 @@ from harvest_assets.store.settle import settle
 _GROUPED = "grouped_projects"  # By a hash of each project, a hash of the transcripts that it was grouped with.
 _SYNCED = "lessons_synced_with"
 _PLACED = "SELECT project, transcript_id FROM transcripts WHERE project IS NOT NULL ORDER BY transcript_id"
+_OF_MODELS = "SELECT candidate_id FROM members WHERE extractor != 'local' AND NOT loose"
 _UNSEARCHED = f"SELECT learning_id, project, text FROM learnings WHERE {IS_UNSEARCHED}"
 
 
@@ -37,7 +39,7 @@ def update_recurrences(home: Home) -> dict[str, int]:
     """Groups what was said or failed again, in each project whose history changed. Returns counts of the groups."""
     settings, mined = LessonSettings.load(home), settle(home).fingerprints
     with open_ledger(home) as ledger:
-        _sync(home, ledger, mined)
+        _sync(home, ledger, mined, before_models=True)
         marks, grouped = _project_marks(ledger, mined), json.loads(get_state(ledger, _GROUPED) or "{}")
         changed = [project for project, mark in marks.items() if grouped.get(stable_id(project)) != mark]
         comparer = Comparer(ledger, settings.embedding_model)
@@ -107,7 +109,7 @@ def catch_up_with_decisions(home: Home) -> None:
             publish(home)
 
 
-def _sync(home: Home, ledger: Ledger, mined: Mapping[str, str]) -> None:
+def _sync(home: Home, ledger: Ledger, mined: Mapping[str, str], before_models: bool = False) -> None:
     """Brings the members in line with the lake's candidates, unless those are as they were."""
     listing = lake.current_listing(home)
     mark = stable_id(mined[lake.SETTLED], listing.files.get("candidates"), listing.files.get("evidence"))
@@ -117,8 +119,10 @@ def _sync(home: Home, ledger: Ledger, mined: Mapping[str, str]) -> None:
             changes = find_changes(db, ledger, mined)
     with transaction(ledger):
         if changes:
-            apply_changes(ledger, changes)
-            set_state(ledger, _SYNCED, mark)
+            # A model's candidates are shelved anew after this step, so until then a missing one proves nothing.
+            spared = {key for (key,) in ledger.execute(_OF_MODELS)} if before_models else set()
+            apply_changes(ledger, replace(changes, gone=[key for key in changes.gone if key not in spared]))
+            set_state(ledger, _SYNCED, mark if spared.isdisjoint(changes.gone) else None)
         tune_scores(ledger)
         redact_again(home, ledger)
 

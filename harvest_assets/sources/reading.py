@@ -6,6 +6,7 @@ from typing import IO
 
 from harvest_assets.sources.events import Event, Record, SessionFacts, Skipped, Turn
 from harvest_assets.sources.excerpts import read_excerpt
+from harvest_assets.sources.packet_reading import without_packet_reading
 from harvest_assets.sources.protocol import Identity, Reader, Source
 from harvest_assets.sources.speech import speech_in
 
@@ -23,7 +24,7 @@ _SPACES_IN_PROSE = 3
 
 def read_events(source: Source, identity: Identity, stream: IO[bytes]) -> Iterator[Event]:
     records = read_excerpt(stream) if identity.excerpt else source.records(stream, identity)
-    return events_of(source.reader(identity), records)
+    return without_packet_reading(events_of(source.reader(identity), records))
 
 
 def events_of(reader: Reader, records: Iterable[Record | Skipped]) -> Iterator[Event]:

@@ -55,6 +55,8 @@ def test_the_registered_server_starts_and_sees_new_lessons_without_a_restart(sto
                 "propose_lesson",
                 "search_sessions",
                 "read_session",
+                "read_packet",
+                "answer_packet",
             }
             for tool in ("recall", "search"):
                 assert (await client.call_tool(tool, {"query": "changelog"})).structured_content["lessons"] == []

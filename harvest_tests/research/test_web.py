@@ -5,7 +5,8 @@ import json
 import pytest
 
 from harvest_assets.store.ledger import open_ledger
-from harvest_tests.support.messages_server import MessagesServer, error, finding, message, user_text
+from harvest_tests.support.messages_server import MessagesServer, error, message, user_text
+from harvest_tests.support.packets import rule
 from harvest_tests.support.research import one_pass
 from harvest_tests.support.sessions import Session
 
@@ -95,7 +96,7 @@ def test_only_the_term_is_sent_and_only_cited_sentences_are_kept(box, server):
 
 def test_an_open_question_that_a_model_found_is_suggested(box, server):
     asked = "Why does the nightly build time out on a cold cache?"
-    server.answer = lambda request: {"findings": finding(request, asked, asked, kind="question")}
+    server.answer = lambda request: {"rules": rule(user_text(request), asked, asked, kind="question")}
     server.choose(box)
     box.ingest(Session("open").says(f"No, leave that for now. {asked}").replies("I could not find out."))
     assert [(row["term"], row["kind"]) for row in box.json("research", "suggest")] == [(asked, "question")]

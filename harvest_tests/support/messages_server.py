@@ -2,7 +2,7 @@
 
 with MessagesServer(monkeypatch) as server:
     server.choose(box)
-    server.answer = lambda request: {"findings": []}    # or server.script = [error(529), message("…"), …]
+    server.answer = lambda request: {"rules": []}    # or server.script = [error(529), message("…"), …]
 """
 
 import json
@@ -47,7 +47,7 @@ class MessagesServer:
         self.requests = []  # Bodies of single calls.
         self.times = []
         self.script = []  # Responses for the next single calls; after them, `answer` is asked.
-        self.answer = lambda request: {"findings": []}
+        self.answer = lambda request: {"rules": []}
         self.batches = {}
         self.submitted = []  # Every request of every batch.
         self.batches_end = True
@@ -136,10 +136,3 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
-
-
-def finding(request, quote, text, **fields):
-    """A finding that cites the line of this extraction request which holds the quote, in a list; or no finding."""
-    labels = [line.split()[0] for line in user_text(request).split("\n") if quote in line]
-    said = {"kind": "rule", "category": "tooling", "text": text, "files": [], "confidence": "high"}
-    return [said | {"quotes": [{"turn_id": label, "quote": quote}]} | fields for label in labels[:1]]

@@ -21,6 +21,7 @@ def command(home: Home, project: str | None, only_report: bool, as_json: bool) -
     the diff before anything is written. Without a terminal, or with --json, it asks nothing and changes no file.
     """
     from harvest_assets.cli.finding_text import show_summary
+    from harvest_assets.cli.model_offer import offer_installed_agent, show_best_route
     from harvest_assets.cli.reviewing import Dialogue
     from harvest_assets.curate.audit.report import audit
 
@@ -28,6 +29,8 @@ def command(home: Home, project: str | None, only_report: bool, as_json: bool) -
     asking = not (as_json or only_report) and sys.stdin.isatty() and sys.stdout.isatty()
     if _is_tracked(home, project, asking):
         _mine(home)
+        if asking:
+            offer_installed_agent(home, project)
     with progress_bar():
         report = audit(home, project)
     if as_json:
@@ -42,6 +45,7 @@ def command(home: Home, project: str | None, only_report: bool, as_json: bool) -
     elif report.findings:
         dialogue.show()
         show("\nNothing was changed. To go through these, run `harvest audit` in a terminal.")
+    show_best_route(home, project)
 
 
 def _is_tracked(home: Home, project: str, asking: bool) -> bool:

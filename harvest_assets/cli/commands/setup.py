@@ -1,4 +1,3 @@
-import shutil
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,8 +14,6 @@ from harvest_assets.store.phrases import counted
 if TYPE_CHECKING:
     from harvest_assets.work.project_list import ProjectSummary
 
-_SUBSCRIPTIONS = {"claude-cli": "claude", "codex-cli": "codex"}
-
 
 @click.command("setup")
 @click.option("--yes", "-y", is_flag=True, help="Track every project and mine it, and decline every offer.")
@@ -26,6 +23,7 @@ def command(home: Home, yes: bool) -> None:
 
     Nothing is sent, spent, scheduled or changed outside the store unless you say yes to it.
     """
+    from harvest_assets.cli.model_offer import offer_any_model
     from harvest_assets.models.hub import NLI, without_download
     from harvest_assets.store.ledger import open_ledger
     from harvest_assets.work.project_list import list_projects
@@ -49,7 +47,7 @@ def command(home: Home, yes: bool) -> None:
     if yes:
         show("\nFor a model extractor, the daemon and delivery to your agents, run `harvest setup` in a terminal.")
     else:
-        _offer_extractor(home)
+        offer_any_model(home)
         _offer_daemon_and_agents(agents)
         show("\nTo undo all of this outside the store: harvest uninstall")
     _audit_one_project(home, yes)
@@ -84,37 +82,6 @@ def _targets(answer: str, projects: list["ProjectSummary"]) -> list[str]:
     if unknown := [word for word in chosen if word not in folders]:
         raise click.BadParameter(f"{unknown[0]} is not the number of a project with a folder.")
     return [folders[number] for number in chosen]
-
-
-def _offer_extractor(home: Home) -> None:
-    from harvest_assets.extract.budget.prices import dollars
-    from harvest_assets.extract.models.choice import chosen_model
-    from harvest_assets.work.model_reading.estimate import estimate
-
-    if not (cost := estimate(home)).calls:
-        return
-    price = "" if cost.usd is None else f", about {dollars(cost.usd)} with {cost.model}"
-    show(
-        f"\nA language model finds more lessons. It would read redacted excerpts: {counted(cost.calls, 'call')}{price}."
-    )
-    offered = ["none", "anthropic", *(name for name, program in _SUBSCRIPTIONS.items() if shutil.which(program))]
-    extractor = click.prompt(
-        "Use one? `anthropic` needs an API key; a CLI uses your subscription", "none", type=click.Choice(offered)
-    )
-    if extractor == "none":
-        return
-    cap: float
-    if extractor in _SUBSCRIPTIONS:
-        key, cap = "budget.daily_calls", click.prompt("At most how many calls a day?", 20, type=click.IntRange(0))
-    else:
-        key, cap = "budget.daily_usd", click.prompt("At most how many dollars a day?", 0.25, type=click.FloatRange(0))
-    # The cap first, so that an interrupted setup never leaves an extractor on with an older, higher one.
-    harvest("config", "set", key, str(cap))
-    harvest("config", "set", "extractor", extractor)
-    if (choice := chosen_model(home)) and (lacking := choice.extractor.lacks(home)):
-        show(f"Calls wait, as {lacking}")
-    elif click.confirm("Start now, within that cap?", default=True):
-        harvest("run")
 
 
 def _offer_daemon_and_agents(agents: list[str]) -> None:

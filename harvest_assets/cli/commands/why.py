@@ -28,15 +28,16 @@ def command(home: Home, lesson: str, as_json: bool) -> None:
         show_json(trace)
         return
     if trace.learning:
-        _show_learning(trace.learning, trace.aliases)
+        _show_learning(trace.learning, trace.aliases, trace.candidates)
     _show_candidates(trace)
     _show_history(trace)
 
 
-def _show_learning(lesson: Row, aliases: list[str]) -> None:
+def _show_learning(lesson: Row, aliases: list[str], candidates: list[Row]) -> None:
     say(lesson["text"], bold=True)
     say(f"{lesson['learning_id']} · {facts(lesson)}")
     notes = {
+        "Worded by ": _author(lesson, candidates),
         "High confidence: ": lesson["earned"],
         "Already stated at ": lesson["known_in"],
         "Also found in ": ", ".join(lesson["also_in"]),
@@ -46,6 +47,16 @@ def _show_learning(lesson: Row, aliases: list[str]) -> None:
     for label, text in notes.items():
         if text:
             say(text, label)
+
+
+def _author(lesson: Row, candidates: list[Row]) -> str | None:
+    author: str | None = lesson["worded_by"]
+    if author in (None, "you"):
+        return author
+    # A model extractor's version is its model, if that is known, and then a hash of the instructions.
+    versions = [found["extractor_version"] for found in candidates if found["candidate_id"] == lesson["text_from"]]
+    model = "".join(versions[:1]).rpartition(" ")[0]
+    return f"a model: {author} ({model})" if model else f"a model: {author}"
 
 
 def _show_candidates(trace: "Trace") -> None:

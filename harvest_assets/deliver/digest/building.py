@@ -9,8 +9,8 @@ from harvest_assets.deliver.digest.occurrences import DAYS_LOOKED_BACK, open_win
 from harvest_assets.deliver.digest.queries import query
 from harvest_assets.deliver.digest.trajectory import mine
 from harvest_assets.extract.budget.standing import spent_on, why_calls_wait
-from harvest_assets.extract.excerpts import EXTRACTION
 from harvest_assets.extract.models.choice import chosen_model
+from harvest_assets.extract.packets import EXTRACTION
 from harvest_assets.sources.drift import silent_drift
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home

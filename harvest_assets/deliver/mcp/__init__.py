@@ -10,6 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from harvest_assets.deliver.mcp.history import History
+from harvest_assets.deliver.mcp.reading import Reading
 from harvest_assets.deliver.mcp.tools import Tools
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
@@ -31,6 +32,10 @@ def build_server(home: Home, folder: str) -> MCPServer:
         server.add_tool(_explaining(tool), annotations=reading)
     adding = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
     server.add_tool(_explaining(tools.propose_lesson), annotations=adding)
+    # Reading is not marked read-only: it mines, and the agent's question is the user's consent to send a whole project.
+    packets = Reading(home, folder)
+    for step in (packets.read_packet, packets.answer_packet):
+        server.add_tool(_explaining(step), annotations=adding, structured_output=False)
     return server
 
 

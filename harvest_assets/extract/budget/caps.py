@@ -90,6 +90,8 @@ def _refusal_key(choice: Choice, purpose: str) -> str:
 
 
 def _cap_wait(home: Home, ledger: Ledger, billing: Billing, usd: float) -> Wait | None:
+    if billing == "free":
+        return None
     caps = _caps(BudgetSettings.load(home), billing)
     if not caps:
         return Wait(_NO_BUDGET[billing])

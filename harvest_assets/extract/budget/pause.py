@@ -73,4 +73,5 @@ def _key(choice: Choice) -> str:
 
 def _setup(home: Home) -> str:
     settings = ModelSettings.load(home)
-    return stable_id(settings.prices, settings.api_key_file, settings.timeout_seconds)
+    server = filter(None, (settings.base_url, settings.base_url_key_file, settings.context_tokens))
+    return stable_id(settings.prices, settings.api_key_file, settings.timeout_seconds, *server)

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from harvest_assets.extract.models.protocol import Fault, ServiceFault
 from harvest_assets.store.home import Home
@@ -26,10 +27,9 @@ def missing_program(program: str) -> str | None:
 
 
 def run_agent(
-    home: Home, program: str, arguments: Sequence[str], prompt: str, switches: Mapping[str, str] | None = None
+    home: Home, program: str, arguments: Sequence[str], prompt: str, folder: Path, switches: Mapping[str, str]
 ) -> subprocess.CompletedProcess[str]:
-    """It works in a folder whose sessions Harvest never reads. The prompt goes on stdin, unseen by `ps`."""
-    home.model_calls.mkdir(exist_ok=True)
+    """The prompt goes on stdin, unseen by `ps`."""
     environment = {
         name: value
         for name, value in os.environ.items()
@@ -42,8 +42,8 @@ def run_agent(
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            cwd=home.model_calls,
-            env={**environment, **(switches or {}), "PWD": str(home.model_calls)},
+            cwd=folder,
+            env={**environment, **switches, "PWD": str(folder)},
             timeout=ModelSettings.load(home).timeout_seconds,
         )
     except subprocess.TimeoutExpired as error:

@@ -1,7 +1,7 @@
 """Message Batches: half the price, answered within a day. The ledger knows each one before the service does."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, transaction
 
-MOST_REQUESTS = 1000  # Far below the service's 256 MB a batch, whatever the excerpts hold.
+MOST_REQUESTS = 400  # Below the service's 256 MB a batch, whatever the packets hold.
 _CLOCK_SLACK = timedelta(minutes=15)
 _CALLS = "SELECT call_id, request_key FROM model_batch_requests WHERE batch_id = ?"
 
@@ -67,7 +67,7 @@ def submit(home: Home, ledger: Ledger, choice: Choice, purpose: str, items: Iter
     return wait
 
 
-def collect(home: Home, ledger: Ledger, batch: sqlite3.Row, schema: type[BaseModel]) -> None:
+def collect(home: Home, ledger: Ledger, batch: sqlite3.Row, schema_of: Callable[[str], type[BaseModel]]) -> None:
     """Keeps the answers of a batch that has ended, and deletes it from the service. Raises `Fault`."""
     price = Price.of(home, batch["model"], batched=True)
     with connect(home) as client:
@@ -82,7 +82,7 @@ def collect(home: Home, ledger: Ledger, batch: sqlite3.Row, schema: type[BaseMod
             calls = {_custom_id(row["call_id"], batch["submitted_at"]): row for row in rows}
             for line in client.messages.batches.results(remote_id):
                 if call := calls.pop(line.custom_id, None):
-                    _keep(ledger, call, line.result, schema, price)
+                    _keep(ledger, call, line.result, schema_of(call["request_key"]), price)
             # One that was recognized only by its time and size is ours if it answered our requests.
             if batch["remote_id"] or not calls:
                 client.messages.batches.delete(remote_id)

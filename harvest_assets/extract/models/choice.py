@@ -4,6 +4,7 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import NamedTuple
 
+from harvest_assets.extract.models.openai_api import LocalOpenAiExtractor, OpenAiExtractor, is_free
 from harvest_assets.extract.models.protocol import ModelExtractor, Wait
 from harvest_assets.extract.protocol import Extractor
 from harvest_assets.store.errors import HarvestError
@@ -39,4 +40,7 @@ def chosen_model(home: Home) -> Choice | None:
     extractor = chosen_extractor(home)
     if not isinstance(extractor, ModelExtractor):
         return None
-    return Choice(extractor, ModelSettings.load(home).name or extractor.default_model)
+    settings = ModelSettings.load(home)
+    if isinstance(extractor, OpenAiExtractor) and is_free(settings):
+        extractor = LocalOpenAiExtractor()
+    return Choice(extractor, settings.name or extractor.default_model)

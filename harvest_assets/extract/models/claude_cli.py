@@ -1,7 +1,9 @@
 """The `claude-cli` extractor: `claude -p` on the user's subscription."""
 
 import json
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -14,7 +16,7 @@ from harvest_assets.store.home import Home
 # No tools, MCP servers, skills or saved session; and no settings, which could hold hooks or an `apiKeyHelper`.
 _FLAGS = (
     *("-p", "--output-format", "json", "--tools", "", "--setting-sources", ""),
-    *("--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence"),
+    *("--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence", "--effort", "low"),
 )
 # Even without tools, it would send the unredacted file behind each `@path` in a transcript, and the user's memories.
 _SWITCHES = {f"CLAUDE_CODE_DISABLE_{name}": "1" for name in ("ATTACHMENTS", "CLAUDE_MDS", "AUTO_MEMORY")}
@@ -57,7 +59,9 @@ class ClaudeCliExtractor:
     def send(self, home: Home, request: Request) -> Reply:
         schema = schema_text(request.schema)
         arguments = [*_FLAGS, "--model", request.model, "--system-prompt", request.system, "--json-schema", schema]
-        process = run_agent(home, "claude", arguments, request.user, _SWITCHES)
+        # It tells the model its working folder, and the store's path would name the account.
+        with tempfile.TemporaryDirectory(prefix="harvest-") as folder:
+            process = run_agent(home, "claude", arguments, request.user, Path(folder), _SWITCHES)
         try:
             result = msgspec.json.decode(process.stdout, type=_Result)
         except msgspec.DecodeError as error:

@@ -3,12 +3,15 @@
 import io
 import json
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from harvest_assets.extract.models.agent_process import agent_fault, missing_program, run_agent
-from harvest_assets.extract.models.codex_gauge import logged_windows
-from harvest_assets.extract.models.protocol import Billing, Reply, Request, Usage, Window
+from harvest_assets.extract.models.codex_gauge import codex_home, logged_windows
+from harvest_assets.extract.models.protocol import Billing, Reply, Request, Usage, Window, strict_schema
 from harvest_assets.sources.events import Record
 from harvest_assets.sources.jsonl import read_records
 from harvest_assets.sources.values import mapping_of
@@ -16,22 +19,38 @@ from harvest_assets.store.home import Home
 
 # The user's configuration could bring MCP servers, hooks, or a provider that bills.
 _FLAGS = ("exec", "--json", "--ephemeral", "--ignore-user-config", "--skip-git-repo-check", "--sandbox", "read-only")
-# Codex has no one switch for its tools.
-_FEATURES_OFF = ("shell_tool", "unified_exec", "view_image", "apps", "plugins", "multi_agent")
-# Both would tell the model paths in the home folder.
-_NO_PATHS = ("include_environment_context=false", "skills.include_instructions=false")
+# Codex has no one switch for its tools. Some go with a feature, and the rest with the model's entry in its catalogue.
+_FEATURES_OFF = ("shell_tool", "unified_exec", "view_image", "apps", "plugins", "multi_agent", "goals", "sleep_tool")
+_NO_TOOLS = {
+    "tool_mode": None,
+    "multi_agent_version": None,
+    "apply_patch_tool_type": None,
+    "experimental_supported_tools": [],
+    "supports_search_tool": False,
+}
 _OVERRIDES = (
     'web_search="disabled"',
+    'model_reasoning_effort="low"',
+    "agents.enabled=false",
+    "tools.experimental_request_user_input.enabled=false",
     "project_doc_max_bytes=0",
-    *_NO_PATHS,
+    "include_permissions_instructions=false",
+    # Both would tell the model paths in the home folder.
+    "include_environment_context=false",
+    "skills.include_instructions=false",
     *(f"features.{name}=false" for name in _FEATURES_OFF),
 )
+_ROLE = "Answer the request in the format that it gives."  # In place of 18 kB on how to work as a coding agent.
+
+
+class _Catalogue(msgspec.Struct):
+    models: list[dict[str, Any]]
 
 
 class CodexCliExtractor:
     name = "codex-cli"
     billing: Billing = "calls"
-    default_model = ""
+    default_model = "gpt-6-luna"  # Codex's own default is its dearest.
 
     def lacks(self, home: Home) -> str | None:
         return missing_program("codex")
@@ -40,15 +59,35 @@ class CodexCliExtractor:
         return logged_windows()
 
     def send(self, home: Home, request: Request) -> Reply:
-        arguments = [*_FLAGS, *(part for override in _OVERRIDES for part in ("-c", override))]
-        arguments += ["--model", request.model] if request.model else []
+        home.model_calls.mkdir(exist_ok=True)
         with home.scratch() as scratch:
-            schema = Path(scratch, "schema.json")
-            schema.write_text(json.dumps(_strict(request.schema.model_json_schema())), "utf-8")
-            prompt = f"{request.system}\n\n{request.user}"
-            process = run_agent(home, "codex", [*arguments, "--output-schema", str(schema), "-"], prompt)
+            # A home of its own, since nothing turns off the AGENTS.md in the user's. A renewed login is written
+            # through the link.
+            Path(scratch, "auth.json").symlink_to(codex_home() / "auth.json")
+            codex = partial(run_agent, home, "codex", folder=home.model_calls, switches={"CODEX_HOME": scratch})
+            files = {"model_instructions_file": _ROLE}
+            if entry := _entry(codex(["debug", "models"], "").stdout, request.model):
+                files["model_catalog_json"] = json.dumps({"models": [entry | _NO_TOOLS]})
+            for name, content in (files | {"schema": json.dumps(strict_schema(request.schema))}).items():
+                Path(scratch, name).write_text(content, "utf-8")
+            overrides = [
+                *_OVERRIDES,
+                *(f"{name}={json.dumps(str(Path(scratch, name)), ensure_ascii=False)}" for name in files),
+            ]
+            arguments = [*_FLAGS, *(part for override in overrides for part in ("-c", override))]
+            arguments += ["--model", request.model, "--output-schema", str(Path(scratch, "schema")), "-"]
+            process = codex(arguments, f"{request.system}\n\n{request.user}")
         records = read_records(io.BytesIO(process.stdout.encode()))
         return _reply([record.data for record in records if isinstance(record, Record)], process.stderr)
+
+
+def _entry(catalogue: str, model: str) -> dict[str, Any] | None:
+    """None for a model that Codex does not list, and from a Codex that prints no catalogue."""
+    try:
+        models = msgspec.json.decode(catalogue, type=_Catalogue).models
+    except msgspec.DecodeError:
+        return None
+    return next((entry for entry in models if entry.get("slug") == model), None)
 
 
 def _reply(events: list[dict[str, Any]], stderr: str) -> Reply:
@@ -60,11 +99,3 @@ def _reply(events: list[dict[str, Any]], stderr: str) -> Reply:
     messages = [str(item.get("text")) for item in items if item.get("type") == "agent_message"]
     counts = {name: count for name, count in mapping_of(completed.get("usage")).items() if isinstance(count, int)}
     return Reply(messages[-1] if messages else "", Usage(counts.get("input_tokens", 0), counts.get("output_tokens", 0)))
-
-
-def _strict(schema: dict[str, Any]) -> dict[str, Any]:
-    """OpenAI's structured output wants every object closed, with all its properties required."""
-    for part in (schema, *schema.get("$defs", {}).values()):
-        if "properties" in part:
-            part |= {"additionalProperties": False, "required": list(part["properties"])}
-    return schema

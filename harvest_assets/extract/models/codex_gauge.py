@@ -38,6 +38,10 @@ class _Event(msgspec.Struct):
     payload: _Payload
 
 
+def codex_home() -> Path:
+    return CodexSource().roots(Path.home(), os.environ)[0].parent.absolute()
+
+
 def logged_windows() -> list[Window]:
     """Empty when recent rollouts log no limits, as on plans that have none. Raises ValueError if they are garbled."""
     source = CodexSource()

@@ -1,9 +1,8 @@
 """Harvest's requests, replies and faults in the terms of the Messages API."""
 
-import math
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from email.utils import parsedate_to_datetime
+from contextlib import contextmanager
 from json import JSONDecodeError
 
 import anthropic
@@ -12,8 +11,8 @@ from anthropic.types import Message, OutputConfigParam
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
 
 from harvest_assets.extract.models.anthropic_api import api_key
+from harvest_assets.extract.models.http_faults import connection_fault, status_fault
 from harvest_assets.extract.models.protocol import AnswerFault, Fault, Reply, Request, Usage
-from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
 from harvest_assets.store.settings.models import ModelSettings
 
@@ -23,9 +22,7 @@ _STOP_FAULTS: dict[str | None, AnswerFault] = {
     "model_context_window_exceeded": "rejected",
     "schema_enforcement_failed": "malformed",
 }
-_THINKS_BY_DEFAULT = "claude-haiku-5"  # Older models reject `effort`.
-_LIMIT_WORDS = ("spend_limit", "usage limit", "credit balance")  # A limit that the user set comes as a plain 400.
-_LONGEST_RETRY_AFTER = 86_400
+_THINKS_BY_DEFAULT = re.compile(r"claude-[a-z]+-(?:[5-9]|\d\d)\b")  # From version 5. Some older ones reject `effort`.
 
 
 @contextmanager
@@ -36,10 +33,10 @@ def connect(home: Home) -> Iterator[anthropic.Anthropic]:
         with anthropic.Anthropic(api_key=api_key(home), max_retries=0, timeout=timeout) as client:
             yield client
     except anthropic.APIStatusError as error:
-        raise _status_fault(error) from error
+        said, rest = f"{error.error_code} {error.api_message}", error.response.headers.get("retry-after", "")
+        raise status_fault(error.status_code, said, rest) from error
     except anthropic.APIConnectionError as error:
-        unsent = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.UnsupportedProtocol)
-        raise Fault("outage", error.message.rstrip("."), maybe_billed=not unsent) from error
+        raise connection_fault(error.message.rstrip("."), error.__cause__) from error
     except (anthropic.AnthropicError, httpx2.HTTPError, JSONDecodeError, UnicodeDecodeError) as error:
         raise Fault("outage", "its reply could not be read", maybe_billed=True) from error
     except httpx2.InvalidURL as error:
@@ -51,7 +48,7 @@ def message_params(request: Request) -> MessageCreateParamsNonStreaming:
     output: OutputConfigParam = {
         "format": {"type": "json_schema", "schema": anthropic.transform_schema(request.schema)}
     }
-    if request.model.startswith(_THINKS_BY_DEFAULT):
+    if _THINKS_BY_DEFAULT.match(request.model):
         output["effort"] = "low"
     return {
         "model": request.model,
@@ -77,31 +74,3 @@ def _usage_of(message: Message) -> Usage | None:
     read, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
     searches = (usage.server_tool_use and usage.server_tool_use.web_search_requests) or 0
     return Usage(usage.input_tokens + read + written, usage.output_tokens, read, written, searches)
-
-
-def retry_after(header: str) -> float:
-    """In seconds. The header gives seconds or a date."""
-    seconds = 0.0
-    try:
-        seconds = float(header)
-    except ValueError:
-        with suppress(ValueError, TypeError, OverflowError):
-            seconds = (parsedate_to_datetime(header) - now()).total_seconds()
-    return 0 if math.isnan(seconds) else min(max(seconds, 0), _LONGEST_RETRY_AFTER)
-
-
-def _status_fault(error: anthropic.APIStatusError) -> Fault:
-    """The service's own message is left out: it may quote the request or the key."""
-    status, said = error.status_code, f"{error.error_code} {error.api_message}".lower()
-    detail, rest = f"HTTP {status}", retry_after(error.response.headers.get("retry-after", ""))
-    if status == 402 or (status < 500 and any(words in said for words in _LIMIT_WORDS)):
-        return Fault("spend_limit", detail)
-    if status in (401, 403):
-        return Fault("bad_key", detail)
-    if status == 404:
-        return Fault("bad_setup", f"the service knows no such model or address ({detail}). Check models.name")
-    if status in (429, 529):
-        return Fault("overload", detail, rest)
-    if status >= 500 or status in (408, 409):
-        return Fault("outage", detail, rest)
-    return Fault("rejected", detail)

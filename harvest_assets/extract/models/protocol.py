@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from harvest_assets.store.home import Home
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-Billing = Literal["usd", "calls"]
+Billing = Literal["usd", "calls", "free"]
 ServiceFault = Literal["outage", "overload", "bad_key", "spend_limit", "bad_setup"]
 AnswerFault = Literal["refusal", "truncation", "malformed", "rejected"]
 
@@ -22,6 +22,17 @@ MAX_TOKENS = 4000  # Of an answer. Thinking counts toward it.
 @cache
 def schema_text(schema: "type[BaseModel]") -> str:
     return json.dumps(schema.model_json_schema())
+
+
+def strict_schema(schema: "type[BaseModel]") -> dict[str, Any]:
+    """OpenAI's structured output wants every object closed, with all its properties required and no defaults."""
+    strict = schema.model_json_schema()
+    for part in (strict, *strict.get("$defs", {}).values()):
+        if "properties" in part:
+            part |= {"additionalProperties": False, "required": list(part["properties"])}
+            for described in part["properties"].values():
+                described.pop("default", None)
+    return strict
 
 
 @dataclass(frozen=True)
@@ -101,3 +112,11 @@ class ModelExtractor(Protocol):
 
     def send(self, home: Home, request: Request) -> Reply:
         """Makes exactly one attempt, or raises `Fault`."""
+
+
+@runtime_checkable
+class SmallContext(Protocol):
+    """What a model extractor adds if its model may not take a whole packet. Packets then shrink to fit."""
+
+    def context_tokens(self, home: Home, model: str) -> int:
+        """For the request and the answer together. Raises `Fault`."""

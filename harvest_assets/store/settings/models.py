@@ -2,6 +2,7 @@
 
 from importlib.metadata import entry_points
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from harvest_assets.store.settings import Section
 from harvest_assets.store.settings.values import Amount, Count, setting
@@ -16,10 +17,19 @@ def _installed(name: str) -> str:
     return name
 
 
+def _address(url: str) -> str:
+    parts = urlsplit(url)
+    if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.password):
+        raise ValueError("give an address such as http://localhost:11434/v1, without a password")
+    return url.rstrip("/")
+
+
 class ExtractorSettings(Section):
     table = ""
     extractor: str = setting(
-        LOCAL, "What reads transcripts besides the local ranker: `anthropic`, `claude-cli` or `codex-cli`.", _installed
+        LOCAL,
+        "What reads besides the local ranker: `anthropic`, `claude-cli`, `codex-cli` or `openai-compatible`.",
+        _installed,
     )
 
 
@@ -38,6 +48,9 @@ class ModelSettings(Section):
         {}, 'Dollars per million tokens, in and out, by model: `{"my-model" = [1, 5]}`.'
     )
     api_key_file: Path | None = setting(None, "A file that holds the API key, in place of the variable.")
+    base_url: str = setting("", "The server for `openai-compatible`, as `http://localhost:11434/v1`.", _address)
+    base_url_key_file: Path | None = setting(None, "A file that holds that server's key, if it wants one.")
+    context_tokens: Count = setting(0, "The context of its model. With 0 the server is asked, or 4,096 assumed.")
     skip_projects: list[str] = setting([], "Folders whose sessions are never sent to a model.")
     skip_sessions: list[str] = setting([], "Sessions that are never sent, by their id or the start of it.")
     quiet_minutes: float = setting(30, "How long a session rests before it is sent.", ge=0, le=10_000)

@@ -22,18 +22,18 @@ SPEND = Table(
 )
 MODEL_ANSWERS = Table(
     "model_answers",
-    "One row per excerpt that a model has read, with what became of its findings.",
+    "One row per transcript of each packet that a model has read. Dropped rules count on the first.",
     [
-        Column("request_key", str, "A hash of the request's content, project, model and prompt."),
+        Column("request_key", str, "The packet: a hash of its lines, project and reader."),
         TRANSCRIPT_ID,
         SESSION_ID,
-        Column("extractor", str, "What made the call."),
+        Column("extractor", str, "What made the call, or `agent` for `harvest read`."),
         Column("model", str, "The model that answered."),
-        Column("findings", int, "Findings that became candidates."),
-        Column("misquoted", int, "Findings dropped because a quote is not in the turn that it cites."),
-        Column("malformed", int, "Findings dropped for being empty, too long, or past the fifth."),
-        Column("repeated", int, "Findings dropped because another finding or excerpt covers the same words."),
-        Column("unknown_files", int, "File names dropped because the transcript shows no such file."),
+        Column("findings", int, "Rules that became candidates in this transcript."),
+        Column("misquoted", int, "Rules dropped because they cite no line of the packet."),
+        Column("malformed", int, "Rules dropped for being empty, too long, or too many."),
+        Column("repeated", int, "Rules dropped because they were given before, on the same lines."),
+        Column("unknown_files", int, "File names dropped because this transcript shows no such file."),
     ],
 )
 _SPEND = """

@@ -1,44 +1,26 @@
-"""Model work that waits and why, what a model would cost, and the purge of paid answers."""
+"""Model work that waits and why, the best way to a model, and the purge of paid answers."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 from harvest_assets.extract.budget.caps import today
 from harvest_assets.extract.budget.prices import dollars
 from harvest_assets.extract.budget.standing import spent_on, why_calls_wait
-from harvest_assets.extract.excerpts import EXTRACTION
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
-from harvest_assets.extract.models.cache import FAULT_WORDS, purge_sessions
+from harvest_assets.extract.models.cache import FAULT_WORDS
 from harvest_assets.extract.models.choice import Choice, chosen_extractor, chosen_model
+from harvest_assets.extract.packets import EXTRACTION
 from harvest_assets.store import lake
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state, set_state
+from harvest_assets.store.ledger import Ledger, get_state
 from harvest_assets.store.phrases import counted
 from harvest_assets.work.chores import Removal, Waiting
 from harvest_assets.work.model_reading.asking import GO_NOW
-from harvest_assets.work.model_reading.queue import CUT_FOR, SHELF, Queued, read_queue, reading_mark
+from harvest_assets.work.model_reading.queue import PLANNED_FOR, SHELF, read_queue, reading_mark
 from harvest_assets.work.model_reading.shortlist import JUDGING, judge_of, unjudged
 
 _BATCHED = "SELECT count(call_id), min(poll_at) FROM model_batches LEFT JOIN model_batch_requests USING (batch_id)"
-# A fork that was read before its parent arrived has answers on the parent's turns.
-_PURGE_EXCERPTED = """
-DELETE FROM model_cache WHERE request_key IN (
-    SELECT request_key FROM excerpts e JOIN transcripts t USING (transcript_id)
-    WHERE transcript_id IN (SELECT value FROM json_each(?)) OR EXISTS (
-        SELECT 1 FROM json_each(e.turn_ids) JOIN forgotten_turns f ON f.turn_id = value WHERE f.claim < t.claim
-    )
-)
-"""
-_UNCUT_ORPHANS = """
-DELETE FROM excerpted_transcripts WHERE transcript_id IN (
-    SELECT transcript_id FROM excerpts WHERE request_key NOT IN (SELECT request_key FROM model_cache)
-)
-"""
-_DROP_ORPHANS = "DELETE FROM excerpts WHERE request_key NOT IN (SELECT request_key FROM model_cache)"
-_DROPPED = """
-SELECT count(DISTINCT request_key), sum(findings), sum(misquoted + malformed), sum(unknown_files) FROM model_answers
-"""
+_READ = "SELECT count(DISTINCT request_key), sum(findings), sum(misquoted + malformed) FROM model_answers"
 
 
 def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
@@ -46,10 +28,10 @@ def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
     if get_state(ledger, GO_NOW):
         yield Waiting("model work that you asked for")
     yield from _batches(home, ledger)
-    if extractor and get_state(ledger, CUT_FOR) != (reading_mark(ledger, choice) if choice else extractor.name):
+    if extractor and get_state(ledger, PLANNED_FOR) != (reading_mark(ledger, choice) if choice else extractor.name):
         yield Waiting(f"the sessions are not yet prepared for {extractor.name}")
     elif choice:
-        yield from _excerpts(home, ledger, choice)
+        yield from _packets(home, ledger, choice)
         if due := unjudged(home, ledger):
             judge = judge_of(home, choice)
             yield _held(home, ledger, judge, JUDGING, f"{counted(len(due), 'lesson')} for {judge.model} to judge")
@@ -57,37 +39,34 @@ def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
 
 def advice(home: Home, ledger: Ledger) -> Iterator[str]:
     from harvest_assets.store.lineage import read_lineage  # A run with nothing to do loads no DuckDB.
-    from harvest_assets.work.model_reading.rough_cost import cost_line
+    from harvest_assets.work.model_reading.routes import best_route
 
-    if not chosen_model(home):
-        yield from filter(None, [cost_line(home, ledger)])
-    elif lake.read_listing(home, SHELF).fingerprints:
+    if route := best_route(home, ledger):
+        yield route
+    elif chosen_model(home) and lake.read_listing(home, SHELF).fingerprints:
         with read_lineage(home) as db:
-            ((excerpts, findings, dropped, files),) = db.execute(_DROPPED).fetchall()
+            ((packets, sightings, dropped),) = db.execute(_READ).fetchall()
         spent = spent_on(ledger, today())
         yield (
-            f"The model has read {counted(excerpts, 'excerpt')} in all: {counted(findings or 0, 'finding')} kept; "
-            f"{dropped or 0} misquoted or malformed and {counted(files or 0, 'unknown file')} dropped. "
+            f"The model has read {counted(packets, 'packet')} in all: {counted(sightings or 0, 'sighting')} kept, "
+            f"{counted(dropped or 0, 'unfounded or malformed rule')} dropped. "
             f"Today: {counted(spent.calls, 'call')}, {dollars(spent.usd)}."
         )
 
 
 def before_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
-    purge_sessions(ledger, removal.session_ids)
-    ledger.execute(_PURGE_EXCERPTED, (json.dumps(list(removal.transcript_ids)),))
-    # Whatever has no cache entry is cut again, from the turns that remain.
-    ledger.execute(_UNCUT_ORPHANS)
-    ledger.execute(_DROP_ORPHANS)
-    set_state(ledger, CUT_FOR, None)
+    from harvest_assets.work.model_reading.purging import purge_answers
+
+    purge_answers(home, ledger, removal.transcript_ids, removal.session_ids)
     ledger.execute("UPDATE model_calls SET project = NULL WHERE project = ?", (removal.project,))
 
 
-def _excerpts(home: Home, ledger: Ledger, choice: Choice) -> Iterator[Waiting]:
+def _packets(home: Home, ledger: Ledger, choice: Choice) -> Iterator[Waiting]:
     queue = read_queue(home, ledger, unattended=True)
     if queue.ready:
-        yield _held(home, ledger, choice, EXTRACTION, f"{_sessions(queue.ready)} for the model")
+        yield _held(home, ledger, choice, EXTRACTION, f"{counted(len(queue.ready), 'session')} for the model")
     if queue.active:
-        yield Waiting(f"{_sessions(queue.active)} for the model, once quiet", due=False)
+        yield Waiting(f"{counted(len(queue.active), 'session')} for the model, once quiet", due=False)
     if queue.resting:
         wait = None if queue.ready else why_calls_wait(home, ledger, choice, EXTRACTION)
         yield Waiting(f"{_failures(queue.resting)}: {wait.reason if wait else 'a later run tries again'}", due=False)
@@ -105,13 +84,8 @@ def _batches(home: Home, ledger: Ledger) -> Iterator[Waiting]:
     if poll_at:
         lacking = AnthropicExtractor().lacks(home)
         reason = lacking or "a later run collects the answers, mostly within the hour"
-        yield Waiting(f"{counted(requests, 'excerpt')} in a batch: {reason}", due=not lacking and poll_at <= stamp())
+        yield Waiting(f"{counted(requests, 'packet')} in a batch: {reason}", due=not lacking and poll_at <= stamp())
 
 
-def _sessions(items: Sequence[Queued]) -> str:
-    return counted(len({item.session_id for item in items}), "session")
-
-
-def _failures(items: Sequence[Queued]) -> str:
-    causes = {FAULT_WORDS[item.fault] for item in items if item.fault}
-    return f"{counted(len(items), 'excerpt')} ({'; '.join(sorted(causes))})"
+def _failures(faults: Mapping[str, str]) -> str:
+    return f"{counted(len(faults), 'packet')} ({'; '.join(sorted({FAULT_WORDS[fault] for fault in faults.values()}))})"

@@ -1,1 +1,1 @@
-"""Has a model read the transcripts: cuts excerpts, sends them, and turns the answers into candidates."""
+"""Has a model read the projects: plans packets, hands them out, and turns the answers into candidates."""

@@ -1,18 +1,20 @@
-"""What the person who starts a run asks of it: to try again now, to pass a cap once, or to send a batch."""
+"""What the person who starts a run asks of it: to try again, pass a cap once, send a batch or leave something out."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from harvest_assets.extract.budget.caps import allow_once
 from harvest_assets.extract.budget.standing import why_calls_wait
-from harvest_assets.extract.excerpts import EXTRACTION
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
 from harvest_assets.extract.models.cache import retry_given_up
 from harvest_assets.extract.models.choice import Choice, chosen_model
+from harvest_assets.extract.packets import EXTRACTION
 from harvest_assets.store.clock import stamp
+from harvest_assets.store.config_file import get_value, set_value
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state
+from harvest_assets.store.tracking import typed_path
 from harvest_assets.work.model_reading.queue import READING_ROUND, has_open_batches, read_queue
 from harvest_assets.work.model_reading.shortlist import JUDGING, judge_of, unjudged
 
@@ -28,8 +30,6 @@ def asking(
     choice = chosen_model(home)
     if batch and not (choice and isinstance(choice.extractor, AnthropicExtractor)):
         raise HarvestError("--batch needs the API. Run: harvest config set extractor anthropic")
-    if reread and not choice:
-        raise HarvestError("--reread needs a model extractor. For the local one, run: harvest remine")
     with open_ledger(home) as ledger:
         if retry:
             retry_given_up(ledger)
@@ -44,6 +44,21 @@ def asking(
         finally:
             allow_once(ledger, None)
             take_wishes(ledger)
+
+
+def keep_from_models(home: Home, name: str) -> str:
+    """Returns the setting. A name that is no path must match a session: a misspelt one would be sent after all."""
+    import tomlkit  # Every run imports this module, and few leave anything out.
+
+    from harvest_assets.work.forget import transcripts_of_project, transcripts_of_session
+
+    with open_ledger(home) as ledger:
+        if "/" in name or "\\" in name or transcripts_of_project(ledger, typed_path(name)):
+            key, values = "models.skip_projects", {typed_path(name)}
+        else:
+            key, values = "models.skip_sessions", {row["session_id"] for row in transcripts_of_session(ledger, name)}
+    set_value(home, key, tomlkit.item(sorted(values.union(get_value(home, key)))).as_string())
+    return key
 
 
 def _can_go_ahead(home: Home, ledger: Ledger, choice: Choice) -> bool:

@@ -126,5 +126,8 @@ def _may_promote(ledger: Ledger, case: Sequence[sqlite3.Row], members: Sequence[
     source = next(member for member in members if member.candidate_id == learning["text_from"])
     overrules = any(rival["status_by"] != HARVEST and not rival["status_by"].startswith(_ACTOR) for rival in rivals)
     is_placed = not is_unresolved(learning["project"])
-    is_said = source.trusted and source.origin == "human"
+    # A rule that also cites an error may have its words from there.
+    cited = [member for member in members if member.is_models_rule] if source.is_models_rule else [source]
+    is_attended = source.attended if source.is_models_rule else source.trusted
+    is_said = is_attended and all(member.origin == "human" for member in cited)
     return is_said and is_placed and not overrules and not echoes_a_refusal(ledger, learning["learning_id"])

@@ -20,6 +20,8 @@ STAND_IN = """#!{python}
 import argparse, json, os, sys
 from pathlib import Path
 
+if sys.argv[1:] == ["debug", "models"]:
+    sys.exit(print(json.dumps({{"models": [{{"slug": "gpt-6-luna", "tool_mode": "code_mode_only"}}]}})))
 parser = argparse.ArgumentParser(allow_abbrev=False)
 for flag in {switches}:
     parser.add_argument(flag, action="store_true")
@@ -31,6 +33,8 @@ if rest != {positional}:
 call = vars(arguments) | {{"stdin": sys.stdin.read(), "cwd": os.getcwd(), "environment": list(os.environ)}}
 schema = call["json_schema"][0] if "json_schema" in call else Path(call["output_schema"][0]).read_text()
 call["schema"] = json.loads(schema)
+if codex_home := os.environ.get("CODEX_HOME"):
+    call["home"] = {{file.name: file.read_text() for file in Path(codex_home).iterdir() if file.exists()}}
 with Path(__file__).with_name("calls").open("a") as calls:
     print(json.dumps(call), file=calls)
 print(Path(__file__).with_name("output").read_text())
@@ -38,7 +42,15 @@ print(Path(__file__).with_name("output").read_text())
 GRAMMARS = {
     "claude": {
         "switches": ["-p", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence"],
-        "options": ["--output-format", "--tools", "--setting-sources", "--model", "--system-prompt", "--json-schema"],
+        "options": [
+            "--output-format",
+            "--tools",
+            "--setting-sources",
+            "--effort",
+            "--model",
+            "--system-prompt",
+            "--json-schema",
+        ],
         "positional": [],
     },
     "codex": {
@@ -117,15 +129,20 @@ def test_the_agent_runs_without_tools_or_keys_and_within_its_daily_calls(box, ag
     for name in keys:
         monkeypatch.setenv(name, "not-a-key")
     box.harvest("config", "set", "budget.daily_calls", 1)
+    box.put(".codex/AGENTS.md", "My other client is Initech.")
+    box.put(".codex/auth.json", "logged in")
     assert agent.ask() == Colour(name="teal")
     assert "1 of 1 calls" in agent.ask("Another?").reason
     (call,) = agent.calls
-    assert not keys & set(call["environment"]) and call["cwd"] == str(box.home.model_calls)
+    assert not keys & set(call["environment"])
     assert "Which?" in call["stdin"] and call["schema"]["required"] == ["name"]
     if agent.program == "claude":
         assert call["tools"] == call["setting_sources"] == [""] and call["strict_mcp_config"]
         assert "CLAUDE_CODE_DISABLE_ATTACHMENTS" in call["environment"]
+        assert call["effort"] == ["low"] and not call["cwd"].startswith(str(box.root))
     else:
+        assert call["home"]["auth.json"] == "logged in" and "AGENTS.md" not in call["home"]
+        assert json.loads(call["home"]["model_catalog_json"])["models"][0]["tool_mode"] is None
         assert "features.shell_tool=false" in call["c"] and call["sandbox"] == ["read-only"]
         assert "include_environment_context=false" in call["c"]
     assert [(row["calls"], row["input_tokens"], row["usd"]) for row in box.json("spend")] == [(1, 900, 0)]
@@ -161,7 +178,7 @@ def test_a_gauge_that_cannot_be_read_means_wait(agent):
 
 def test_status_says_why_and_the_agents_own_session_is_never_mined(box, monkeypatch):
     agent = Agent(box, monkeypatch, "claude")
-    agent.answers({"findings": []})
+    agent.answers({"rules": []})
     assert agent.shows(80, 10).stdout == "5h 80% · week 10%\n"
     box.harvest("statusline", input='{"session_id": "just started"}')
     work = Session("work", start=days_ago(35)).says("Fix the build.")

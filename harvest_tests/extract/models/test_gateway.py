@@ -15,7 +15,7 @@ from harvest_assets.extract.budget.standing import spent_on, why_calls_wait
 from harvest_assets.extract.models import batches, cache
 from harvest_assets.extract.models.choice import chosen_model
 from harvest_assets.extract.models.gateway import ask
-from harvest_assets.extract.models.messages import retry_after
+from harvest_assets.extract.models.http_faults import retry_after
 from harvest_assets.extract.models.protocol import Fault, Request, Wait
 from harvest_assets.extract.models.web_search import search
 from harvest_assets.store.ledger import open_ledger
