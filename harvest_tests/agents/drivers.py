@@ -67,10 +67,10 @@ class Desk:
         done = subprocess.run(command, capture_output=True, text=True, **options)
         assert done.returncode == 0, done.stdout + done.stderr
 
-    def ask(self, agent, prompt, *script, resume=False):
+    def ask(self, agent, prompt, *script, options=()):
         """What the model was sent, request by request."""
         self.model.script, self.model.requests = list(script), []
-        self.run(*COMMANDS[agent], prompt, *(["--continue"] if resume else []))
+        self.run(*COMMANDS[agent], prompt, *options)
         return self.model.requests
 
 

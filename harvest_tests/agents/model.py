@@ -93,14 +93,19 @@ def _openai(model, request):
         else:
             item |= {"type": "function_call", "arguments": json.dumps(move.input)}
     yield {"type": "response.output_item.done", "item": item | {"id": _id("item")}}
-    yield {"type": "response.completed", "response": {"id": _id("resp")}}
+    usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
+    yield {"type": "response.completed", "response": {"id": _id("resp"), "usage": usage}}
 
 
 def _google(model, request):
     tools = [function["name"] for tool in request.get("tools", ()) for function in tool.get("functionDeclarations", ())]
     move = model.next_move(request, tools)
     part = {"text": move} if isinstance(move, str) else {"functionCall": {"name": move.tool, "args": move.input}}
-    yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+    usage = {"promptTokenCount": len(json.dumps(request["contents"])) // 4}  # It compacts by this.
+    yield {
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "usageMetadata": usage,
+    }
 
 
 def _id(prefix):

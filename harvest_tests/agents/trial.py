@@ -69,9 +69,24 @@ def test_each_lesson_arrives_at_its_moment(desk, agent):
 @pytest.mark.parametrize("agent", ["claude", "copilot"])
 def test_the_rulebook_outlasts_compaction(desk, agent):
     desk.ask(agent, "hello")
-    desk.ask(agent, "/compact", "<summary>We talked.</summary>", resume=True)
-    [sent] = desk.ask(agent, "go on", resume=True)
+    desk.ask(agent, "/compact", "<summary>We talked.</summary>", options=["--continue"])
+    [sent] = desk.ask(agent, "go on", options=["--continue"])
     assert "We talked" in sent and sent.count("ZEBRA") == 1
+
+
+def test_the_rulebook_outlasts_codexs_compaction_in_the_middle_of_a_task(desk):
+    script = [shell("codex", "true"), "We talked."]
+    *_, sent = desk.ask("codex", "hello", *script, options=["-c", "model_auto_compact_token_limit=100"])
+    assert "We talked" in sent and sent.count("ZEBRA") == 1
+
+
+def test_after_geminis_compaction_the_next_action_brings_the_rulebook(desk):
+    (settings := desk.project / ".gemini/settings.json").parent.mkdir()
+    settings.write_text('{"model": {"compressionThreshold": 0.005}}')
+    sent = desk.ask("gemini", "hello", *[shell("gemini", "seq 2000")] * 3, shell("gemini", "true"))
+    settings.unlink()
+    print([("We talked" in request, request.count("ZEBRA")) for request in sent])
+    assert "We talked" in sent[-1] and sent[-1].count("ZEBRA") == 1
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "copilot"])
@@ -80,8 +95,8 @@ def test_the_plug_in_does_the_same_and_nothing_comes_twice(desk, agent):
     desk.run(agent, "plugin", "add" if agent == "codex" else "install", "harvest@harvest")
     assert_each_arrives_on_time(desk, agent)
     desk.box.harvest("disconnect", agent)
-    [asked] = assert_each_arrives_on_time(desk, agent, recall(agent, "thumbnails", by_plug_in=True))
-    assert "GECKO" in asked
+    opening, asked = desk.ask(agent, "hello", recall(agent, "thumbnails", by_plug_in=True))
+    assert "ZEBRA" in opening and "GECKO" in asked
 
 
 def test_the_end_of_a_session_mines_it_and_nothing_delivered_is_read_as_typed(desk):

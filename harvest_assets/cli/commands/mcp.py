@@ -28,4 +28,8 @@ def command(home: Home, project: str) -> None:
         from harvest_assets.deliver.mcp.handover import take_over
         from harvest_assets.store.tracking import typed_path
 
+        if os.environ.get("COPILOT_PLUGIN_ROOT") and project == ".":
+            import psutil
+
+            project = psutil.Process(os.getppid()).cwd()  # Copilot starts a plug-in's server in the plug-in's folder.
         take_over(build_server(home, typed_path(project)), *unanswered, requests, replies)

@@ -1,7 +1,6 @@
 """The agents' hooks: from the JSON of an event to the JSON of the answer."""
 
 import os
-import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from harvest_assets.deliver.hooks.events import Event
 from harvest_assets.deliver.lesson_text import bullets
 from harvest_assets.deliver.recall import Lesson, relevant, served_project
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import MIGRATIONS, Ledger
+from harvest_assets.store.ledger import MIGRATIONS, Ledger, connect_ledger
 from harvest_assets.store.own_output import marked
 
 Answer = dict[str, Any] | None
@@ -50,9 +49,7 @@ def run_hook(home: Home, name: str, event: dict[str, Any], caller: str = "claude
     if happened.cwd.is_relative_to(home.model_calls):
         return None
     # Not `open_ledger`: a hook must not create the store, upgrade it or wait for it.
-    address = f"{home.ledger.as_uri()}?mode=rw"
-    with closing(sqlite3.connect(address, uri=True, timeout=_WAIT_SECONDS, isolation_level=None)) as ledger:
-        ledger.row_factory = sqlite3.Row
+    with closing(connect_ledger(home, _WAIT_SECONDS)) as ledger:
         if ledger.execute("PRAGMA user_version").fetchone()[0] > max(MIGRATIONS):
             return None
         subagent_id = happened.subagent_id or (os.urandom(8).hex() if name == "subagent-start" else "")
