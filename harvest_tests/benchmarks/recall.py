@@ -27,10 +27,10 @@ def lessons() -> list[str]:
     return [" ".join(chance.choices(words, k=16)) for _ in range(LESSONS)]
 
 
-def measure(name: str, arguments: list[str], project: Path, prompt: str = "") -> None:
+def measure(name: str, arguments: list[str], project: Path, **fields: object) -> None:
     wall, cpu = [], []
     for number in range(RUNS):
-        event = json.dumps({"session_id": f"{name}{number}", "cwd": str(project), "prompt": prompt})
+        event = json.dumps({"session_id": f"{name}{number}", "cwd": str(project), **fields}) + "\n"
         started, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         command = [sys.executable, "-m", "harvest_assets", *arguments]
         if not subprocess.run(command, input=event.encode(), cwd=project, capture_output=True, check=True).stdout:
@@ -57,8 +57,10 @@ def main(root: Path) -> None:
             ledger.execute("UPDATE learnings SET score = 1")
             measure("recall", ["recall", task], project)
             measure("session-start hook", ["hook", "session-start"], project)
-            measure("prompt hook", ["hook", "prompt"], project, task)
-            measure("prompt hook, 100 kB prompt", ["hook", "prompt"], project, " ".join(texts)[:100_000])
+            measure("prompt hook", ["hook", "prompt"], project, prompt=task)
+            measure("prompt hook, 100 kB prompt", ["hook", "prompt"], project, prompt=" ".join(texts)[:100_000])
+            measure("action hook", ["hook", "action"], project, tool_input={"command": "npm install"})
+            measure("MCP initialize", ["mcp"], project, id=1, method="initialize", params={"protocolVersion": ""})
 
 
 if __name__ == "__main__":
