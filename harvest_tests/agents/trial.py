@@ -1,5 +1,6 @@
 """What reaches the models of the real agents. `python -m harvest_tests.agents` installs them and runs this."""
 
+import json
 import subprocess
 import threading
 import time
@@ -80,12 +81,14 @@ def test_the_rulebook_outlasts_codexs_compaction_in_the_middle_of_a_task(desk):
     assert "We talked" in sent and sent.count("ZEBRA") == 1
 
 
-def test_after_geminis_compaction_the_next_action_brings_the_rulebook(desk):
+def test_after_geminis_compaction_the_next_prompt_or_action_brings_the_rulebook(desk):
+    # It compacts only between prompts, and a headless run gets a second one only from a hook that refuses to stop.
+    once = """test -e asked || { touch asked; echo '{"decision": "deny", "reason": "Go on."}'; }"""
+    hooks = {"AfterAgent": [{"hooks": [{"type": "command", "command": once}]}]}
     (settings := desk.project / ".gemini/settings.json").parent.mkdir()
-    settings.write_text('{"model": {"compressionThreshold": 0.005}}')
-    sent = desk.ask("gemini", "hello", *[shell("gemini", "seq 2000")] * 3, shell("gemini", "true"))
+    settings.write_text(json.dumps({"model": {"compressionThreshold": 0.002}, "hooks": hooks}))
+    sent = desk.ask("gemini", "hello", shell("gemini", "seq 2000"), "Counted.", shell("gemini", "true"))
     settings.unlink()
-    print([("We talked" in request, request.count("ZEBRA")) for request in sent])
     assert "We talked" in sent[-1] and sent[-1].count("ZEBRA") == 1
 
 

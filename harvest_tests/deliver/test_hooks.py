@@ -12,6 +12,7 @@ from filelock import FileLock
 from harvest_assets.deliver.hooks import mining, run_hook
 from harvest_assets.store.ledger import open_ledger
 from harvest_tests.support.promoted import repository, seed
+from harvest_tests.support.sessions import Session
 
 PNPM = "Install packages with pnpm, never npm."
 MIGRATIONS = "Database migrations must be reversible."
@@ -184,3 +185,16 @@ def test_only_one_run_waits_and_its_failure_is_kept(box):
     assert "division by zero" in log.read_text()
     box.harvest("hook", "mine")
     assert not log.exists()
+
+
+def test_a_lesson_in_any_words_is_found_by_the_error_that_it_was_learned_from(box, project, said):
+    box.ingest(
+        *(Session(f"try {n}", str(project)).says("Run it.").runs(f"python {n}.py", MISSING, 127) for n in range(3))
+    )
+    [lesson] = box.column("select distinct learning_id from candidates where kind = 'fix'")
+    box.harvest("edit", lesson, reworded := "This machine has only version three of the interpreter.")
+    failure = {"tool_input": {"command": "python -V"}, **FAILURES["claude"]}
+    assert said("failure", **failure) == ""
+    box.harvest("promote", lesson)
+    assert said("failure", **failure | {"error": "Exit code 1\nfatal: not a git repository"}) == ""
+    assert lessons(said("failure", **failure)) == [reworded]

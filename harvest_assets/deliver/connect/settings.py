@@ -87,7 +87,7 @@ def _skills(folder: Path) -> Settings:
     settings: Settings = {}
     for source in sorted(_SKILLS.glob("*/SKILL.md")):
         _, head, body = source.read_text("utf-8").split("---\n", 2)
-        kept = "".join(re.findall(r"^(?:name|description):.*\n(?: .*\n)*", head, re.MULTILINE))
+        kept = "".join(re.findall(r"^(?:name|description|disable-model-invocation):.*\n(?: .*\n)*", head, re.MULTILINE))
         skill = OwnFile(f"---\n{kept}---\n<!-- {OwnFile.NOTICE} -->\n{body}")
         settings[f"skill {source.parent.name}"] = (folder / source.relative_to(_SKILLS), skill)
     return settings

@@ -35,7 +35,7 @@ ORDER BY learning_id IN (SELECT value FROM json_each(:pinned)) DESC,
 """
 _WITH_SIGNATURE = f"""
 SELECT {COLUMNS}, {STRENGTH} AS score FROM learnings l WHERE status = 'promoted' AND {IN_SCOPE}
-    AND EXISTS (SELECT 1 FROM members m WHERE m.learning_id = l.learning_id AND anchor = :signature)
+    AND EXISTS (SELECT 1 FROM members m WHERE m.learning_id = l.learning_id AND anchor = :signature AND NOT retired)
 ORDER BY score DESC, learning_id
 """
 

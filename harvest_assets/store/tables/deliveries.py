@@ -17,6 +17,15 @@ DELIVERIES = Table(
         Column("withdrawn_at", datetime, "When it left that export. Null while it is there."),
     ],
 )
+GUARDS = Table(
+    "guards",
+    "One row per guarded command, as of the last run. A guard holds while its lesson is promoted.",
+    [
+        Column("learning_id", str, "The lesson."),
+        Column("wrong_command", str, "What is stopped."),
+        Column("right_command", str, "What is named in its place."),
+    ],
+)
 EXPORTS = Table(
     "exports",
     "One row per export that is kept current.",
@@ -35,4 +44,10 @@ JOIN ledger.learnings l ON l.learning_id = coalesce(a.learning_id, d.learning_id
 ORDER BY delivered_at, l.learning_id
 """
 
-PUBLISHED = (Published(DELIVERIES, _DELIVERIES),)
+_GUARDS = """
+SELECT l.learning_id, wrong_command, right_command
+FROM ledger.guards g LEFT JOIN ledger.aliases a ON a.alias_id = g.learning_id
+JOIN ledger.learnings l ON l.learning_id = coalesce(a.learning_id, g.learning_id) ORDER BY ALL
+"""
+
+PUBLISHED = (Published(DELIVERIES, _DELIVERIES), Published(GUARDS, _GUARDS))
