@@ -111,3 +111,5 @@ def test_the_end_of_a_session_mines_it_and_nothing_delivered_is_read_as_typed(de
         time.sleep(0.5)
     typed = desk.box.column("select text from turns where speaker = 'human'")
     assert "the last words" in typed and not [text for text in typed if "ZEBRA" in text or "WALRUS" in text]
+    stopped = "select s.agent from sessions s join tool_calls using (session_id) where outcome = 'prevented'"
+    assert set(desk.box.column(stopped)) == set(COMMANDS)

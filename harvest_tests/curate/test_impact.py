@@ -123,6 +123,22 @@ def test_a_guard_stops_the_wrong_command_in_its_project_while_the_lesson_is_prom
     assert not settings.exists() and box.json("guard") == []
 
 
+def test_a_stopped_command_is_a_mistake_prevented_and_no_failure(box):
+    box.harvest("track", PROJECT)
+    box.harvest("add", "--file", box.put("rules.txt", "Keep one lockfile.\nUse uv, never pip."), "--project", PROJECT)
+    [lesson] = box.column("select learning_id from learnings where text like 'Keep%'")
+    box.harvest("guard", lesson, "--wrong", "npm", "--right", "pnpm", "--yes")
+    reason = hook(box, "guard", tool_input={"command": "npm i"})["permissionDecisionReason"]
+    stopped = [
+        Session(folder, folder).says("Add it.").calls("Bash", {"command": "npm i"}, reason, failed=True)
+        for folder in (PROJECT, "/srv/blog")
+    ]
+    box.ingest(*stopped, Session("failed").says("Add it.").runs("npm i", "npm ERR!", 1))
+    prevented = {impact["text"]: impact["prevented"] for impact in box.json("impact")}
+    assert prevented == {"Keep one lockfile.": 1, "Use uv, never pip.": 0}
+    assert "The guard prevented it 1 time" in " ".join(box.harvest("impact").stdout.split())
+
+
 def test_review_shows_the_backtest_and_the_digest_an_unused_lesson(box):
     used, unused = "Write release notes in French.", "Ask Legal before adding a font."
     for text in (used, unused):

@@ -36,7 +36,7 @@ def command(home: Home, lesson: str | None, project: str | None, as_json: bool) 
     if as_json:
         show_json(impacts)
         return
-    shown = [impact for impact in impacts if impact.delivered_at or lesson]
+    shown = [impact for impact in impacts if impact.delivered_at or impact.prevented or lesson]
     for impact in shown:
         show_impact(impact)
     if undelivered := len(impacts) - len(shown):

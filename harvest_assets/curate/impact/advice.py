@@ -29,6 +29,11 @@ ORDER BY learning_id
 
 
 def counts_in_words(impact: Impact) -> str:
+    stopped = f" The guard prevented it {counted(impact.prevented, 'time')}." if impact.prevented else ""
+    return _repeats_in_words(impact) + stopped
+
+
+def _repeats_in_words(impact: Impact) -> str:
     what = "Failed again" if impact.kind == "fix" else "Said again"
     before = f"{what} in {impact.before.repeats} of {counted(impact.before.sessions, 'session')}"
     if impact.delivered_at is None:

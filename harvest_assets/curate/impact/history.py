@@ -25,6 +25,10 @@ _CALLS = """
 SELECT session_id, ts, command, failed FROM tool_calls
 WHERE contains(command, $first) OR contains(command, $second)
 """
+_STOPPED = """
+SELECT command, project FROM tool_calls JOIN (SELECT session_id, project FROM sessions) USING (session_id)
+WHERE outcome = 'prevented' AND command IS NOT NULL
+"""
 _DISCUSSED = "SELECT src_id, dst_id FROM edges WHERE relation = 'discussed_in' AND src_type = 'file'"
 
 
@@ -51,6 +55,8 @@ class History:
         for learning_id, session_id, moment in db.execute(_SAID).fetchall():
             self._said[learning_id][session_id].append(moment)
         self._taught_in = dict(db.execute(_TAUGHT).fetchall())
+        self._stopped = db.execute(_STOPPED).fetchall()
+        self._guarded = {key: Commands(*commands) for key, *commands in db.execute("FROM guards").fetchall()}
 
     def chances(self, lesson: Row) -> list[Chance]:
         """For a fix, the sessions that ran its command. For any other lesson, those in which a person spoke."""
@@ -62,6 +68,12 @@ class History:
         else:
             sessions = [row for row in self._in_scope(lesson) if row["attended"]]
         return [Chance(**row, repeats=sorted(repeats.get(row["session_id"], ()))) for row in sessions]
+
+    def prevented(self, lesson: Row) -> int:
+        """How often a guard stopped its wrong command, in subagents too."""
+        commands = self._guarded.get(lesson["learning_id"]) or commands_in(lesson["text"])
+        lines = (line for line, project in self._stopped if lesson["project"] in (None, project))
+        return sum(runs_wrong(line, commands) for line in lines) if commands else 0
 
     def backtest(self, lesson: Row) -> int:
         """Sessions in which it was said again, a command that it names ran, or a file that it concerns came up.

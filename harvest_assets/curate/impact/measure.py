@@ -43,6 +43,7 @@ class Impact:
     after: Rate
     change: tuple[float, float] | None
     timeline: list[Point]
+    prevented: int = 0  # Commands that a guard stopped.
 
 
 def measure_impact(db: Database, project: str | None = None, learning_id: str | None = None) -> list[Impact]:
@@ -68,7 +69,8 @@ def impact_of(lesson: Row, history: History, deliveries: list[Row]) -> Impact:
         for points in ([point for point in timeline if point.phase == phase] for phase in ("before", "after"))
     )
     named = (lesson["learning_id"], lesson["project"], lesson["text"], lesson["kind"])
-    return Impact(*named, verdict(before, after), delivered_at, before, after, change(before, after), timeline)
+    rates = (before, after, change(before, after))
+    return Impact(*named, verdict(before, after), delivered_at, *rates, timeline, history.prevented(lesson))
 
 
 def _of_present_wording(deliveries: list[Row], reworded_at: datetime | None) -> list[Row]:
