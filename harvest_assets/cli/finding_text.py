@@ -9,8 +9,9 @@ import click
 
 from harvest_assets.cli.lesson_text import day, say
 from harvest_assets.cli.output import one_line, show
-from harvest_assets.curate.audit.findings import Finding
+from harvest_assets.curate.audit.findings import RECURS, Finding
 from harvest_assets.curate.audit.report import Report
+from harvest_assets.curate.impact.advice import backtest_in_words
 from harvest_assets.curate.review import Card
 from harvest_assets.curate.scope import scope_name
 from harvest_assets.curate.statements import Statement
@@ -58,6 +59,9 @@ def show_card(finding: Finding, card: Card | None, heading: str, project: str | 
     label = f"{heading} {finding.finding.upper()}  "
     say(f"{finding.why}{' Add it?' * is_missing}", label)
     say(finding.text if is_missing else one_line(finding.text, _LINE_WIDTH), INDENT, bold=True)
+    said_once = card if card and finding.sessions < RECURS else None
+    if said_once and said_once.candidate and said_once.candidate["context"]:
+        say(one_line(said_once.candidate["context"], _QUOTE_WIDTH), f"{INDENT}before: ", dim=True)
     for seen in finding.quotes:
         say(
             f"{'the opposite: ' * seen.reverses}“{one_line(seen.quote, _QUOTE_WIDTH)}”",
@@ -81,6 +85,7 @@ def show_card(finding: Finding, card: Card | None, heading: str, project: str | 
     places = [
         _place(line, project) if line else None,
         lesson["learning_id"] if lesson else None,
+        backtest_in_words(said_once.backtest) if said_once and said_once.backtest else None,
         "promoted" if lesson and lesson["status"] == "promoted" else None,
         scope_name(lesson["project"]) if lesson and lesson["project"] != project else None,
     ]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import click
@@ -36,8 +37,8 @@ class Dialogue:
     def show(self) -> None:
         """Every card, with no question."""
         with read_lineage(self._home) as db:
-            rivalled = [found.lesson for found in self._findings if found.lesson and found.lesson["conflicts"]]
-            cards = {card.learning["learning_id"]: card for card in cards_of(db, rivalled)}
+            lessons = [found.lesson for found in self._findings if found.lesson and found.finding == "missing"]
+            cards = {card.learning["learning_id"]: card for card in cards_of(db, lessons)}
         for number, finding in enumerate(self._findings):
             card = cards.get(finding.lesson["learning_id"]) if finding.lesson else None
             show_card(finding, card, self._heading(number), self._project)
@@ -46,7 +47,8 @@ class Dialogue:
         if self._findings:
             show()
             show_overview(self._findings)
-            all(self._settle(number) for number in range(len(self._findings)))
+            with suppress(KeyboardInterrupt):  # What was decided so far is still offered as a diff.
+                all(self._settle(number) for number in range(len(self._findings)))
             self._write()
 
     def _heading(self, number: int) -> str:
@@ -163,11 +165,11 @@ def _keys(finding: Finding, card: Card | None) -> dict[str, str]:
 
 
 def _ask(keys: dict[str, str]) -> str:
-    say("  ".join(f"[{key}] {label}" for key, label in keys.items()), INDENT)
+    say(" · ".join(f"[{key}] {label}" for key, label in keys.items()), INDENT)
     while True:
         try:
             key = click.getchar().lower()
-        except (EOFError, KeyboardInterrupt):  # What was decided so far is still offered as a diff.
+        except EOFError:
             return "q"
         if key in _END_OF_INPUT:
             return "q"

@@ -16,6 +16,7 @@ from harvest_assets.curate.rule_files import projects_to_check, rule_files
 from harvest_assets.curate.similarity.wording import read_wording
 from harvest_assets.curate.statements import Statement, statements_in
 from harvest_assets.extract.clauses import CHORES, ORDER, terms_of
+from harvest_assets.extract.ranker.cues import NEGATION
 from harvest_assets.extract.subjects import Subjects, packed_vectors
 from harvest_assets.models.embedding import DEFAULT_EMBEDDER
 from harvest_assets.store.clock import stamp
@@ -23,7 +24,7 @@ from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, transaction
 
 # The least similarity to a lesson of a line that instructs and has a key term of it, and of any other.
-_STATES, _RESTATES = 0.35, 0.58
+_STATES, _RESTATES = 0.32, 0.55
 _FEW_LINES, _PER_DOUBLING = 8, 0.035
 _KEY_SHARE = 0.75
 DEMAND = re.compile(
@@ -104,7 +105,7 @@ def _alike_lines(
         own, *sightings = range(len(texts), len(texts) + len(said))
         by_text, by_group = subjects.between([[own], sightings or [own]], [[row] for row in range(len(texts))])
         keys = _key_terms(said)
-        closeness, on_subject = np.maximum(by_text, by_group), np.array([bool(order & keys) for order in orders])
+        closeness, on_subject = (by_text + by_group) / 2, np.array([bool(order & keys) for order in orders])
         margin = closeness - np.where(on_subject, floor, _RESTATES)
         close = [lines[position] for position in nearest(margin, margin >= 0, _LINES_TRIED)]
         if sides := [Written(place, "opposes" if takes_other_side(line, text) else "states") for place, line in close]:
@@ -137,8 +138,13 @@ def takes_other_side(line: str, said: str) -> bool:
     one, other = read_wording(line), read_wording(said)
     shared = set(one.terms) & set(other.terms)
     disputed = shared & (one.rejected ^ other.rejected)
-    is_swap = disputed & one.rejected and disputed & other.rejected
-    return 2 * len(disputed) > len(shared) and bool(is_swap or 2 * len(shared) >= len({*one.terms, *other.terms}))
+    if 2 * len(disputed) <= len(shared):
+        return False
+    if disputed & one.rejected and disputed & other.rejected:
+        return True
+    # "You pushed to main again" does not want it, so both must be orders, and one of them a ban.
+    is_banned = bool(NEGATION.search(line)) != bool(NEGATION.search(said))
+    return is_banned and instructs(line) and instructs(said) and 2 * len(shared) >= len({*one.terms, *other.terms})
 
 
 def counted_from(ledger: Ledger, dates: LineDates, finding: str, statement: Statement) -> datetime:

@@ -68,6 +68,7 @@ def update_learnings(home: Home) -> dict[str, int]:
         _sync(home, ledger, mined)
         comparer = Comparer(ledger, settings.embedding_model)
         with noting_outage(ledger):
+            mark_known(ledger, comparer)  # Also before the judge is needed, as the audit runs without it.
             join_strands(ledger, comparer)
             compare_new(ledger, comparer)
             mark_known(ledger, comparer)

@@ -24,6 +24,8 @@ from harvest_assets.store.lineage import Row, fetch, read_lineage
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.settings.curation import LessonSettings
 
+# Below even odds, what recurs in a long history is mostly talk about the product.
+_ALWAYS_SHOWN, _LIKELY = 10, 0.5
 _AGENTS = """
 SELECT agent, count(*) AS sessions FROM sessions WHERE project = $project AND NOT subagent
 GROUP BY agent ORDER BY sessions DESC, agent
@@ -105,8 +107,17 @@ def _lesson_findings(
         # Talk about what a line describes is no sign that it is disregarded.
         if finding.sessions >= RECURS and any(map(instructs, [*statement.wordings, its_lessons[0]["text"]])):
             disregarded.append(finding)
-    remark = f"Left out, as the project went on without them: {stale:,}. See: harvest review --stale"
-    return [*sorted(disregarded, key=lambda finding: -finding.sessions), *unwritten], [remark] if stale else []
+    worthwhile = [
+        finding
+        for place, finding in enumerate(unwritten)
+        if place < _ALWAYS_SHOWN or (finding.lesson and finding.lesson["score"] >= _LIKELY)
+    ]
+    left_out = {
+        "Also said again, but unlikely to be rules: {:,}. See: harvest review": len(unwritten) - len(worthwhile),
+        "Left out, as the project went on without them: {:,}. See: harvest review --stale": stale,
+    }
+    remarks = [remark.format(count) for remark, count in left_out.items() if count]
+    return [*sorted(disregarded, key=lambda finding: -finding.sessions), *worthwhile], remarks
 
 
 def _mostly_within(sightings: Sequence[Sighting], turns: set[str]) -> bool:
