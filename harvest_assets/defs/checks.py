@@ -44,8 +44,11 @@ def records_are_understood(scope: Scope) -> dg.AssetCheckResult:
     return dg.AssetCheckResult(
         passed=not files,
         severity=dg.AssetCheckSeverity.WARN,
-        metadata={"files": list(map(str, files[:_NAMED_FILES])), "file_count": len(files)}
-        | {f"unknown_share_{agent}": share for agent, share in shares.items()},
+        metadata={
+            "files": list(map(str, files[:_NAMED_FILES])),
+            "file_count": len(files),
+            **{f"unknown_share_{agent}": share for agent, share in shares.items()},
+        },
     )
 
 

@@ -32,7 +32,7 @@ _STARTS: dict[TurnKind, tuple[str, ...]] = {
         "<turn_aborted>", "<hook_prompt", "<user_action>", "<skill>", "# AGENTS.md instructions",
         "Review the current code changes (staged", "Review the code changes against the base branch",
         "Review the code changes introduced by commit", "Generate a file named AGENTS.md that serves as",
-        "Continue working toward the active thread goal", "## Code review guidelines:",
+        "Continue working toward the active thread goal",
         # Cursor
         "Briefly inform the user about the task result", "Perform any necessary follow-up actions",
         "Execute the selected diff-tab", "The above subagent result is already visible to the user",
@@ -43,11 +43,13 @@ _STARTS: dict[TurnKind, tuple[str, ...]] = {
         "Background execution update:",
         # OpenCode and Copilot CLI
         "Create or update `AGENTS.md` for this repository", "Please analyze this codebase and create an AGENTS.md",
-        "Please analyze this codebase and create a .github/copilot-instructions.md",
-        "You are a code reviewer. Your job is to review code changes",
+        "Analyze this codebase and create a .github/copilot-instructions.md",
     ),
 }  # fmt: skip
-_WHOLE_NOTICES = frozenset({"Implement the plan.", "Continue from where you left off.", "(no option selected)"})
+_WHOLE_NOTICES = frozenset({
+    "Implement the plan.", "Continue from where you left off.", "(no option selected)", "(notes only)",
+    "[No preference]",
+})  # fmt: skip
 _NOTICE = re.compile(
     # An event that woke the agent. Without a closing tag, an attribute or a line break, the tag was only mentioned.
     r"<([\w-]{1,40}[-_](?:event|notification))(?: [^<>]{0,1000}>|>[\n<]|>.*?</\1>)"

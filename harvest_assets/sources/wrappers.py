@@ -28,7 +28,10 @@ _SECTIONS = (
     "# Files mentioned by the user:", "# Files pasted by the user:", "# Applications mentioned by the user:",
     "# Context from my IDE setup:", "# Diff comments:", "# Browser comments:", "# Response annotations:",
     "# Failing PR checks:", "# Pull request merge conflict:", "# MCP app context:", "# Chrome tabs:",
+    "The attached pasted text file(s) contain the user's request.",
 )  # fmt: skip
+# After these sections, the request is a button's too.
+_BUTTONS = ("## Code review guidelines:", "## Pull request fix:", "## Pull request merge task:", "## Auto resolve")
 _COMMENT = re.compile(r"^Comment:\n((?:(?!#{1,2} ).*\n?)*+)", re.MULTILINE)
 _REVIEWERS_COMMENT = re.compile(r"\[P\d\]")  # The model's review findings are attached in the same form.
 
@@ -37,7 +40,7 @@ def typed_part(prompt: str) -> str:
     """The prompt without its wrappers. Empty if it has nothing else."""
     text = without_apps_tags(prompt)
     if text.startswith(_SECTIONS) or (text.startswith("#") and _REQUEST.search(text)):
-        text = _from_sections(text)
+        text = "" if text.startswith(_BUTTONS) else _from_sections(text)
     for sentence in _APPENDED:
         text = text.partition(sentence)[0]
     # A paste stays in the turn, between plain tags on lines of their own, which tells it from the typing around it.

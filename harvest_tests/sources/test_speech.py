@@ -34,6 +34,7 @@ WRAPPED = [
     "<command-message>goal</command-message><command-name>/goal</command-name><command-args>{}</command-args>",
 ]
 NOT_TYPED = [
+    "## Code review guidelines:\nBe strict.\n\n## My request for Codex:\nPlease review my uncommitted changes",
     "Cart\n\nImplement the plan as specified, it is attached for your reference. Do NOT edit the plan file itself.",
     "Implement the following to-dos from the plan (the plan is attached for your reference). Do NOT edit the plan.",
     "Briefly inform the user about the task result and perform any follow-up actions (if needed).",

@@ -28,7 +28,7 @@ _BOOKKEEPING = frozenset({
     "pr-link", "bridge-session", "agent-name", "agent-color", "agent-setting", "tag", "worktree-state",
     "api-request", "api-request-blob", "api-request-route", "api-request-shape", "atis-latch", "cost-state",
     "call-started", "tools-used", "declined-call", "frame-link", "relocated", "attribution-snapshot",
-    "content-replacement", "task-summary", "marble-origami-commit", "marble-origami-snapshot", "speculation-accept",
+    "content-replacement",
 })  # fmt: skip
 _HOOK_OUTPUT = frozenset({"hook_success", "hook_additional_context", "hook_blocking_error"})
 _HEADLESS_ENTRYPOINTS = ("sdk-", "claude-code-github-action")

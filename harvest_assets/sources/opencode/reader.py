@@ -35,7 +35,7 @@ from harvest_assets.store.ids import stable_id
 
 _BOOKKEEPING = frozenset({
     "step-start", "step-finish", "reasoning", "snapshot", "patch", "file", "agent", "retry", "compaction", "subtask",
-    "idle", "system", "skill", "agent-switched", "model-switched", "location-switched",
+    "idle", "system", "skill", "agent-switched", "model-switched",
 })  # fmt: skip
 _SHELLS = ("bash", "shell")
 _WRITERS = ("write", "edit", "multiedit")
