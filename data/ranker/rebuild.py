@@ -5,9 +5,11 @@ from pathlib import Path
 import click
 import msgspec
 
+from data.ranker.habit_model import train_habit_model
 from data.ranker.labelled import fit_last_stage, read_labelled
 from data.ranker.word_models import read_examples, train_category_models, train_kind_models, train_lesson_model
 from harvest_assets.extract.ranker.weights import WEIGHTS_FILE, Weights, shipped_weights
+from harvest_assets.extract.subjects import HABIT_WEIGHTS
 
 
 @click.command()
@@ -17,8 +19,12 @@ from harvest_assets.extract.ranker.weights import WEIGHTS_FILE, Weights, shipped
     help="Labelled real prompts, to refit the last stage. Without them the stored last stage is kept.",
 )
 @click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default=WEIGHTS_FILE)
-def rebuild(labels: Path | None, output: Path) -> None:
+@click.option("--habits", is_flag=True, help="Refit the model of what a way of working is, and nothing else.")
+def rebuild(labels: Path | None, output: Path, habits: bool) -> None:
     """Train the word models on the examples, and write the weights file."""
+    if habits:
+        HABIT_WEIGHTS.write_bytes(msgspec.json.encode(train_habit_model()) + b"\n")
+        return
     lesson = train_lesson_model()
     last_stage = fit_last_stage(read_labelled(labels, lesson)) if labels else shipped_weights().last_stage
     examples = list(read_examples("lessons"))

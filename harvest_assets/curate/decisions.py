@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from harvest_assets.curate import learnings, relations
 from harvest_assets.curate.ids import find_learning, id_prefix
 from harvest_assets.curate.journal import Decision, Earlier
-from harvest_assets.curate.members import Member, members_of
+from harvest_assets.curate.members import members_of
 from harvest_assets.curate.own_words import OwnWords
 from harvest_assets.curate.promotion import withdraw_unearned
 from harvest_assets.curate.relations import APART, CONFLICTS, SUPERSEDES, TWIN
@@ -130,9 +130,9 @@ def split(home: Home, candidates: Sequence[str], reason: str | None = None, acto
             raise HarvestError("Give candidates of one lesson. See: harvest why ID")
         members = members_of(ledger, origin := origins.pop())
         keys = {m.match_key for m in members if m.candidate_id.startswith(tuple(map(id_prefix, candidates)))}
-        # A strict finding and a loose sighting of the same words go together.
-        named = [member for member in members if member.match_key in keys]
-        keys |= {m.match_key for m in members for one in named if _quote_the_same(m, one)}
+        # A turn is shown once, so its loose sightings go with it.
+        turns = {member.turn_id for member in members if member.match_key in keys}
+        keys |= {member.match_key for member in members if member.loose and member.turn_id in turns}
         leaving = [member for member in members if member.match_key in keys]
         if not 0 < len(leaving) < len(members):
             raise HarvestError(
@@ -181,11 +181,6 @@ def _prefer(decision: Decision, winner: str, losers: Sequence[str], scope: dict[
         # One project's exception does not end a lesson for all the others.
         if project is None or learnings.get(ledger, loser)["project"] is not None:
             decision.change(loser, "supersede", status="superseded")
-
-
-def _quote_the_same(first: Member, second: Member) -> bool:
-    overlap = first.quote in second.quote or second.quote in first.quote
-    return first.turn_id == second.turn_id and first.loose != second.loose and overlap
 
 
 def _dismissal(first: str, second: str) -> Earlier:

@@ -69,11 +69,12 @@ def follow_lessons(ledger: Ledger, history: ProjectHistory, comparer: Comparer, 
     grouper = history.grouper if any(match.rows for _, match in found.values()) else None
     grown = set()
     with transaction(ledger):
-        held = _rows_by_learning(ledger, history)
+        held, owners = _rows_by_learning(ledger, history), _strict_owners(ledger, history) if grouper else {}
         for key, (text, (rows, failure)) in found.items():
             if not (learning := learnings.get(ledger, key)) or learning["text"] != text:
                 continue
-            if grouper and (added := sorted(set(rows).difference(held[key]))):
+            added = [row for row in sorted(set(rows) - set(held[key])) if not _is_taken(ledger, owners.get(row), key)]
+            if grouper and added:
                 _save(ledger, key, _sayings(history, grouper, sorted(held[key] + added), added))
                 grown.add(key)
             if failure and key not in _keys(ledger, _HOLDING_KEY, failure.key):
@@ -125,8 +126,7 @@ def _store_group(ledger: Ledger, learning_id: str | None, sayings: Sequence[Memb
     if learning_id and not host:
         return
     host = host or learnings.found(ledger, sayings[0])
-    rivals = relations.related(ledger, host, relations.CONFLICTS)
-    _save(ledger, host, [saying for saying in sayings if owned.get(saying.candidate_id) not in rivals])
+    _save(ledger, host, [one for one in sayings if not _is_taken(ledger, owned.get(one.candidate_id), host)])
     home = learnings.get(ledger, host)
     # Where review will not show the host again, a finding that is worth review by itself must stay in sight.
     hides = home["decided"] or home["earned"] or home["status"] != "pending"
@@ -146,6 +146,15 @@ def _strict_owners(ledger: Ledger, history: ProjectHistory) -> dict[int, str]:
         if within := [row for row in rows_of[turn_id] if history.said[row].text in quote]:
             owners[max(within, key=lambda row: (history.said[row].form, len(history.said[row].terms)))] = learning_id
     return owners
+
+
+def _is_taken(ledger: Ledger, owner: str | None, wanting: str) -> bool:
+    """The clause is the strict evidence of a lesson that contradicts the other, or that stands by itself."""
+    if owner in (None, wanting):
+        return False
+    row, is_added = learnings.get(ledger, str(owner)), learnings.get(ledger, wanting)["worded_by"] == "you"
+    differs = (relations.related(ledger, wanting, how) for how in (relations.CONFLICTS, relations.APART))
+    return any(owner in others for others in differs) or bool((row["earned"] or row["decided"]) and not is_added)
 
 
 def _is_refused(ledger: Ledger, learning_id: str) -> bool:

@@ -66,6 +66,7 @@ _SURROUNDINGS = re.compile(
 )
 _BAN = re.compile(r"\b(?:don['’]?t|do not|never)\s+(?:ever\s+)?(\w+)", re.IGNORECASE)
 _STATEMENT = 0.45  # The form of a clause that gives no order.
+_UNREAD = 0.7  # And of one in a script that neither the cues nor the ranker read.
 _MOSTLY_PASTED = 0.15
 _SENTENCES_TYPED = 8  # A prompt with more was seldom typed whole.
 
@@ -151,12 +152,14 @@ def _form(text: str, reading: Reading) -> float:
     count = len(reading.sentences)
     typed = (1 - reading.features.pasted) ** 2 * min(1, _SENTENCES_TYPED / count)
     instructs = bool(ORDER.match(text)) or any(
-        cue.search(text) for cue in (_SURROUNDINGS, cues.HOUSE_WAY, cues.STANDING, reach.SURROUNDINGS)
+        cue.search(text) for cue in (_SURROUNDINGS, cues.REPROACH, cues.HOUSE_WAY, cues.STANDING, reach.SURROUNDINGS)
     )
     if instructs and reading.position in (0, count - 1):
         typed = max(typed, 0.5)  # A paste is introduced, or followed, by typing.
     # "Add that to CLAUDE.md" is about whatever was said before it.
     if typed < _MOSTLY_PASTED or text.endswith("\\") or cues.INSTRUCTIONS_FILE.search(text):
         return 0.0
-    wording = 1.0 if instructs or not is_in_latin_script(text) else _STATEMENT
+    if not is_in_latin_script(text):
+        return round(_UNREAD * typed, 4)
+    wording = 1.0 if instructs else _STATEMENT
     return float(round(wording * (0.15 + 0.85 * typed) * (min(reading.score / 0.3, 1) + 0.003) ** 0.15, 4))

@@ -15,5 +15,5 @@ def group_score(sightings: Sequence[tuple[str, float, float]]) -> float:
     if len(weights) < 2:
         return 0.0
     best = max(score for _, _, score in sightings)
-    strength: float = math.log(len(weights)) * sum(weights.values()) / len(weights) * (best + 0.01) ** 0.15
+    strength: float = math.log(len(weights)) ** 1.2 * sum(weights.values()) / len(weights) * (best + 0.01) ** 0.15
     return round(strength / (strength + _EVEN_ODDS), 4)

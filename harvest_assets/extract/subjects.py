@@ -127,6 +127,6 @@ class Subjects:
 
 @cache
 def _habit_model() -> tuple[float, Floats]:
-    """`data/ranker/rebuild.py` fits it."""
+    """`python -m data.ranker.rebuild --habits` fits it."""
     bias, *weights = json.loads(HABIT_WEIGHTS.read_bytes())
     return bias, np.array(weights, np.float32)

@@ -37,7 +37,7 @@ def false_quotes(home: Home) -> int:
     if new := [file for file in listing.files.get("turns", ()) if file not in checked]:
         listing.files["turns"] = new
     with open_lake(home, listing) as db, open_ledger(home) as ledger:
-        copy_ledger_tables(db, home, ledger, ["members"])
+        copy_ledger_tables(db, home, ledger, ["members", "learnings"])
         return int(db.execute(_FALSE_QUOTES).fetchall()[0][0])
 
 

@@ -53,7 +53,7 @@ def test_a_conflict_waits_until_the_person_chooses(box):
     assert PNPM in box.harvest("add", NPM, "--project", PROJECT).stdout
     new = lesson_with(box, NPM)["learning_id"]
     assert statuses(box, old, new) == ["promoted", "pending"]
-    assert f"against {PNPM}" in box.harvest("review").stdout
+    assert f"{PNPM} (promoted" in box.harvest("review").stdout
 
     box.harvest("resolve", new, old, "--reason", "we moved")
     assert statuses(box, old, new) == ["superseded", "promoted"]

@@ -101,13 +101,14 @@ def test_without_the_models_exact_merges_publish_and_the_rest_waits(box, monkeyp
 
     attempts = []
     with monkeypatch.context() as offline:
-        offline.setattr(similarity, "embed", unavailable)
+        offline.setattr("harvest_assets.models.embedding._onnx_encoder", unavailable)
         box.ingest(saying("a", PNPM, days=3), saying("b", PNPM.lower(), days=2), saying("c", PNPM_AGAIN))
         first, _ = lessons = lessons_with(box, "use pnpm")
         assert [(lesson["status"], lesson["sessions"]) for lesson in lessons] == [("pending", 2), ("pending", 1)]
         assert "Could not download the model." in box.harvest("status").stdout
+        attempts.clear()
         box.harvest("run")
-        assert len(attempts) == 1
+        assert not attempts
 
     monkeypatch.setattr("harvest_assets.work.chores.learnings.stamp", lambda: "9999")
     assert box.json("run")["waiting"] == []

@@ -36,6 +36,8 @@ def history(shared_box):
         *(saying(f"chore {n}", "commit and push") for n in range(4)),
         *map(fixing, range(3)),
         saying("old", LINTER, "/home/ada/attic", days=200),
+        *(Session(f"went on {n}", "/home/ada/attic").says("Carry on.") for n in range(5)),
+        saying("resting", "We use four spaces for indentation here.", "/home/ada/cellar", days=200),
         saying("known", PNPM[0], str(documented)),
         saying("nowhere", "From now on, always sign your commits.", cwd=None),
         saying("blog", TABS, "/home/ada/blog"),
@@ -88,6 +90,7 @@ def test_stale_and_known_lessons_skip_review(history):
     assert (stale["stale"], stale["confidence"]) == (True, "high")
     assert known["known_in"] == f"{history.user_home}/documented/CLAUDE.md:3"
     queue = history.column("select learning_id from review_queue")
+    assert lesson_with(history, "four spaces")["learning_id"] in queue  # Its project rests.
     assert not {stale["learning_id"], known["learning_id"]} & set(queue)
     assert [card["learning"]["learning_id"] for card in history.json("review", "--limit", 99)] == queue
     assert LINTER in history.harvest("review", "--stale", "--limit", 99).stdout

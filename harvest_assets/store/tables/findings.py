@@ -79,8 +79,15 @@ EDGES = Table(
 
 LAKE = (CHUNKS, FOUND_CANDIDATES, EVIDENCE, EDGES)
 # The ledger alone holds loose sightings. During a run it may be ahead of the lake that a decision publishes.
+# A lesson shows a turn once, though several of its clauses, and a strict finding too, may be sightings.
 LOOSE_SIGHTINGS = """
-FROM ledger.members WHERE loose AND NOT retired AND transcript_id IN (SELECT transcript_id FROM lake.raw_transcripts)
+FROM (
+    SELECT m.* FROM ledger.members m JOIN ledger.learnings USING (learning_id)
+    WHERE NOT retired AND transcript_id IN (SELECT transcript_id FROM lake.raw_transcripts)
+    QUALIFY loose AND (candidate_id = text_from OR 1 = row_number() OVER (
+        PARTITION BY learning_id, turn_id ORDER BY loose, candidate_id != text_from, weight DESC, candidate_id
+    ))
+)
 """
 PUBLISHED = (
     Published(CHUNKS, "FROM lake.chunks", view=True),
