@@ -5,7 +5,6 @@ from harvest_assets.curate.comparer import Comparer
 from harvest_assets.curate.members import Member, members_of
 from harvest_assets.curate.similarity import share_their_terms
 from harvest_assets.curate.summary import SESSIONS_TO_PROMOTE
-from harvest_assets.extract.ranker import cues
 from harvest_assets.store.ledger import Ledger, transaction
 
 _UNCHECKED = """
@@ -17,7 +16,7 @@ SELECT DISTINCT learning_id FROM members JOIN learnings USING (learning_id)
 WHERE NOT compared AND strand IS NOT NULL AND NOT loose AND earned IS NULL AND status = 'pending'
 """
 # Two remarks on one subject often look opposed to the judge. A reversal is nearly the same sentence.
-_REVERSAL_COSINE = 0.75
+_REVERSAL_COSINE = 0.7
 _WORDINGS_TRIED = 3
 
 
@@ -52,8 +51,7 @@ def join_strands(ledger: Ledger, comparer: Comparer) -> None:
 
 
 def _may_reverse(lesson: str, said: str) -> bool:
-    is_opposed = any(cue.search(text) for cue in (cues.NEGATION, cues.CORRECTION) for text in (lesson, said))
-    return said != lesson and is_opposed and not said.endswith("?") and share_their_terms(lesson, said)
+    return said != lesson and not said.endswith("?") and share_their_terms(lesson, said)
 
 
 def _says_the_same(comparer: Comparer, wording: Member, other: Member) -> bool:

@@ -7,6 +7,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from harvest_assets.curate import learnings, relations
 from harvest_assets.curate.comparer import Comparer
@@ -25,6 +26,7 @@ from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, transaction
 
 _LEAST_FAILURE_SCORE = 0.2  # Under this, a recurring error is a slip that agents make anywhere.
+_NEARLY_AS_FIT = 0.15
 _LOOSE = "SELECT * FROM members WHERE loose AND NOT retired AND project = ? AND extractor = ? ORDER BY ts, candidate_id"
 _STRICT = """
 SELECT m.turn_id, quote, learning_id FROM members m
@@ -42,7 +44,15 @@ _WITH_THE_FIX = """
 SELECT DISTINCT learning_id FROM members
 WHERE project = ? AND origin = 'verified' AND NOT loose AND text IN (SELECT value FROM json_each(?)) ORDER BY 1
 """
+_BEST_FITNESS = "SELECT max(fitness) FROM members WHERE learning_id = ?"
 _HOLDING_KEY = "SELECT DISTINCT learning_id FROM members WHERE group_key = ? AND loose ORDER BY 1"
+
+
+class _Owner(NamedTuple):
+    """The lesson whose strict finding quotes a clause."""
+
+    learning_id: str
+    is_its_point: bool  # The clause says the most of all in that quote.
 
 
 def update_without_models(ledger: Ledger, history: ProjectHistory) -> None:
@@ -60,11 +70,13 @@ def follow_lessons(ledger: Ledger, history: ProjectHistory, comparer: Comparer, 
     Returns the lessons that gained a sighting.
     """
     followed = ledger.execute(_FOLLOWED, {"project": history.project}).fetchall()
+    held = _rows_by_learning(ledger, history)
     found: dict[str, tuple[str, Match]] = {}
     for searched, rows in ((False, None), (True, history.new if with_new else None)):
         if lessons := [(key, text) for key, text, done in followed if done == searched and (with_new or not done)]:
             texts = [text for _, text in lessons]
-            matches = history.matches(texts, rows, lambda some: comparer.vectors(some, DEFAULT_EMBEDDER))
+            known = [held[key] for key, _ in lessons]
+            matches = history.matches(texts, rows, known, lambda some: comparer.vectors(some, DEFAULT_EMBEDDER))
             found |= {key: (text, match) for (key, text), match in zip(lessons, matches, strict=True)}
     grouper = history.grouper if any(match.rows for _, match in found.values()) else None
     grown = set()
@@ -89,7 +101,9 @@ def group_new_clauses(ledger: Ledger, history: ProjectHistory) -> None:
     if history.new:
         grouper, read = history.grouper, _keys(ledger, _READ_BY_MODEL, history.project)
         groups = [Group(key, rows, key in read) for key, rows in _rows_by_learning(ledger, history).items()]
-        refused = [row for row, owner in _strict_owners(ledger, history).items() if _is_refused(ledger, owner)]
+        refused = [
+            row for row, owner in _strict_owners(ledger, history).items() if _is_refused(ledger, owner.learning_id)
+        ]
         for group in grouper.regroup(groups, history.new, refused):
             changed.append((group, _sayings(history, grouper, group.rows, sorted(group.added))))
     with transaction(ledger):
@@ -112,11 +126,19 @@ def take_in_covered(ledger: Ledger, added: Collection[str]) -> None:
     learnings.refresh(ledger, {key for _, key in best.values()})
 
 
-def _store_group(ledger: Ledger, learning_id: str | None, sayings: Sequence[Member], owned: dict[str, str]) -> None:
+def _store_group(ledger: Ledger, learning_id: str | None, sayings: Sequence[Member], owned: dict[str, _Owner]) -> None:
     """`owned` names, for a saying, the strict lesson that was found in the same words."""
-    owned = {saying: owner for saying, key in owned.items() if (owner := current_id(ledger, key))}
+    fitness = {saying.candidate_id: saying.fitness for saying in sayings}
+    best = max([*fitness.values(), ledger.execute(_BEST_FITNESS, (learning_id,)).fetchone()[0] or 0])
+    # A finding that is worth review by itself joins only a group that it is typical of, and may then word it.
+    owners = {
+        key
+        for saying, owner in owned.items()
+        if owner.is_its_point and (key := current_id(ledger, owner.learning_id))
+        if fitness[saying] >= best - _NEARLY_AS_FIT or learnings.get(ledger, key)["confidence"] == "low"
+    }
     # A lesson that holds a group already is about that group's subject.
-    singles = {key for key in owned.values() if not learnings.is_group(ledger, key)}
+    singles = {key for key in owners if not learnings.is_group(ledger, key)}
     waiting = [row for key in sorted(singles) if (row := learnings.get(ledger, key))["status"] == "pending"]
     waiting.sort(key=lambda row: (row["earned"] is None, -row["sessions"], -row["score"]))
     if learning_id:
@@ -136,25 +158,26 @@ def _store_group(ledger: Ledger, learning_id: str | None, sayings: Sequence[Memb
     learnings.refresh(ledger, [host])
 
 
-def _strict_owners(ledger: Ledger, history: ProjectHistory) -> dict[int, str]:
-    """For each strict finding, the clause of its quote that says the most, and the finding's lesson."""
+def _strict_owners(ledger: Ledger, history: ProjectHistory) -> dict[int, _Owner]:
+    """By each clause that stands in the quote of a strict finding."""
     rows_of = defaultdict(list)
     for row, said in enumerate(history.said):
         rows_of[said.turn_id].append(row)
     owners = {}
     for turn_id, quote, learning_id in ledger.execute(_STRICT, (history.project,)):
-        if within := [row for row in rows_of[turn_id] if history.said[row].text in quote]:
-            owners[max(within, key=lambda row: (history.said[row].form, len(history.said[row].terms)))] = learning_id
+        within = [row for row in rows_of[turn_id] if history.said[row].text in quote]
+        within.sort(key=lambda row: (-history.said[row].form, -len(history.said[row].terms)))
+        owners |= {row: _Owner(learning_id, row == within[0]) for row in within}
     return owners
 
 
-def _is_taken(ledger: Ledger, owner: str | None, wanting: str) -> bool:
+def _is_taken(ledger: Ledger, owner: _Owner | None, wanting: str) -> bool:
     """The clause is the strict evidence of a lesson that contradicts the other, or that stands by itself."""
-    if owner in (None, wanting):
+    if not (key := owner and current_id(ledger, owner.learning_id)) or key == wanting:
         return False
-    row, is_added = learnings.get(ledger, str(owner)), learnings.get(ledger, wanting)["worded_by"] == "you"
+    row, is_added = learnings.get(ledger, key), learnings.get(ledger, wanting)["worded_by"] == "you"
     differs = (relations.related(ledger, wanting, how) for how in (relations.CONFLICTS, relations.APART))
-    return any(owner in others for others in differs) or bool((row["earned"] or row["decided"]) and not is_added)
+    return any(key in others for others in differs) or bool((row["earned"] or row["decided"]) and not is_added)
 
 
 def _is_refused(ledger: Ledger, learning_id: str) -> bool:

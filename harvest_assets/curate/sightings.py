@@ -11,7 +11,7 @@ import numpy as np
 from harvest_assets.curate.sync import TEMPLATE_COPIES
 from harvest_assets.extract.failures import RecurringFailure, recurring_failures
 from harvest_assets.extract.recurrences import Grouper, Said
-from harvest_assets.extract.subjects import Embedder, Packed, Subjects, packed_vectors
+from harvest_assets.extract.subjects import Embedder, Packed, Rows, Subjects, packed_vectors
 from harvest_assets.models.embedding import DIMENSIONS, embed
 from harvest_assets.store import lake, progress
 from harvest_assets.store.home import Home
@@ -22,6 +22,8 @@ from harvest_assets.store.ledger import Ledger, open_ledger
 # The least similarity of a rule to a clause, or to a recurring failure, that it is about. See docs/recurrence.md.
 _SAYS_IT = 0.37
 _FAILS_AT_IT = 0.36
+# A clause that is only this near to a rule counts if it is that near to one of the rule's latest sightings.
+_MAY_SAY_IT, _REPEATS_IT, _EXAMPLES = 0.2, 0.6, 20
 _RULES_AT_ONCE = 200
 _EMBEDDED_AT_ONCE = 500
 _IN_PROJECT = "SELECT session_id FROM lake.sessions WHERE project = $project"
@@ -104,9 +106,12 @@ class ProjectHistory:
         return Grouper(self.said, self.subjects(), self.project)
 
     def matches(
-        self, texts: Sequence[str], rows: Sequence[int] | None = None, embedder: Embedder = embed
+        self, texts: Sequence[str], rows: Rows | None = None, known: Sequence[Rows] = (), embedder: Embedder = embed
     ) -> Iterator[Match]:
-        """What each rule is about, among these clauses or all, and among all recurring failures."""
+        """What each rule is about, among these clauses or all, and among all recurring failures.
+
+        `known` are each rule's sightings so far. What all but repeats a sighting is one too.
+        """
         rows = range(len(self.said)) if rows is None else rows
         if not texts or not (rows or self.failures):
             yield from (Match([], None) for _ in texts)
@@ -115,10 +120,21 @@ class ProjectHistory:
         rules = subjects.add(texts, embedder)
         errors = subjects.add([failure.text for failure in self.failures], embedder)
         for start in range(0, len(rules), _RULES_AT_ONCE):
-            for nearness in subjects.between_rows(rules[start : start + _RULES_AT_ONCE], [*rows, *errors]):
-                said, failed = nearness[: len(rows)], nearness[len(rows) :]
-                failure = self.failures[int(failed.argmax())] if failed.max(initial=0) >= _FAILS_AT_IT else None
-                yield Match([rows[at] for at in np.flatnonzero(said >= _SAYS_IT)], failure)
+            nearness = subjects.between_rows(rules[start : start + _RULES_AT_ONCE], [*rows, *errors])
+            says, fails = nearness[:, : len(rows)] >= _SAYS_IT, nearness[:, len(rows) :]
+            examples = [
+                [*(known[start + at] if known else ()), *(rows[place] for place in np.flatnonzero(found))][-_EXAMPLES:]
+                for at, found in enumerate(says)
+            ]
+            # Only among the clauses that are near some rule at all, which are few.
+            near = np.flatnonzero(nearness[:, : len(rows)].max(axis=0, initial=0) >= _MAY_SAY_IT)
+            distinct = sorted({row for some in examples for row in some})
+            alike = subjects.between_rows(distinct, [rows[place] for place in near]) >= _REPEATS_IT
+            for at, some in enumerate(examples):
+                repeats = alike[np.searchsorted(distinct, some)].any(axis=0) & (nearness[at, near] >= _MAY_SAY_IT)
+                says[at, near[repeats]] = True
+                failure = self.failures[int(fails[at].argmax())] if fails[at].max(initial=0) >= _FAILS_AT_IT else None
+                yield Match([rows[place] for place in np.flatnonzero(says[at])], failure)
 
     def save_as_grouped(self) -> None:
         """Inside the transaction that stores the groups."""

@@ -16,7 +16,7 @@ SESSIONS_TO_PROMOTE = 3
 _MOST_SESSIONS_COUNTED = 4
 # Under this, even that many sessions leave a score short of medium.
 FAINT_SCORE = MEDIUM_SCORE / (MEDIUM_SCORE + _MOST_SESSIONS_COUNTED * (1 - MEDIUM_SCORE))
-_FIT_WORDING = 1.15
+_FIT_WORDING = 1.2
 _AUTHORS = {ADDED: "you", LocalExtractor.name: None, RECURRING: None, FAILED: None}
 _EVERYWHERE = re.compile(r"\b(?:in|across|for|on) (?:all|any|every)(?: of)?(?: my)? (?:project|repo|repositor)", re.I)
 

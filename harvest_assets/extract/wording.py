@@ -12,6 +12,7 @@ from harvest_assets.extract.ranker.statement import PLAIN_WORD
 from harvest_assets.extract.recurrences import Said
 
 _LONGEST = 240
+_LEAST_BANNING = 0.25  # The share of a group that must be negative for a ban to word it.
 # An address, a path, a command or a flag: what a lesson is useless without.
 _DETAIL = re.compile(
     r"`[^`]+`|\d+(?:\.\d+){3}|(?<![\w/.])(?:[~.]*/)?[\w.-]+(?:/[\w.-]+)+|\b\w+\.[a-z]{2,4}\b|--\w[\w-]*"
@@ -45,12 +46,16 @@ def word_group(
     terms = Counter(term for _, term in {(said.session_id, term) for said in group for term in said.terms.split()})
     count = len({said.session_id for said in group})
     typical = {term: times / count for term, times in terms.items() if times > 1}
+    banning = sum(bool(cues.NEGATION.search(said.text)) for said in group) / len(group)
     wordings = []
     for said, fit in zip(clauses, fits, strict=True):
         own = {other.start for other in group if other.turn_id == said.turn_id}
         quote = _completed(prompts[said.turn_id], said, own, shared)
         text = _as_instruction(quote)
-        wordings.append(Wording(text, quote, round(fit + _fitness(text, said, shared, typical), 4)))
+        # "Don't run the tests" must not speak for ten sessions that ask for them.
+        is_exception = banning < _LEAST_BANNING and bool(cues.PROHIBITION.search(text))
+        fitness = fit + _fitness(text, said, shared, typical) - 0.4 * is_exception
+        wordings.append(Wording(text, quote, round(fitness, 4)))
     return wordings
 
 
@@ -103,9 +108,9 @@ def _fitness(text: str, said: Said, shared: set[str], typical: Mapping[str, floa
     subject = [term for term in terms if "+" not in term]
     return (
         0.20 * bool(ORDER.match(text))
-        + 0.15 * sum(typical.get(term, 0) for term in terms) / max(sum(sorted(typical.values())[-5:]), 1)
+        + 0.25 * sum(typical.get(term, 0) for term in terms) / max(sum(sorted(typical.values())[-5:]), 1)
         + 0.15 * bool(details & shared)
-        + 0.25 * said.score
+        + 0.15 * said.score
         + 0.10 * bool(cues.STANDING.search(text) or cues.PROHIBITION.search(text) or cues.OBLIGATION.search(text))
         - 0.25 * bool(text.endswith("?") or _OPEN_QUESTION.search(text))
         - 0.15 * bool(cues.POINTS_BACK.search(text) or (_COMPLETES.match(text) and not cues.PROHIBITION.match(text)))

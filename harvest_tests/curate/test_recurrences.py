@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from harvest_assets.store.ledger import open_ledger
 from harvest_tests.support.lessons import lesson_with, lessons_with
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
 
@@ -23,7 +24,8 @@ CHANGELOG = (
 TEMPLATE = "Never leave a TODO comment in the code. " + "Then go through each module and list what it exports. " * 8
 CHINESE = (
     "数据库迁移要用alembic生成",
-    "请用alembic生成数据库迁移", "记得用alembic做数据库迁移",
+    "请用alembic生成数据库迁移",
+    "记得用alembic做数据库迁移",
     "按钮的颜色太浅了",
     "登录页面加载很慢",
     "提交并推送",
@@ -132,4 +134,5 @@ def test_groups_keep_ids_and_decisions_and_a_written_rule_sees_its_repeats(box):
 def test_forgetting_takes_loose_sightings_and_their_vectors(box):
     box.harvest("forget", "--project", "/home/ada/lantern", "--yes")
     assert not box.files_holding("数据库")
-    assert not box.files_holding("lantern/")
+    with open_ledger(box.home) as ledger:
+        assert {row[0] for row in ledger.execute("SELECT project FROM grouped_clauses")} == {PROJECT, "/home/ada/kiosk"}
