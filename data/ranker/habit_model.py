@@ -9,7 +9,7 @@ from harvest_assets.models.embedding import embed
 def train_habit_model() -> list[float]:
     """The bias, then one weight for each dimension."""
     # The ranker's examples are many and whole sentences, so they count for less than the clauses of `habits/`.
-    examples = [(example.text, example.file == "habit", 5.0 if example.file == "habit" else 3.5) for example in read_examples("habits")]
+    examples = [(one.text, one.file == "habit", 5 if one.file == "habit" else 3.5) for one in read_examples("habits")]
     examples += [(one.text, True, 0.1) for one in read_examples("lessons") if one.file in ("tooling", "testing")]
     # Some of its chores are habits once they recur.
     examples += [(one.text, False, 0.3) for one in read_examples("other") if one.file != "chores"]
