@@ -1,4 +1,4 @@
-"""The edges that follow from the lake alone. Those that involve learnings are added at every publication."""
+"""The edges of candidates and files. Those that involve learnings are added at every publication."""
 
 import re
 from collections import defaultdict
@@ -10,10 +10,11 @@ import polars as pl
 from harvest_assets.store import lake
 from harvest_assets.store.file_paths import FileIndex, absolute, is_within, mentioned_paths
 from harvest_assets.store.home import Home
-from harvest_assets.store.lake_views import Database, open_lake
+from harvest_assets.store.lake_views import Database, copy_ledger_tables, open_lake
 from harvest_assets.store.lake_writer import ShelfWriter, polars_schema
+from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.settle import settle
-from harvest_assets.store.tables.findings import EDGES
+from harvest_assets.store.tables.findings import EDGES, LOOSE_SIGHTINGS
 
 _DERIVED = """
 SELECT 'candidate' AS src_type, candidate_id AS src_id, 'derived_from' AS relation, 'session' AS dst_type,
@@ -33,9 +34,13 @@ SELECT {_PLACE}, path, mention, list(session_id)
 FROM lake.file_mentions JOIN lake.sessions USING (session_id) GROUP BY ALL
 """
 _CONCERNED = f"""
-WITH said AS (SELECT candidate_id, string_agg(quote, ' ' ORDER BY quote) AS quotes FROM lake.evidence GROUP BY ALL)
-SELECT candidate_id, session_id, {_PLACE}, cwd, coalesce(files, []), concat_ws(' ', text, quotes) AS words
-FROM lake.candidates LEFT JOIN said USING (candidate_id) JOIN lake.sessions USING (session_id)
+WITH said AS (SELECT candidate_id, string_agg(quote, ' ' ORDER BY quote) AS quote FROM lake.evidence GROUP BY ALL),
+found AS (
+    SELECT candidate_id, session_id, files, text, quote FROM lake.candidates LEFT JOIN said USING (candidate_id)
+    UNION ALL SELECT candidate_id, session_id, NULL, text, quote {LOOSE_SIGHTINGS}
+)
+SELECT candidate_id, session_id, {_PLACE}, cwd, coalesce(files, []), concat_ws(' ', text, quote) AS words
+FROM found JOIN lake.sessions USING (session_id)
 WHERE len(files) > 0 OR regexp_matches(words, $name_like)
 """
 # What the person says in refusing or approving an edit is about its file. `context` is then the start of that call.
@@ -53,7 +58,8 @@ _TELLING_STEM = r"[a-z][A-Z]|\w_\w|(?i:readme|changelog)"
 def write_edges(home: Home) -> int:
     settle(home)
     files = _ProjectFiles()
-    with open_lake(home) as db:
+    with open_lake(home) as db, open_ledger(home) as ledger:
+        copy_ledger_tables(db, home, ledger, ["members"])
         discussed = _discussed_in(db, files)
         references = pl.DataFrame(list(_references(db, files, discussed)), polars_schema(EDGES), orient="row")
         of_candidates = pl.concat([pl.DataFrame(db.sql(_DERIVED)), references]).unique().sort(EDGES.names)

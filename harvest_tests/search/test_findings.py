@@ -1,5 +1,7 @@
 """Findings lead to the files that they are about, and those left open can be listed."""
 
+import json
+
 import pytest
 
 from harvest_assets.deliver.mcp.tools import Tools
@@ -44,3 +46,27 @@ def test_a_file_has_the_findings_about_it_and_no_others(store, file, said):
 @pytest.mark.parametrize("file", ["src/app.ts", "src/index.ts", "art.tsx", "config.js", "a (b.c"])
 def test_a_file_that_was_only_edited_or_is_only_alike_has_none(store, file):
     assert findings(store, file=file) == []
+
+
+def test_a_sighting_of_any_extractor_is_linked(store):
+    linked = "select extractor from candidates join edges on src_id = candidate_id where dst_id like '%/Cart.tsx'"
+    assert sorted(store.column(linked)) == sorted(
+        store.column("select extractor from candidates where text ilike '%cart.tsx%'")
+    )
+
+
+def test_what_was_left_open_is_listed_within_its_project(store):
+    assert "None is open" in store.harvest("lessons", "--kind", "open").stdout
+    packet = store.json("read", "--project", PROJECT)
+    [line] = [line for line in packet["lines"] if "invoices" in line["text"]]
+    rules = [{"text": "Move the invoices off the old queue.", "kind": "todo", "lines": [line["id"]]}]
+    store.harvest("read", "--answer", "-", input=json.dumps({"packet": packet["packet"], "rules": rules}))
+
+    [todo] = store.json("lessons", "--kind", "todo")
+    assert (todo["text"], todo["turn_id"]) == (rules[0]["text"], line["turn_id"])
+    assert f"--turn {line['turn_id']}" in store.harvest("lessons", "--kind", "open").stdout
+    assert (
+        store.json("lessons", "--kind", "question") == store.json("lessons", "--kind", "open", "--project", BLOG) == []
+    )
+    assert findings(store) == findings(store, kinds=["todo"]) == [todo["text"]]
+    assert findings(store, BLOG) == findings(store, kinds=["hypothesis"]) == []

@@ -20,6 +20,10 @@ SELECT c.*, l.status FROM candidates c JOIN sessions s USING (session_id) LEFT J
 WHERE s.project = $project AND (len($kinds::VARCHAR[]) = 0 OR list_contains($kinds::VARCHAR[], c.kind))
     AND (candidate_id IN (SELECT candidate_id FROM direct)
         OR session_id IN (SELECT session_id FROM direct WHERE learning_id = $learning))
+-- Several extractors may have seen the same lesson in one turn.
+QUALIFY row_number() OVER (
+    PARTITION BY c.turn_id, coalesce(c.learning_id, candidate_id) ORDER BY c.score DESC, candidate_id
+) = 1
 ORDER BY candidate_id IN (SELECT candidate_id FROM direct) DESC, c.confidence = 'low', c.ts DESC, candidate_id
 """
 
