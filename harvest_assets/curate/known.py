@@ -33,7 +33,7 @@ DEMAND = re.compile(
 )
 _OUTRIGHT = re.compile(r"\b(?:always|never|do not|don['’]t|forbidden|blocked)\b", re.IGNORECASE)
 _ENTRY = re.compile(r"`[^`]+` ?[-–—:] ")
-_LINES_TRIED = 3
+_LINES_TRIED, _AS_CLOSE = 3, 0.1  # Of lines that are about as close, one that agrees is taken.
 _WORDINGS = 12
 _UNCHECKED = """
 SELECT learning_id, text FROM learnings
@@ -88,12 +88,10 @@ def _alike_lines(
     embedder = partial(comparer.vectors, model=DEFAULT_EMBEDDER)
     texts = [text for _, text in lines]
     vectors, terms = packed_vectors(texts, embedder), [" ".join(terms_of(text)) for text in texts]
-    orders, found = (
-        [set(words.split()) if instructs(text) else set() for text, words in zip(texts, terms, strict=True)],
-        {},
-    )
+    orders = [set(words.split()) if instructs(text) else set() for text, words in zip(texts, terms, strict=True)]
     # The more lines there are, the nearer one of them comes by chance.
     floor = _STATES + _PER_DOUBLING * math.log2(max(sum(map(bool, orders)) / _FEW_LINES, 1))
+    found = {}
     for key, text in lessons.items():
         said = [text, *(row[0] for row in ledger.execute(_SAID, (key,)))]
         # Terms weigh by the files and this lesson alone, so that the answer does not depend on the other lessons.
@@ -107,7 +105,7 @@ def _alike_lines(
         keys = _key_terms(said)
         closeness, on_subject = (by_text + by_group) / 2, np.array([bool(order & keys) for order in orders])
         margin = closeness - np.where(on_subject, floor, _RESTATES)
-        close = [lines[position] for position in nearest(margin, margin >= 0, _LINES_TRIED)]
+        close = [lines[at] for at in nearest(margin, margin >= max(margin.max() - _AS_CLOSE, 0), _LINES_TRIED)]
         if sides := [Written(place, "opposes" if takes_other_side(line, text) else "states") for place, line in close]:
             found[key] = next((side for side in sides if side.relation == "states"), sides[0])
         elif near := nearest(closeness, on_subject & (closeness >= _STATES), 1):

@@ -15,6 +15,7 @@ from harvest_assets.curate.comparer import Comparer
 from harvest_assets.curate.known import counted_from, dismissed_at, instructs, where_written
 from harvest_assets.curate.rule_files import MAX_BYTES, NESTED_NAMES, RuleFile, files_to_add_to, rule_files
 from harvest_assets.curate.search import list_lessons
+from harvest_assets.curate.similarity import share_their_terms
 from harvest_assets.curate.statements import Statement, statements_in
 from harvest_assets.extract.chunking import estimate_tokens
 from harvest_assets.store.home import Home
@@ -107,6 +108,7 @@ def _lesson_findings(
         # Talk about what a line describes is no sign that it is disregarded.
         if finding.sessions >= RECURS and any(map(instructs, [*statement.wordings, its_lessons[0]["text"]])):
             disregarded.append(finding)
+    unwritten = _distinct(unwritten)
     worthwhile = [
         finding
         for place, finding in enumerate(unwritten)
@@ -118,6 +120,23 @@ def _lesson_findings(
     }
     remarks = [remark.format(count) for remark, count in left_out.items() if count]
     return [*sorted(disregarded, key=lambda finding: -finding.sessions), *worthwhile], remarks
+
+
+def _distinct(findings: Sequence[Finding]) -> list[Finding]:
+    """Without those that repeat a larger one: much the same words, in much the same prompts."""
+    in_turn: dict[str, list[Finding]] = defaultdict(list)
+    repeats = set()
+    for finding in sorted(findings, key=lambda finding: -finding.sessions):
+        larger = {id(other): other for seen in finding.sightings for other in in_turn[seen.turn_id]}.values()
+        if any(
+            _mostly_within(finding.sightings, {seen.turn_id for seen in other.sightings})
+            and share_their_terms(finding.text, other.text)
+            for other in larger
+        ):
+            repeats.add(id(finding))
+        for seen in finding.sightings:
+            in_turn[seen.turn_id].append(finding)
+    return [finding for finding in findings if id(finding) not in repeats]
 
 
 def _mostly_within(sightings: Sequence[Sighting], turns: set[str]) -> bool:
