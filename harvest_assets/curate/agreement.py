@@ -1,9 +1,11 @@
-"""Asks the judge how the sightings of one loose group stand to each other: some agree strictly, and some reverse it."""
+"""How the sightings of one loose group stand to each other: some agree strictly, and some reverse it."""
 
 from harvest_assets.curate import learnings
 from harvest_assets.curate.comparer import Comparer
+from harvest_assets.curate.known import takes_other_side
 from harvest_assets.curate.members import Member, members_of
-from harvest_assets.curate.similarity import share_their_terms
+from harvest_assets.curate.similarity.contrast import chooses_differently, differ_only_in_tool, share_their_terms
+from harvest_assets.curate.similarity.wording import read_wording
 from harvest_assets.curate.summary import SESSIONS_TO_PROMOTE
 from harvest_assets.store.ledger import Ledger, transaction
 
@@ -15,7 +17,7 @@ _IN_STRANDS = """
 SELECT DISTINCT learning_id FROM members JOIN learnings USING (learning_id)
 WHERE NOT compared AND strand IS NOT NULL AND NOT loose AND earned IS NULL AND status = 'pending'
 """
-# Two remarks on one subject often look opposed to the judge. A reversal is nearly the same sentence.
+# Two remarks on one subject often look opposed. A reversal is nearly the same sentence.
 _REVERSAL_COSINE = 0.7
 _WORDINGS_TRIED = 3
 
@@ -24,9 +26,7 @@ def mark_reversals(ledger: Ledger, comparer: Comparer) -> None:
     if not (unchecked := ledger.execute(_UNCHECKED).fetchall()):
         return
     pairs = {(lesson, said) for _, _, said, lesson in unchecked if _may_reverse(lesson, said)}
-    close = sorted(pair for pair in pairs if comparer.cosine(*pair) >= _REVERSAL_COSINE)
-    comparer.judge_ahead(close)
-    opposed = {pair for pair in close if comparer.verdict(*pair).relation == "conflicts"}
+    opposed = {pair for pair in pairs if comparer.cosine(*pair) >= _REVERSAL_COSINE}
     with transaction(ledger):
         marks = [((lesson, said) in opposed, key) for key, _, said, lesson in unchecked]
         ledger.executemany("UPDATE members SET reverses = ? WHERE candidate_id = ?", marks)
@@ -51,7 +51,12 @@ def join_strands(ledger: Ledger, comparer: Comparer) -> None:
 
 
 def _may_reverse(lesson: str, said: str) -> bool:
-    return said != lesson and not said.endswith("?") and share_their_terms(lesson, said)
+    """By the words alone: the judge takes any two requests that differ in a name or a number for opposites."""
+    if said == lesson or said.endswith("?") or not share_their_terms(lesson, said):
+        return False
+    first, second = read_wording(lesson), read_wording(said)
+    chooses_otherwise = differ_only_in_tool(first, second) or chooses_differently(first, second, "opposites.txt")
+    return chooses_otherwise or takes_other_side(lesson, said)
 
 
 def _says_the_same(comparer: Comparer, wording: Member, other: Member) -> bool:

@@ -18,11 +18,17 @@ from harvest_assets.store import progress
 from harvest_assets.store.ledger import Ledger, transaction
 
 _DUE = "SELECT learning_id FROM learnings WHERE NOT compared"
+# A group that only its recurrence brought to review is worth the judge only beside a lesson that is firmer.
 _ENTRIES = """
-SELECT learning_id, project, coalesce(head, text), head IS NOT NULL, confidence = 'low' AND NOT decided,
+SELECT learning_id, project, coalesce(head, text), head IS NOT NULL,
+    (confidence = 'low' OR only_recurs) AND NOT decided,
     NOT decided AND status != 'promoted', status = 'promoted', compared, confidence = 'high' OR decided,
-    confidence = 'low' AND NOT decided AND score < :faint
-FROM learnings WHERE status != 'merged' ORDER BY first_seen, learning_id
+    (only_recurs OR (confidence = 'low' AND score < :faint)) AND NOT decided
+FROM (
+    SELECT *, confidence = 'medium' AND (
+        SELECT max(loose) AND NOT max(m.confidence != 'low') FROM members m WHERE learning_id = l.learning_id
+    ) AS only_recurs FROM learnings l WHERE status != 'merged'
+) ORDER BY first_seen, learning_id
 """
 _IN_THE_SAME_WORDS = """
 SELECT DISTINCT learning_id FROM members

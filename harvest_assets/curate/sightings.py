@@ -23,7 +23,7 @@ from harvest_assets.store.ledger import Ledger, open_ledger
 _SAYS_IT = 0.37
 _FAILS_AT_IT = 0.36
 # A clause that is only this near to a rule counts if it is that near to one of the rule's latest sightings.
-_MAY_SAY_IT, _REPEATS_IT, _EXAMPLES = 0.2, 0.6, 20
+_MAY_SAY_IT, _REPEATS_IT, _EXAMPLES = 0.22, 0.75, 20
 _RULES_AT_ONCE = 200
 _EMBEDDED_AT_ONCE = 500
 _IN_PROJECT = "SELECT session_id FROM lake.sessions WHERE project = $project"

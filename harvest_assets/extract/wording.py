@@ -45,7 +45,7 @@ def word_group(
     shared = {detail for detail, count in Counter(detail for _, detail in sessions).items() if count > 1}
     terms = Counter(term for _, term in {(said.session_id, term) for said in group for term in said.terms.split()})
     count = len({said.session_id for said in group})
-    typical = {term: times / count for term, times in terms.items() if times > 1}
+    typical = {term: times / count for term, times in terms.items() if times > max(1, count / 5)}
     banning = sum(bool(cues.NEGATION.search(said.text)) for said in group) / len(group)
     wordings = []
     for said, fit in zip(clauses, fits, strict=True):
@@ -54,7 +54,7 @@ def word_group(
         text = _as_instruction(quote)
         # "Don't run the tests" must not speak for ten sessions that ask for them.
         is_exception = banning < _LEAST_BANNING and bool(cues.PROHIBITION.search(text))
-        fitness = fit + _fitness(text, said, shared, typical) - 0.4 * is_exception
+        fitness = (fit + _fitness(text, said, shared, typical)) * (0.4 if is_exception else 1)
         wordings.append(Wording(text, quote, round(fitness, 4)))
     return wordings
 
@@ -117,6 +117,6 @@ def _fitness(text: str, said: Said, shared: set[str], typical: Mapping[str, floa
         - 0.15 * (len(set(subject) - CHORES) < 2)
         - 0.07 * min(len(_THIS_CASE.findall(_DETAIL.sub("", text))), 3)
         - 0.06 * min(len(details - shared), 2)
-        - 0.015 * max(sum(term not in typical for term in subject) - 2, 0)
+        - 0.035 * min(max(sum(term not in typical for term in set(subject) - CHORES) - 1, 0), 6)
         - 0.06 * max(5 - words, 0) * is_in_latin_script(text)
     )
