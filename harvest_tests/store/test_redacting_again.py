@@ -25,6 +25,7 @@ def test_a_secret_that_the_old_rules_missed_leaves_the_tables_the_ledger_and_eve
         box.harvest("reject", added, "--reason", f"it holds the password {SECRET}")
         box.harvest("export", "json", exported := box.root / "lessons.json")
         box.harvest("digest", "--date", days_ago(4).date())
+        assert box.json("search", "--sessions", SECRET)
         (box.home.root / "ledger.before-upgrade-9.sqlite").write_bytes(box.home.ledger.read_bytes())
         assert SECRET in exported.read_text() and box.home.ledger in box.files_holding(SECRET)
     box.harvest("run")

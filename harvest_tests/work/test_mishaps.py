@@ -43,7 +43,9 @@ def cut_off(box, monkeypatch, *arguments):
 def test_a_forget_or_restore_that_was_cut_off_shows_nothing_wrong_and_can_be_finished(box, monkeypatch, caplog):
     box.ingest(private := Session("private").says("The merger."), Session("other").says("A header."))
     box.harvest("backup", backup := box.root / "backup.tar")
+    assert box.json("search", "--sessions", "merger")
     cut_off(box, monkeypatch, "forget", "--session", private.id, "--yes")
+    assert "`forget` was cut off" in box.harvest("search", "--sessions", "merger", exit_code=1).stderr
     assert len(list(box.home.archive_files())) == 1
     assert "`forget` was cut off" in box.harvest("sql", "from turns", exit_code=1).stderr
     assert "`forget` was cut off" in box.harvest("doctor", exit_code=1).stdout

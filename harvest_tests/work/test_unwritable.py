@@ -68,3 +68,4 @@ def test_hooks_answer_doctor_names_the_disk_and_a_backup_is_whole(box, fault, wi
     restore(box.home, box.root / "backup.tar", replace=False)
     assert archived_prompts(box) == ["One."]
     assert (b"lastcommit" in box.home.ledger.read_bytes()) == with_log
+    assert RULE in (box.root / "hook").read_text()
