@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
+from harvest_assets.store.unfinished import FORGETTING, cut_off
 
 Index = sqlite3.Connection
 T = TypeVar("T")
@@ -40,6 +41,8 @@ class OutdatedIndexError(Exception):
 def with_index(home: Home, use: Callable[[Index], T]) -> T:
     """Calls `use` with a connection in autocommit mode."""
     home.create()
+    if reason := cut_off(home, FORGETTING):
+        raise HarvestError(reason)
     try:
         with closing(sqlite3.connect(home.search_index, timeout=_BUSY_SECONDS, isolation_level=None)) as index:
             return use(index)
