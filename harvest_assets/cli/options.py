@@ -23,6 +23,15 @@ def chosen_project(home: Home, path: str | None) -> str | None:
         return project_of(ledger, path)
 
 
+def chosen_own_project(home: Home, path: str) -> str:
+    """The repository that holds the folder, even if it shares the lessons of another."""
+    from harvest_assets.store.ledger import open_ledger
+    from harvest_assets.store.projects import own_project
+
+    with open_ledger(home) as ledger:
+        return own_project(ledger, path)
+
+
 def folder_arguments(function: F) -> F:
     function = click.option("--source", metavar="AGENT", help="Only this agent's sessions.")(function)
     function = click.option("--all", "everything", is_flag=True, help="Every project, now and later.")(function)

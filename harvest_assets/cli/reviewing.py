@@ -30,9 +30,9 @@ _TO_JOIN = 9
 
 
 class Dialogue:
-    def __init__(self, home: Home, findings: Sequence[Finding], project: str | None) -> None:
+    def __init__(self, home: Home, findings: Sequence[Finding], project: str | None, folder: str = ".") -> None:
         self._home, self._findings, self._project = home, list(findings), project
-        self._sweep = Sweep(home)
+        self._sweep = Sweep(home, folder)
 
     def show(self) -> None:
         """Every card, with no question."""

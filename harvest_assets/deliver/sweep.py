@@ -21,6 +21,7 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.lineage import read_lineage
+from harvest_assets.store.projects import checkout_of, project_of
 from harvest_assets.store.publish import publish
 
 _LESSON = "SELECT learning_id, project, text FROM learnings WHERE learning_id = ? AND status = 'promoted'"
@@ -35,6 +36,7 @@ class Plan:
 @dataclass
 class Sweep:
     home: Home
+    folder: str = "."  # Where the person stands. Lessons of its project go into that checkout.
     additions: list[str] = field(default_factory=list)  # Learning ids.
     replacements: dict[Statement, str] = field(default_factory=dict)
 
@@ -71,11 +73,12 @@ class Sweep:
         with open_ledger(self.home) as ledger:
             ids = dict.fromkeys(find_learning(ledger, key) for key in self.additions)
             lessons = [row for key in ids for row in ledger.execute(_LESSON, (key,))]
+            here, checkout = project_of(ledger, self.folder), checkout_of(ledger, self.folder)
         added: dict[Path, list[str]] = {statement.path: [] for statement in self.replacements}
         placed = {}
         with read_lineage(self.home) as db:
             for learning_id, project, text in lessons:
-                for path in targets_of(db, project):
+                for path in targets_of(db, project, checkout if project == here else None):
                     added.setdefault(path, []).append(bullet(shareable(text, project)))
                     placed[learning_id] = (project, path)
         return Plan([self._change(path, bullets) for path, bullets in added.items()], placed)

@@ -45,6 +45,12 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def folded(path: str) -> str:
+    """The same for every spelling of a normalized Windows path, as WSL names it too. Other paths stay."""
+    path = re.sub(r"^/(?:mnt|cygdrive)/([a-z])(?=/)", r"\1:", path)
+    return path.lower() if _WINDOWS_ROOT.match(path) else path
+
+
 @lru_cache(maxsize=65_536)
 def absolute(path: str, cwd: str | None) -> str | None:
     """The file that `path` named in a session working in `cwd`, or None when that cannot be known."""

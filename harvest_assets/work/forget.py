@@ -16,6 +16,7 @@ from harvest_assets.store.tables.transcripts import TURNS
 from harvest_assets.store.tracking import INTAKE_DUE, leave_out, untrack
 from harvest_assets.store.upkeep import drop_damaged
 from harvest_assets.work.days.turns import archived_events, turn_id
+from harvest_assets.work.joining import part_all_within
 from harvest_assets.work.manifest import entries_by_day
 from harvest_assets.work.removal import remove_transcripts
 from harvest_assets.work.session_ids import session_meant
@@ -40,7 +41,7 @@ def transcripts_of_session(ledger: Ledger, wanted: str) -> list[sqlite3.Row]:
 
 
 def transcripts_of_project(ledger: Ledger, project: str) -> list[sqlite3.Row]:
-    rows = ledger.execute("SELECT session_id, cwd, project FROM transcripts")
+    rows = ledger.execute("SELECT session_id, cwd, own_project FROM transcripts")
     return _with_subagents(ledger, {key for key, *folders in rows if any(f and is_within(f, project) for f in folders)})
 
 
@@ -49,7 +50,7 @@ def was_forgotten(ledger: Ledger, project: str) -> bool:
 
 
 def holds_lessons(ledger: Ledger, project: str) -> bool:
-    folders = ledger.execute("SELECT DISTINCT project FROM learnings WHERE project NOT NULL")
+    folders = ledger.execute("SELECT project FROM learnings WHERE project NOT NULL UNION SELECT folder FROM made_for")
     return any(is_within(folder, project) for (folder,) in folders)
 
 
@@ -73,7 +74,10 @@ def forget(
         unfinished.begin(home, unfinished.FORGETTING)
         ledger.executemany("INSERT OR IGNORE INTO forgotten_sessions VALUES (?, ?)", [(s, at) for s in sessions])
         ledger.executemany(_TOMBSTONE_TURN, claims.items())
-        remove_transcripts(home, ledger, transcripts, project)
+        remove_transcripts(home, ledger, transcripts)
+        if project:
+            part_all_within(ledger, project)
+            remove_transcripts(home, ledger, [], project)
         for row in ledger.execute("SELECT transcript_id, session_id, claim FROM transcripts").fetchall():
             if claim := holders.get(row["transcript_id"]):
                 ledger.execute("UPDATE transcripts SET hidings = hidings + 1 WHERE transcript_id = ?", (row[0],))

@@ -25,9 +25,9 @@ from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, open_ledger, set_state, transaction
-from harvest_assets.store.projects import Placement, Projects
 from harvest_assets.store.tracking import INTAKE_DUE
 from harvest_assets.work.archive_damage import note_damage
+from harvest_assets.work.joining import place_in_projects
 from harvest_assets.work.manifest import generations_of, write_manifests
 from harvest_assets.work.removal import deleted_transcripts, remove_transcripts
 from harvest_assets.work.rewrites import redundant_generations
@@ -54,9 +54,6 @@ WHERE cwd IS NULL OR cwd = excluded.cwd OR imported
 _MARK_ARCHIVED = """
 UPDATE files SET archived = spans IS ?, size = ?, mtime_ns = ?, generation = ?, problem = ?, retry = ?
 WHERE path = ? AND excerpt = ?
-"""
-_PLACED = """
-SELECT transcript_id, agent, session_id, identity ->> 'workspace', cwd, project, checkout, unresolved FROM transcripts
 """
 
 
@@ -90,7 +87,7 @@ def take_in(home: Home) -> Intake:
         note_damage(home, ledger)
         retire_stand_ins(home, ledger)
         _delete_removed(home, ledger)
-        _place_in_projects(ledger)
+        place_in_projects(ledger)
         write_manifests(home, ledger)
     return intake
 
@@ -193,23 +190,3 @@ def _tidy(home: Home, ledger: Ledger, group: list[_Archived]) -> None:
         )
         _revise(ledger, file.transcript_id)
     keep_only(home, file.transcript_id, set(generations) - set(redundant))
-
-
-def _place_in_projects(ledger: Ledger) -> None:
-    """Redone each time: a folder recorded later can show that an earlier one was only a subfolder."""
-    projects = Projects(ledger)
-    folders = defaultdict(set)
-    for transcript_id, cwd in ledger.execute("SELECT transcript_id, cwd FROM files WHERE archived AND cwd IS NOT NULL"):
-        folders[transcript_id].add(cwd)
-    moved = []
-    for transcript_id, agent, session_id, workspace, cwd, *before in ledger.execute(_PLACED):
-        assigned = projects.assigned_folder(agent, session_id, workspace)
-        placement = projects.place(assigned or cwd)
-        if not assigned and any(projects.place(other).project != placement.project for other in folders[transcript_id]):
-            placement = Placement(None, unresolved="its files record working folders of different projects")
-        if placement != tuple(before):
-            moved.append((*placement, transcript_id))
-    with transaction(ledger):
-        ledger.executemany(
-            "UPDATE transcripts SET project = ?, checkout = ?, unresolved = ? WHERE transcript_id = ?", moved
-        )

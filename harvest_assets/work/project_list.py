@@ -8,6 +8,7 @@ from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.projects import Projects
 from harvest_assets.store.tracking import Tracking
 from harvest_assets.work.consent import Consent
+from harvest_assets.work.joining import find_joins
 from harvest_assets.work.survey import survey
 
 _SESSIONS = """
@@ -41,6 +42,8 @@ class ProjectSummary:
     agents: list[str] = field(default_factory=list)
     sessions: int = 0
     archived_sessions: int = 0
+    joined_to: str | None = None  # The project whose lessons it shares.
+    joined_because: str | None = None
 
 
 def known_sessions(home: Home, ledger: Ledger) -> list[KnownSession]:
@@ -63,7 +66,10 @@ def list_projects(home: Home, ledger: Ledger) -> list[ProjectSummary]:
         summary.agents += [] if session.agent in summary.agents else [session.agent]
         summary.sessions += 1
         summary.archived_sessions += session.archived
-    for rule in Tracking(ledger).rules:
+    for rule in (tracking := Tracking(ledger)).rules:
         if rule.included and rule.path and not any(project and is_within(project, rule.path) for project in found):
             found[rule.path] = ProjectSummary(rule.path, tracked=True)
+    for folder, (project, reason) in find_joins(ledger).items():
+        summary = found.setdefault(folder, ProjectSummary(folder, tracking.rule_for(None, folder) is not None))
+        summary.joined_to, summary.joined_because = (project, reason) if project != folder else (None, None)
     return sorted(found.values(), key=lambda summary: (not summary.tracked, -summary.sessions, summary.project or ""))

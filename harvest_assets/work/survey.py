@@ -23,6 +23,7 @@ from harvest_assets.work.calendar import partition_of
 from harvest_assets.work.consent import Consent, is_handed_in, is_read_under
 from harvest_assets.work.database_files import survey_database
 from harvest_assets.work.heads import failed_head, modified_ns, note_file, read_head, stored_name
+from harvest_assets.work.repositories import note_repositories
 from harvest_assets.work.shared_files import survey_shared_file
 from harvest_assets.work.stand_ins import superseded_stand_ins
 
@@ -96,6 +97,7 @@ def survey(ledger: Ledger, untracked_agents: bool = False) -> None:
             # No other change would start the run whose check reports them.
             if is_read and ledger.execute(_NOT_UNDERSTOOD, (source.name,)).fetchone()[0] > before:
                 set_state(ledger, INTAKE_DUE, f"new files of {source.name} are not understood")
+    note_repositories(ledger)
 
 
 def survey_root(ledger: Ledger, source: Source, root: Path) -> None:

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from harvest_assets.cli.lesson_text import say
-from harvest_assets.cli.options import chosen_project
 from harvest_assets.cli.output import json_option, note, progress_bar, show_json
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
@@ -36,7 +35,7 @@ def command(home: Home, text: str | None, file: BinaryIO | None, project: str | 
         raise HarvestError("Give either a TEXT or --file FILE.")
     texts = _lines(file) if file else [text or ""]
     with progress_bar():
-        added = add_lessons(home, texts, chosen_project(home, project))
+        added = _add_to_folder(home, texts, project) if project else add_lessons(home, texts, None)
     if as_json:
         show_json(added)
     else:
@@ -44,6 +43,23 @@ def command(home: Home, text: str | None, file: BinaryIO | None, project: str | 
             _show(lesson)
     if not all(lesson.compared for lesson in added):
         note("Not yet checked for paraphrases and conflicts: a local model is missing. See: harvest status")
+
+
+def _add_to_folder(home: Home, texts: list[str], path: str) -> list["Added"]:
+    """The folder is noted, so that the lessons follow it when it is moved, parted or forgotten."""
+    from harvest_assets.curate.own_lessons import add_lessons
+    from harvest_assets.store.ledger import open_ledger, transaction
+    from harvest_assets.store.projects import MadeFor, note_made_for, own_project, project_of
+    from harvest_assets.work.repositories import note_repositories
+
+    with open_ledger(home) as ledger:
+        folder = own_project(ledger, path)
+        note_repositories(ledger, [folder])
+        added = add_lessons(home, texts, project := project_of(ledger, folder))
+        with transaction(ledger):
+            for lesson in added:
+                note_made_for(ledger, MadeFor("members", lesson.candidate_id, folder, project))
+    return added
 
 
 def _lines(file: BinaryIO) -> list[str]:

@@ -3,7 +3,7 @@ import sys
 
 import click
 
-from harvest_assets.cli.options import chosen_project, project_option
+from harvest_assets.cli.options import chosen_own_project, chosen_project, project_option
 from harvest_assets.cli.output import json_option, note, progress_bar, show, show_json
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted, plain
@@ -25,21 +25,22 @@ def command(home: Home, project: str | None, only_report: bool, as_json: bool) -
     from harvest_assets.cli.reviewing import Dialogue
     from harvest_assets.curate.audit.report import audit
 
-    project = chosen_project(home, project or ".") or "."
+    folder = project or "."
     asking = not (as_json or only_report) and sys.stdin.isatty() and sys.stdout.isatty()
-    if _is_tracked(home, project, asking):
+    if tracked := _is_tracked(home, chosen_own_project(home, folder), asking):
         _mine(home)
-        if asking:
-            offer_installed_agent(home, project)
+    project = chosen_project(home, folder) or folder  # Mining may have joined it with another.
+    if tracked and asking:
+        offer_installed_agent(home, project)
     with progress_bar():
-        report = audit(home, project)
+        report = audit(home, folder)
     if as_json:
         show_json([finding.as_row() for finding in report.findings])
         for remark in report.remarks:
             note(remark)
         return
     show_summary(report)
-    dialogue = Dialogue(home, report.findings, project)
+    dialogue = Dialogue(home, report.findings, project, folder)
     if asking:
         dialogue.run()
     elif report.findings:

@@ -36,6 +36,7 @@ def command(
     from harvest_assets.deliver.connect.settings import takes_hooks
     from harvest_assets.deliver.recall import served_project
     from harvest_assets.store.config_file import set_value
+    from harvest_assets.store.projects import own_project
 
     agents = [agent] if agent else installed_agents()
     if not agents:
@@ -60,7 +61,7 @@ def command(
                 if left := _NO_PLUG_IN if name == "opencode" and not takes_hooks(name) else TO_TRUST.get(name):
                     show(left)
             if rules or (rules is None and not takes_hooks(name)):
-                _offer_rules(home, ledger, name, served, bool(rules), may_ask, dry_run)
+                _offer_rules(home, ledger, name, served and own_project(ledger, project), bool(rules), may_ask, dry_run)
     if mine is None and not dry_run and any(map(takes_hooks, agents)) and not _mines(home):
         note(f"To mine whenever a session ends, with no daemon: harvest connect {agent + ' ' if agent else ''}--mine")
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from harvest_assets.cli.changes import dry_run_option, report_export, show_changes
-from harvest_assets.cli.options import F, chosen_project, project_option
+from harvest_assets.cli.options import F, chosen_own_project, chosen_project, project_option
 from harvest_assets.cli.output import json_option, show, show_json, show_table
 from harvest_assets.deliver.exports import RULES_TOKENS, SKILL_TOKENS
 from harvest_assets.store.errors import HarvestError
@@ -123,7 +123,7 @@ def remove_export(home: Home, path: Path, dry_run: bool) -> None:
 def _scope(home: Home, project: str | None, user: bool) -> str | None:
     if project and user:
         raise HarvestError("Give either --project PATH or --user.")
-    return None if user else chosen_project(home, project or ".")
+    return None if user else chosen_own_project(home, project or ".")
 
 
 def _export_table(home: Home, kind: Literal["json", "csv"], file: Path | None, path: str | None, dry_run: bool) -> None:

@@ -32,6 +32,7 @@ def command(home: Home, session: str | None, project: str | None, yes: bool) -> 
         was_forgotten,
     )
     from harvest_assets.work.intake import take_in
+    from harvest_assets.work.joining import joined_outside
 
     if bool(session) == bool(project):
         raise HarvestError("Give either --session ID or --project PATH.")
@@ -49,6 +50,7 @@ def command(home: Home, session: str | None, project: str | None, yes: bool) -> 
             _confirm(f"Forget {counted(len(sessions), 'session')}{f' and the lessons of {folder}' if folder else ''}?")
         with taking_turns(home):
             take_in(home)  # What was said since the last run may be in a fork or a subagent by now.
+            spared = joined_outside(ledger, folder) if folder else []
             forgotten = forget(home, ledger, chosen(), folder)
             do_pending_work(home, paid=False)
         unpurged = unpurged_exports(ledger)
@@ -56,6 +58,8 @@ def command(home: Home, session: str | None, project: str | None, yes: bool) -> 
         show(f"Forgot {counted(forgotten.sessions, 'session')} ({counted(forgotten.transcripts, 'transcript')}).")
     else:
         show("That was forgotten before. Anything that an interruption left of it is gone now.")
+    for other in spared:
+        show(f"{other} was part of the same project. Its sessions and their lessons stay unless you forget it too.")
     for owner in forgotten.copied_from:
         show(f"History shared with session {owner} belongs to that one, and stays unless you forget it too.")
     if unpurged:

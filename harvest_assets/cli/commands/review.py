@@ -25,12 +25,12 @@ def command(home: Home, project: str | None, confidence: str, stale: bool, limit
     from harvest_assets.curate.audit.report import finding_of
     from harvest_assets.curate.review import next_to_review
 
-    project = chosen_project(home, project)
+    folder, project = project or ".", chosen_project(home, project)
     cards = next_to_review(home, project, limit, confidence, stale=stale)
     if as_json:
         show_json(cards)
         return
-    dialogue = Dialogue(home, [finding_of(home, card.learning) for card in cards], project)
+    dialogue = Dialogue(home, [finding_of(home, card.learning) for card in cards], project, folder)
     if sys.stdin.isatty() and sys.stdout.isatty():
         dialogue.run()
     elif cards:

@@ -18,11 +18,13 @@ from harvest_assets.curate.search import list_lessons
 from harvest_assets.curate.similarity import share_their_terms
 from harvest_assets.curate.statements import Statement, statements_in
 from harvest_assets.extract.chunking import estimate_tokens
+from harvest_assets.store.git_identity import is_here
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.lineage import Row, fetch, read_lineage
 from harvest_assets.store.phrases import counted
+from harvest_assets.store.projects import checkout_of, project_of
 from harvest_assets.store.settings.curation import LessonSettings
 
 # Below even odds, what recurs in a long history is mostly talk about the product.
@@ -59,11 +61,13 @@ class Report:
         return {agent: sum(file.tokens for file in self.files if agent in file.loaded_by) for agent in agents}
 
 
-def audit(home: Home, project: str) -> Report:
-    """From what has been mined so far. It needs the embedding model only."""
-    checkout = Checkout(Path(project).resolve())
+def audit(home: Home, folder: str) -> Report:
+    """This checkout's files, against what has been mined of its project. It needs the embedding model only."""
+    with open_ledger(home) as ledger:
+        project, folder = project_of(ledger, folder), checkout_of(ledger, folder)
+    checkout = Checkout(Path(folder).resolve())
     nested = [checkout.root / name for name in checkout.files if name.rpartition("/")[2] in NESTED_NAMES]
-    files = rule_files(project, nested)
+    files = rule_files(folder, nested)
     statements = [statement for file in files for statement in statements_in(file)]
     written = [statement for statement in statements if not statement.exported]
     # The user's own files speak of every project, so what they name need not be in this one.
@@ -72,14 +76,14 @@ def audit(home: Home, project: str) -> Report:
     with open_ledger(home) as ledger, read_lineage(home) as db:
         sessions = _sessions_by_agent(db, project)
         failing = list(failing_findings(db, project, written))
-        of_lessons, left_out = _lesson_findings(db, ledger, project, statements, failing)
+        of_lessons, left_out = _lesson_findings(db, ledger, project, folder, statements, failing)
         findings = [*_one_per_line(ledger, [*failing, *gone]), *of_lessons]
-    remarks += [*left_out, *_remarks(project, files, sessions)]
-    return Report(project, sessions, _costs(files, sessions), findings, remarks)
+    remarks += [*left_out, *_remarks(folder, files, sessions)]
+    return Report(folder, sessions, _costs(files, sessions), findings, remarks)
 
 
 def _lesson_findings(
-    db: Database, ledger: Ledger, project: str, statements: Sequence[Statement], failing: Sequence[Finding]
+    db: Database, ledger: Ledger, project: str, folder: str, statements: Sequence[Statement], failing: Sequence[Finding]
 ) -> tuple[list[Finding], list[str]]:
     """What is ignored, then what is missing, and remarks on the lessons that are neither."""
     lessons = [row for row in list_lessons(db, project) if row["project"] == project and row["sessions"] >= RECURS]
@@ -100,7 +104,7 @@ def _lesson_findings(
         elif line and line.relation == "states":
             stated[line.statement].append(lesson)
         elif key not in reaching:
-            unwritten.append(replace(missing(db, lesson, sightings[key]), nearby=line))
+            unwritten.append(replace(missing(db, lesson, sightings[key], folder), nearby=line))
     disregarded = []
     for statement, its_lessons in stated.items():
         seen = [sighting for lesson in its_lessons for sighting in sightings[lesson["learning_id"]]]
@@ -163,8 +167,8 @@ def closest_lessons(home: Home, lesson: Row, count: int) -> list[tuple[str, str]
     return [(others[n]["learning_id"], others[n]["text"]) for n in (-vectors[1:] @ vectors[0]).argsort()[:count]]
 
 
-def missing(db: Database, lesson: Row, sightings: Sequence[Sighting]) -> Finding:
-    names = " or ".join(path.name for path in targets_of(db, lesson["project"])) or "instructions"
+def missing(db: Database, lesson: Row, sightings: Sequence[Sighting], folder: str | None = None) -> Finding:
+    names = " or ".join(path.name for path in targets_of(db, lesson["project"], folder)) or "instructions"
     came = f"came up in {counted(sessions_of(sightings), 'session')}" if sightings else "was proposed"
     return Finding("missing", lesson["text"], f"This {came}, and it is not in your {names}.", sightings, lesson)
 
@@ -177,13 +181,13 @@ def ignored(line: Statement, since: datetime, sightings: Sequence[Sighting], les
     return Finding("ignored", line.text, why, later, lesson, line)
 
 
-def targets_of(db: Database, project: str | None) -> list[Path]:
-    """The files that a new rule is added to: only inside the project's folder, where no other project reads them."""
-    if not (project and Path(project).is_absolute() and os.path.isdir(project)):  # noqa: PTH112 (pathlib can raise)
+def targets_of(db: Database, project: str | None, folder: str | None = None) -> list[Path]:
+    """The files that a new rule is added to: only inside the project's checkout, where no other project reads them."""
+    if not (project and is_here(folder := folder or project)):
         return []
     everywhere = {file.path for file in rule_files(None)}
-    paths = files_to_add_to(project, _sessions_by_agent(db, project))
-    return [path for path in paths if path.is_relative_to(Path(project).resolve()) and path not in everywhere]
+    paths = files_to_add_to(folder, _sessions_by_agent(db, project))
+    return [path for path in paths if path.is_relative_to(Path(folder).resolve()) and path not in everywhere]
 
 
 def _sessions_by_agent(db: Database, project: str) -> dict[str, int]:

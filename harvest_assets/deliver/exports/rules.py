@@ -21,6 +21,7 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.own_output import marked
+from harvest_assets.store.projects import lessons_project
 
 Paths = tuple[str, ...]
 
@@ -38,7 +39,9 @@ choosing a tool or library, or committing, and when a command fails.
 def render(ledger: Ledger, export: Export) -> Rendering:
     if reason := obstacle(export):
         raise HarvestError(reason)
-    own = [_shareable(lesson) for lesson in strongest(ledger, export.project) if lesson.project == export.project]
+    project = export.project and lessons_project(ledger, export.project)
+    promoted = strongest(ledger, project) if project or not export.project else ()
+    own = [_shareable(lesson) for lesson in promoted if lesson.project == project]
     instructions = Instructions(_other_instructions(export))
     unsaid = [lesson for lesson in own if not instructions.say(lesson.text)]
     groups = _within_cap(export, unsaid)

@@ -14,7 +14,7 @@ from harvest_assets.deliver.recall.query import apart
 from harvest_assets.extract.chunking import estimate_tokens
 from harvest_assets.store.file_paths import mentioned_paths
 from harvest_assets.store.ledger import Ledger
-from harvest_assets.store.projects import project_of
+from harvest_assets.store.projects import lessons_project, own_project
 from harvest_assets.store.tracking import Tracking, typed_path
 
 COLUMNS = "l.learning_id, l.project, l.text, l.kind, l.sessions, l.files"
@@ -83,8 +83,8 @@ class Lesson:
 
 def served_project(ledger: Ledger, folder: str | Path) -> str | None:
     """The project of an agent that works in this folder. One that is not tracked gets the user's lessons only."""
-    project = project_of(ledger, folder)
-    return project if Tracking(ledger).rule_for(None, typed_path(folder), project) else None
+    project = own_project(ledger, folder)
+    return lessons_project(ledger, project) if Tracking(ledger).rule_for(None, typed_path(folder), project) else None
 
 
 def strongest(ledger: Ledger, project: str | None, limit: int = -1) -> Iterator[Lesson]:

@@ -134,10 +134,10 @@ SESSIONS = Table(
     [
         SESSION_ID,
         AGENT,
-        Column("project", str, "The repository or folder. Null when unresolved."),
+        Column("project", str, "The repository or folder, or one that it is joined with. Null when unresolved."),
         Column("unresolved", str, "Why the project is null."),
         Column("cwd", str, "The recorded working folder."),
-        Column("checkout", str, "The root of the worktree that holds `cwd`."),
+        Column("checkout", str, "The root of the clone or worktree that holds `cwd`."),
         Column("started_at", datetime, "Its first timestamp."),
         Column("ended_at", datetime, "The time of its last turn."),
         SOURCE_PATH,
