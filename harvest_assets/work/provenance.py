@@ -59,7 +59,7 @@ def write_edges(home: Home) -> int:
     settle(home)
     files = _ProjectFiles()
     with open_lake(home) as db, open_ledger(home) as ledger:
-        copy_ledger_tables(db, home, ledger, ["members"])
+        copy_ledger_tables(db, home, ledger, ["members", "learnings"])
         discussed = _discussed_in(db, files)
         references = pl.DataFrame(list(_references(db, files, discussed)), polars_schema(EDGES), orient="row")
         of_candidates = pl.concat([pl.DataFrame(db.sql(_DERIVED)), references]).unique().sort(EDGES.names)
