@@ -17,6 +17,8 @@ from harvest_assets.curate.similarity.judge import COEFFICIENTS, SURE_FROM_WORDS
 from harvest_assets.curate.similarity.wording import read_wording
 
 FOLDS = 5
+# Rewordings that share few words are rare in the families, which would teach that such pairs are always distinct.
+REWORDED, REWORDED_WEIGHT = 0.65, 3
 
 
 def main() -> None:
@@ -34,7 +36,7 @@ def fit(pairs: Sequence[Pair]) -> list[Regression]:
     pairs = [pair for pair in pairs if pair.cosine >= NEIGHBOUR_FLOOR and _has_terms(pair)]
     regressions = []
     for rounds in range(1, len(ROUNDS) + 1):
-        regression = _regress([_features(pair, rounds) for pair in pairs], [pair.relation for pair in pairs])
+        regression = _regress([_features(pair, rounds) for pair in pairs], pairs)
         regressions.append(regression)
         pairs = [p for p in pairs if probabilities(regression, _features(p, rounds))["distinct"] < SURE_FROM_WORDS]
     return regressions
@@ -53,10 +55,12 @@ def _features(pair: Pair, rounds: int) -> Features:
     return comparison.features
 
 
-def _regress(rows: Sequence[Features], relations: Sequence[str]) -> Regression:
+def _regress(rows: Sequence[Features], pairs: Sequence[Pair]) -> Regression:
+    reworded = [pair.cosine < REWORDED and pair.relation in ("same", "conflicts") for pair in pairs]
+    relations, emphasis = [pair.relation for pair in pairs], np.where(reworded, REWORDED_WEIGHT, 1)
     scaler = StandardScaler()
     scaled = scaler.fit_transform(np.array([list(row.values()) for row in rows]))
-    model = LogisticRegression(C=0.1, max_iter=1000).fit(scaled, relations)
+    model = LogisticRegression(C=0.1, max_iter=1000).fit(scaled, relations, sample_weight=emphasis)
     weights = model.coef_ / scaler.scale_
     table = np.column_stack([model.intercept_ - weights @ scaler.mean_, weights]).round(4)
     return {

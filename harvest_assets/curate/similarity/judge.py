@@ -17,7 +17,7 @@ from harvest_assets.curate.similarity.features import ROUNDS, Comparison, Featur
 from harvest_assets.curate.similarity.verdict import Relation, Verdict
 from harvest_assets.curate.similarity.wording import read_wording
 
-JUDGE_VERSION = "5"
+JUDGE_VERSION = "6"
 """Part of the key of stored verdicts. Raise it when the coefficients, word lists or rules change."""
 
 COEFFICIENTS = Path(__file__).with_name("coefficients.json")
@@ -30,7 +30,7 @@ EDITED_COPY = 0.6  # The share of words that two lessons have in the same order.
 POSSIBLY_SAME = 0.15
 SYNONYMS = 0.55  # The cosine of two words.
 SAME = 0.45  # Under a half, because paraphrases share their probability with `refines`.
-SAME_UNLESS_CONFLICT = 0.1
+SAME_UNLESS_CONFLICT = 0.15
 CONFLICT = 0.5
 # Under both this cosine and this share of terms, a conflict must be sure: a false one costs the person a decision.
 LOOSE, ON_TOPIC = 0.65, 0.4
