@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harvest_assets.cli.output import note, show, show_json
+from harvest_assets.cli.output import note, one_line, show, show_json
 from harvest_assets.curate.scope import scope_name
 from harvest_assets.store.phrases import counted, plain
 
@@ -98,6 +98,14 @@ def _speaker_label(speaker: str, candidate: Row) -> str:
     if speaker == "human":
         return "script" if candidate["headless"] else "they" if candidate["imported"] else "you"
     return "agent" if speaker == "assistant" else speaker
+
+
+def confirm_retiring(rivals: dict[str, str]) -> None:
+    """Before a promotion, names the promoted lessons that it would end. In a terminal, the person may refuse."""
+    for key, text in rivals.items():
+        note(f"This supersedes {key}, which contradicts it: {one_line(text)}")
+    if rivals and sys.stdin.isatty() and sys.stdout.isatty():
+        click.confirm("Promote it?", default=True, abort=True, err=True)
 
 
 def show_outcome(outcome: "Outcome", as_json: bool = False) -> None:

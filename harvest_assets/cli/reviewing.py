@@ -9,7 +9,7 @@ import click
 
 from harvest_assets.cli.changes import show_changes
 from harvest_assets.cli.finding_text import INDENT, show_card, show_overview
-from harvest_assets.cli.lesson_text import say, show_outcome
+from harvest_assets.cli.lesson_text import confirm_retiring, say, show_outcome
 from harvest_assets.cli.nested import harvest
 from harvest_assets.cli.output import note, one_line, show
 from harvest_assets.curate import decisions
@@ -86,6 +86,8 @@ class Dialogue:
         """Whether that settles the finding. Otherwise it is shown again."""
         rivals = card.rivals if card else []
         outcome, settled = None, True
+        if key in "yg" and finding.lesson and not card:  # Only a card shows a lesson's rivals.
+            confirm_retiring(decisions.retired_by(self._home, finding.lesson["learning_id"]))
         match key:
             case "y":
                 waiting = [rival["learning_id"] for rival in rivals if rival["status"] == "pending"]

@@ -163,6 +163,14 @@ def dismiss(ledger: Ledger, finding: str, statement: Statement) -> None:
             ledger.execute("UPDATE learnings SET written_at = ? WHERE known_in = ?", (stamp(), statement.place))
 
 
+def undismiss(ledger: Ledger, finding: str, statement: Statement) -> None:
+    with transaction(ledger):
+        ledger.execute("DELETE FROM dismissals WHERE finding_key = ?", (_key(finding, statement),))
+        if finding == "ignored":
+            since = stamp(counted_from(ledger, LineDates(), finding, statement))
+            ledger.execute("UPDATE learnings SET written_at = ? WHERE known_in = ?", (since, statement.place))
+
+
 def _key(finding: str, statement: Statement) -> str:
     """By its words, so that it holds while lines above it come and go."""
     return stable_id(finding, statement.path, statement.text)

@@ -15,7 +15,6 @@ from harvest_assets.store.publish import publish
 
 BATCH = 5
 _RIVALS = "FROM learnings WHERE list_contains($ids, learning_id) ORDER BY status = 'promoted' DESC, learning_id"
-_PENDING = "FROM learnings WHERE learning_id = $id AND status = 'pending'"
 _FIRST_SHOWN = "UPDATE learnings SET first_shown_at = ? WHERE learning_id = ? AND first_shown_at IS NULL"
 
 
@@ -30,9 +29,26 @@ class Card:
 def waiting_lessons(
     db: Database, project: str | None = None, confidence: str = "medium", stale: bool = False
 ) -> list[Row]:
-    """With the defaults, the rows of `review_queue`. `confidence` is the lowest that is shown."""
-    pending = list_lessons(db, project, ("pending",), confidence)
-    return [row for row in pending if not row["known"] and (stale or not row["stale"])]
+    """With the defaults, the rows of `review_queue`. `confidence` is the lowest that is shown.
+
+    Promoted lessons that contradict each other come first.
+    """
+    lessons = list_lessons(db, project, ("promoted", "pending"), confidence)
+    return [
+        row
+        for row in lessons
+        if row["contested"] or (row["status"] == "pending" and not row["known"] and (stale or not row["stale"]))
+    ]
+
+
+def each_conflict_once(lessons: Iterable[Row]) -> list[Row]:
+    """Without those that an earlier one's card shows as its rivals."""
+    kept, shown = [], set()
+    for lesson in lessons:
+        if lesson["learning_id"] not in shown:
+            kept.append(lesson)
+            shown.update(lesson["conflicts"])
+    return kept
 
 
 def next_to_review(
@@ -46,16 +62,10 @@ def next_to_review(
 ) -> list[Card]:
     """The best that wait. They count as shown from now, which starts their time to expiry."""
     with read_lineage(home) as db:
-        waiting = [row for row in waiting_lessons(db, project, confidence, stale) if row["learning_id"] not in skipped]
-        cards = cards_of(db, waiting[:limit])
+        waiting = each_conflict_once(waiting_lessons(db, project, confidence, stale))
+        cards = cards_of(db, [row for row in waiting if row["learning_id"] not in skipped][:limit])
     _mark_shown(home, [card.learning["learning_id"] for card in cards if not card.learning["first_shown_at"]])
     return cards
-
-
-def current_card(home: Home, learning_id: str) -> Card | None:
-    """None once the learning no longer waits."""
-    with read_lineage(home) as db:
-        return next(iter(cards_of(db, fetch(db, _PENDING, {"id": learning_id}))), None)
 
 
 def cards_of(db: Database, lessons: Sequence[Row]) -> list[Card]:

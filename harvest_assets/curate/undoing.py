@@ -9,16 +9,17 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.ledger import Ledger
 
 _MARK_UNDONE = "UPDATE decisions SET undone = 1, earlier = ? WHERE decision_id = ?"
+_DECISION = "SELECT * FROM decisions WHERE decision_id = ? AND action != 'undo' ORDER BY rowid"
 _STANDING = "SELECT max(decision_id) FROM decisions WHERE NOT undone AND action != 'undo' AND "
 _LATEST_ON_LEARNING = _STANDING + "learning_id = ?"
 _LATEST_BY_PERSON = _STANDING + "actor != ?"
 _LATEST_ON_LEARNING_BY_PERSON = _STANDING + "learning_id = ? AND actor != ?"
 
 
-def undo_latest(undo: Decision, learning_id: str | None) -> tuple[str, list[str]]:
-    """Returns the action that was undone, and the learnings that it had touched."""
+def take_back(undo: Decision, learning_id: str | None, decision_id: int | None) -> tuple[str, list[str]]:
+    """The given decision, or else the latest. Returns its action, and the learnings that it had touched."""
     ledger = undo.ledger
-    rows = _latest_decision(ledger, learning_id)
+    rows = _standing_decision(ledger, learning_id, decision_id)
     undo.reason = undo.reason or f"takes back decision {rows[0]['decision_id']} ({rows[0]['action']})"
     ledger.execute(_MARK_UNDONE, (NOTHING, rows[0]["decision_id"]))
     restored = []
@@ -37,14 +38,18 @@ def undo_latest(undo: Decision, learning_id: str | None) -> tuple[str, list[str]
     return rows[0]["action"], [key for key in restored if learnings.get(ledger, key)]
 
 
-def _latest_decision(ledger: Ledger, learning_id: str | None) -> list[sqlite3.Row]:
-    query = (_LATEST_ON_LEARNING, [learning_id]) if learning_id else (_LATEST_BY_PERSON, [HARVEST])
-    (latest,) = ledger.execute(*query).fetchone()
-    rows = ledger.execute("SELECT * FROM decisions WHERE decision_id = ? ORDER BY rowid", (latest,)).fetchall()
-    if not rows:
+def _standing_decision(ledger: Ledger, learning_id: str | None, decision_id: int | None) -> list[sqlite3.Row]:
+    if decision_id is None:
+        query = (_LATEST_ON_LEARNING, [learning_id]) if learning_id else (_LATEST_BY_PERSON, [HARVEST])
+        (decision_id,) = ledger.execute(*query).fetchone()
+    rows = ledger.execute(_DECISION, (decision_id,)).fetchall()
+    touched = [row["learning_id"] for row in rows]
+    if not rows or (learning_id and learning_id not in touched):
         raise HarvestError(f"There is no decision to undo{f' on {learning_id}' if learning_id else ''}.")
-    for other in (row["learning_id"] for row in rows):
-        if (ledger.execute(_LATEST_ON_LEARNING_BY_PERSON, (other, HARVEST)).fetchone()[0] or 0) > latest:
+    if rows[0]["undone"]:
+        raise HarvestError("That decision is undone already.")
+    for other in touched:
+        if (ledger.execute(_LATEST_ON_LEARNING_BY_PERSON, (other, HARVEST)).fetchone()[0] or 0) > decision_id:
             raise HarvestError(f"A later decision on {other} rests on this one. First run: harvest undo {other}")
     return rows
 
@@ -53,7 +58,8 @@ def _restore(undo: Decision, row: sqlite3.Row, earlier: Earlier) -> None:
     learning = learnings.get(undo.ledger, row["learning_id"])
     values = {"decided": learning["decided"]} | earlier.values
     # Each of these keeps the next run from deciding the same again.
-    if row["action"] == "withdraw" or (row["action"] == "promote" and values["status"] != "promoted"):
+    promoted = row["action"] in ("promote", "keep_both") and values.get("status", "promoted") != "promoted"
+    if row["action"] == "withdraw" or promoted:
         values |= {"status_by": undo.actor, "decided": 1}
     if row["action"] == "withdraw":
         values["approved_from"] = learning["text_from"]

@@ -55,37 +55,52 @@ def queue_suggestions(home: Home, suggestions: Iterable[Row]) -> None:
     publish(home)
 
 
-def approve(home: Home, brief_id: str) -> None:
-    """Ingests a brief, and follows its entities. A discarded one may be approved too."""
+def approve(home: Home, brief_id: str, seen: str | None = None) -> None:
+    """Ingests a brief, and follows its entities. A discarded one may be approved too.
+
+    `seen` is the status that the person saw. If it has another by now, nothing is done.
+    """
     limit = ResearchSettings.load(home).entities_per_brief
     with open_ledger(home) as ledger:
         with read_lineage(home) as db:
             files = known_files(db, _brief(ledger, brief_id)["source_project"])
         with transaction(ledger):
-            brief = _brief(ledger, brief_id)
+            brief = _brief(ledger, brief_id, seen)
             if brief["status"] != "ingested":
                 _decide(ledger, brief_id, "ingested")
                 connect(ledger, files, find_target(ledger, brief["target_id"]), brief_id, limit)
     publish(home)
 
 
-def discard(home: Home, brief_id: str) -> None:
+def discard(home: Home, brief_id: str, seen: str | None = None) -> None:
     """Its statements stay known, so that no later pass offers them again."""
+    _set_aside(home, brief_id, "discarded", seen)
+
+
+def quarantine(home: Home, brief_id: str, seen: str | None = None) -> None:
+    """Takes back a verdict, so that the brief waits again."""
+    _set_aside(home, brief_id, "quarantined", seen)
+
+
+def _set_aside(home: Home, brief_id: str, status: str, seen: str | None) -> None:
     with open_ledger(home) as ledger, transaction(ledger):
-        if _brief(ledger, brief_id)["status"] != "discarded":
-            _decide(ledger, brief_id, "discarded")
+        if _brief(ledger, brief_id, seen)["status"] != status:
+            _decide(ledger, brief_id, status)
             ledger.execute("DELETE FROM links WHERE src_type = 'brief' AND src_id = ?", (brief_id,))
             ledger.execute(_UNQUEUE_UNTOUCHED, (brief_id,))
     publish(home)
 
 
 def _decide(ledger: Ledger, brief_id: str, status: str) -> None:
-    ledger.execute("UPDATE briefs SET status = ?, decided_at = ? WHERE brief_id = ?", (status, stamp(), brief_id))
+    decided_at = None if status == "quarantined" else stamp()
+    ledger.execute("UPDATE briefs SET status = ?, decided_at = ? WHERE brief_id = ?", (status, decided_at, brief_id))
 
 
-def _brief(ledger: Ledger, brief_id: str) -> sqlite3.Row:
+def _brief(ledger: Ledger, brief_id: str, seen: str | None = None) -> sqlite3.Row:
     brief_id = brief_id.encode(errors="replace").decode()
     row: sqlite3.Row | None = ledger.execute("SELECT * FROM briefs WHERE brief_id = ?", (brief_id,)).fetchone()
     if not row:
         raise HarvestError(f"There is no brief {brief_id}. See: harvest research quarantine")
+    if seen and seen != row["status"]:
+        raise HarvestError(f"That brief has changed since you saw it. It is now {row['status']}.")
     return row

@@ -43,36 +43,20 @@ def command(
 
 
 def _add(home: Home, ledger: Ledger, learning_id: str, wrong: str | None, right: str | None, yes: bool) -> None:
-    from harvest_assets.curate.impact.commands import commands_in, runs_wrong
-    from harvest_assets.deliver.agents import AGENT_NAMES, TO_TRUST, claude_folder
-    from harvest_assets.deliver.connect import Step, connect, connected_agents, plan_connect
-    from harvest_assets.deliver.connect.settings import takes_hooks
-    from harvest_assets.deliver.guards import set_guard
-    from harvest_assets.extract.fixes import Commands
+    from harvest_assets.curate.impact.commands import commands_in
+    from harvest_assets.deliver.agents import TO_TRUST
+    from harvest_assets.deliver.connect.guarding import plan_guard, start_guard
 
     text, status = ledger.execute("SELECT text, status FROM learnings WHERE learning_id = ?", (learning_id,)).fetchone()
     if status != "promoted":
         raise HarvestError(f"{learning_id} is {status}. Promote it first: harvest promote {learning_id}")
-    named = commands_in(text) or Commands("", "")
-    commands = Commands(wrong or named.wrong, right or named.right)
-    if not all(commands):
+    named = commands_in(text) or ("", "")
+    if not all(commands := (wrong or named[0], right or named[1])):
         raise HarvestError(f"{learning_id} does not name two commands plainly. Give --wrong and --right.")
-    if not runs_wrong(commands.wrong, commands):
-        raise HarvestError(f"`{commands.wrong}` cannot be told from `{commands.right}`. Give --wrong and --right.")
-    agents = list(filter(takes_hooks, connected_agents(home, ledger)))
-    if "claude" not in agents and (not agents or claude_folder().is_dir()):
-        agents.append("claude")
-
-    def steps() -> list[Step]:
-        # Agents may share a file.
-        planned = (step for agent in agents for step in plan_connect(home, ledger, agent, with_guard=True))
-        return list({step.change.path: step for step in planned}.values())
-
     if not yes:
-        show_changes((step.change for step in steps()), context=1)
-        names = ", ".join(AGENT_NAMES[agent] for agent in agents)
-        confirm(plain(f"Stop `{commands.wrong}` in {names}, and name `{commands.right}`?"))
-    connect(ledger, planned := steps())
-    set_guard(ledger, learning_id, commands)
-    if any(step.agent == "codex" and step.change for step in planned):
+        plan = plan_guard(home, ledger, *commands)
+        show_changes(plan.changes, context=1)
+        confirm(plain(plan.question))
+    start_guard(ledger, learning_id, plan := plan_guard(home, ledger, *commands))
+    if plan.needs_trust:
         note(TO_TRUST["codex"])

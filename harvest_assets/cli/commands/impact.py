@@ -19,24 +19,14 @@ if TYPE_CHECKING:
 @click.pass_obj
 def command(home: Home, lesson: str | None, project: str | None, as_json: bool) -> None:
     """Show, per lesson, whether the mistake stopped after it was delivered."""
-    from harvest_assets.curate.ids import find_learning
     from harvest_assets.curate.impact.advice import CAVEAT
-    from harvest_assets.curate.impact.measure import measure_impact
-    from harvest_assets.curate.update import catch_up_with_decisions
-    from harvest_assets.deliver.deliveries import publish_deliveries
-    from harvest_assets.store.ledger import open_ledger
-    from harvest_assets.store.lineage import read_lineage
+    from harvest_assets.deliver.impact import current_impact, has_news
 
-    catch_up_with_decisions(home)
-    with open_ledger(home) as ledger:
-        learning_id = lesson and find_learning(ledger, lesson)
-        publish_deliveries(home, ledger)
-    with read_lineage(home) as db:
-        impacts = measure_impact(db, chosen_project(home, project), learning_id)
+    impacts = current_impact(home, chosen_project(home, project), lesson)
     if as_json:
         show_json(impacts)
         return
-    shown = [impact for impact in impacts if impact.delivered_at or impact.prevented or lesson]
+    shown = [impact for impact in impacts if has_news(impact) or lesson]
     for impact in shown:
         show_impact(impact)
     if undelivered := len(impacts) - len(shown):

@@ -1,7 +1,7 @@
 import click
 
 from harvest_assets.cli.lesson_options import reason_option
-from harvest_assets.cli.lesson_text import show_outcome
+from harvest_assets.cli.lesson_text import confirm_retiring, show_outcome
 from harvest_assets.cli.options import chosen_project
 from harvest_assets.cli.output import json_option
 from harvest_assets.store.errors import HarvestError
@@ -18,12 +18,15 @@ from harvest_assets.store.home import Home
 def command(home: Home, lesson: str, user_scope: bool, project: str | None, reason: str | None, as_json: bool) -> None:
     """Hand a lesson to your agents.
 
-    It supersedes any promoted lesson that it conflicts with; `harvest undo` takes that back.
+    It supersedes any promoted lesson that it conflicts with: that one is named first, and a terminal asks.
+    `harvest undo` takes it back.
     """
-    from harvest_assets.curate.decisions import promote
+    from harvest_assets.curate.decisions import promote, retired_by
     from harvest_assets.curate.update import catch_up_with_decisions
 
     if user_scope and project:
         raise HarvestError("Give either --user or --project PATH.")
-    show_outcome(promote(home, lesson, reason, user_scope=user_scope, project=chosen_project(home, project)), as_json)
+    project = chosen_project(home, project)
+    confirm_retiring(retired_by(home, lesson, project))
+    show_outcome(promote(home, lesson, reason, user_scope=user_scope, project=project), as_json)
     catch_up_with_decisions(home)

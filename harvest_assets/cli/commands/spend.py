@@ -3,7 +3,6 @@ import click
 from harvest_assets.cli.options import chosen_project, project_option
 from harvest_assets.cli.output import json_option, show, show_json, show_table
 from harvest_assets.store.home import Home
-from harvest_assets.store.phrases import counted
 
 _GROUPS = ("day", "project", "model", "purpose")
 
@@ -16,16 +15,14 @@ _GROUPS = ("day", "project", "model", "purpose")
 @click.pass_obj
 def command(home: Home, by: tuple[str, ...], days: int, project: str | None, as_json: bool) -> None:
     """Show what model calls have cost, and the caps."""
-    from harvest_assets.extract.budget.caps import today
     from harvest_assets.extract.budget.prices import dollars
-    from harvest_assets.extract.budget.standing import spend_by, spent_on
+    from harvest_assets.extract.budget.standing import spend_by, spend_in_words
     from harvest_assets.store.ledger import open_ledger
-    from harvest_assets.store.settings.models import BudgetSettings
 
     groups, folder = [group for group in _GROUPS if group in (by or _GROUPS[:3])], chosen_project(home, project)
     with open_ledger(home) as ledger:
         rows = spend_by(ledger, groups, days, folder)
-        day, month = spent_on(ledger, today()), spent_on(ledger, today().replace(day=1), today())
+        summary = spend_in_words(home, ledger, rows)
     if as_json:
         show_json(rows)
         return
@@ -37,13 +34,5 @@ def command(home: Home, by: tuple[str, ...], days: int, project: str | None, as_
                 for row in rows
             ],
         )
-    budget = BudgetSettings.load(home)
-    for period, spent, cap in (("Today", day, budget.daily_usd), ("This month", month, budget.monthly_usd)):
-        limit = "no cap" if cap is None else f"cap {dollars(cap)}"
-        show(f"{period}: {counted(spent.calls, 'call')}, {dollars(spent.usd)} ({limit}).")
-    if budget.daily_calls is not None:
-        show(f"On a subscription: at most {counted(budget.daily_calls, 'call')} a day.")
-    elif budget.daily_usd is None and budget.monthly_usd is None:
-        show("With no cap set, no call is made.")
-    if reserved := sum(row["reserved_usd"] for row in rows):
-        show(f"{dollars(reserved)} of the cost is a worst case, for open batches and calls that were cut off.")
+    for sentence in summary:
+        show(sentence)

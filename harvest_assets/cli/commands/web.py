@@ -15,7 +15,7 @@ from harvest_assets.store.home import Home
 @click.option("--open/--no-open", "launch", default=None, help="Open a browser. By default, only from a terminal.")
 @click.pass_obj
 def command(home: Home, port: int, ui_port: int, launch: bool | None) -> None:
-    """Review and browse lessons in a local web page.
+    """Open a project's rulebook and audit, and search your history, in a local web page.
 
     It prints a link, which holds the key to the page until the server stops.
     """

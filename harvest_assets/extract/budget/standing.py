@@ -8,6 +8,7 @@ from typing import Any
 
 from harvest_assets.extract.budget.caps import cap_wait, today
 from harvest_assets.extract.budget.pause import pause_wait
+from harvest_assets.extract.budget.prices import dollars
 from harvest_assets.extract.budget.quota import quota_wait
 from harvest_assets.extract.models.choice import NO_MODEL, Choice, chosen_model
 from harvest_assets.extract.models.protocol import Wait
@@ -15,6 +16,8 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, set_state
 from harvest_assets.store.misspellings import misspelt
 from harvest_assets.store.notify import notify
+from harvest_assets.store.phrases import counted
+from harvest_assets.store.settings.models import BudgetSettings
 
 _NOTIFIED = "model_cap_notified_on"
 _SPEND_BY = """
@@ -41,6 +44,24 @@ def spend_by(ledger: Ledger, groups: Sequence[str], days: int, project: str | No
     """`groups` are columns of `model_calls`."""
     bounds = {"before": (today() - timedelta(days=days)).isoformat(), "project": project}
     return [dict(row) for row in ledger.execute(_SPEND_BY.format(groups=", ".join(groups)), bounds)]
+
+
+def spend_in_words(home: Home, ledger: Ledger, rows: Sequence[dict[str, Any]]) -> list[str]:
+    """Today and this month against their caps, then what qualifies these `rows` of `spend_by`."""
+    budget, sentences = BudgetSettings.load(home), []
+    day, month = spent_on(ledger, today()), spent_on(ledger, today().replace(day=1), today())
+    for period, spent, cap in (("Today", day, budget.daily_usd), ("This month", month, budget.monthly_usd)):
+        limit = "no cap" if cap is None else f"cap {dollars(cap)}"
+        sentences.append(f"{period}: {counted(spent.calls, 'call')}, {dollars(spent.usd)} ({limit}).")
+    if budget.daily_calls is not None:
+        sentences.append(f"On a subscription: at most {counted(budget.daily_calls, 'call')} a day.")
+    elif budget.daily_usd is None and budget.monthly_usd is None:
+        sentences.append("With no cap set, no call is made.")
+    if reserved := sum(row["reserved_usd"] for row in rows):
+        sentences.append(
+            f"{dollars(reserved)} of the cost is a worst case, for open batches and calls that were cut off."
+        )
+    return sentences
 
 
 def why_calls_wait(home: Home, ledger: Ledger, choice: Choice, purpose: str, unattended: bool = True) -> Wait | None:

@@ -45,6 +45,9 @@ LEARNINGS = Table(
         Column("known", bool, "The project's CLAUDE.md or AGENTS.md says it already."),
         Column("known_in", str, "The file and line that say it."),
         Column("conflicts", list[str], "Promoted or waiting learnings that contradict it."),
+        Column(
+            "contested", bool, "It is promoted, so is one that contradicts it, and you have not chosen between them."
+        ),
         Column("also_in", list[str], "Other projects in which the same lesson was found."),
         Column("offer_user_scope", bool, "It recurs across projects, or its words say that it holds everywhere."),
         Column("first_shown_at", datetime, "When review first showed it."),
@@ -53,7 +56,7 @@ LEARNINGS = Table(
 )
 REVIEW_QUEUE = Table(
     "review_queue",
-    "The learnings that wait for review, best first: pending, and neither low, known nor stale.",
+    "The learnings that wait for review, best first: contested, or pending and neither low, known nor stale.",
     [Column("position", int, "Its place in the queue, from 1."), *LEARNINGS.columns],
 )
 ALIASES = Table(
@@ -97,6 +100,10 @@ related AS (
         list(dst_id ORDER BY dst_id) FILTER (
             relation = 'conflicts_with' AND (other.status = 'promoted' OR other.confidence != 'low')
         ) AS conflicts,
+        bool_or(
+            relation = 'conflicts_with' AND own.status = 'promoted' AND other.status = 'promoted'
+            AND (src_id, dst_id) NOT IN (SELECT (src_id, dst_id) FROM both_ways WHERE relation = 'supersedes')
+        ) AS contested,
         list(DISTINCT other.project ORDER BY other.project) FILTER (
             relation = 'twin' AND other.project != own.project AND other.project NOT LIKE 'unresolved:%'
         ) AS also_in
@@ -107,6 +114,7 @@ related AS (
 )
 SELECT l.* REPLACE (from_json(files, '["VARCHAR"]') AS files),
     coalesce(r.conflicts, []) AS conflicts,
+    coalesce(r.contested, false) AS contested,
     coalesce(r.also_in, []) AS also_in,
     project IS NOT NULL AND (personal = 1 OR r.also_in IS NOT NULL) AS offer_user_scope
 FROM ledger.learnings l LEFT JOIN related r USING (learning_id) WHERE status != 'merged' ORDER BY learning_id
@@ -115,8 +123,8 @@ BEST_FIRST = """
 stale, confidence = 'high' DESC, confidence = 'medium' DESC, standalone DESC, score DESC, last_seen DESC, learning_id
 """
 _REVIEW_QUEUE = f"""
-SELECT row_number() OVER (ORDER BY {BEST_FIRST}) AS position, * FROM main.learnings
-WHERE status = 'pending' AND confidence != 'low' AND NOT known AND NOT stale ORDER BY position
+SELECT row_number() OVER (ORDER BY contested DESC, {BEST_FIRST}) AS position, * FROM main.learnings
+WHERE contested OR status = 'pending' AND confidence != 'low' AND NOT known AND NOT stale ORDER BY position
 """
 _LEDGER_EDGES = f"""
 FROM ledger.links
