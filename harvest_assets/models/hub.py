@@ -43,7 +43,7 @@ class ModelFiles:
 EMBEDDER = Model("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9", "onnx/model_quantized.onnx", 24)
 NLI = Model("cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24", "model.safetensors", 292)
 TOKENIZER = "tokenizer.json"
-_put_off: set[Model] = set()
+_put_off: list[Model] = []  # Once for each block, as they nest.
 
 
 def models_present() -> bool:
@@ -54,11 +54,11 @@ def models_present() -> bool:
 @contextmanager
 def without_download(model: Model) -> Iterator[None]:
     """Within the block, work that needs this model waits unless it is in the cache already."""
-    _put_off.add(model)
+    _put_off.append(model)
     try:
         yield
     finally:
-        _put_off.discard(model)
+        _put_off.remove(model)
 
 
 @contextmanager

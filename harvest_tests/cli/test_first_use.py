@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from pathlib import Path
 
 from harvest_assets.store.home import Home
 from harvest_tests.support.sessions import PROJECT, Session
@@ -10,20 +11,27 @@ from harvest_tests.support.sessions import PROJECT, Session
 RULE = "From now on, always run the formatter before you commit."
 
 
-def test_the_demo_ends_with_one_lesson_working_and_one_ignored_and_touches_nothing_else(box):
+def undated(line):
+    """The sample always ends yesterday, and ids follow from its dates."""
+    return re.sub(r"\d{4}-\d\d-\d\d|\b[0-9a-f]{12}\b", "", line).strip()
+
+
+def test_the_demo_prints_what_the_readme_shows_and_touches_nothing_else(box):
     box.save(Session("mine").says("My own private words."))
     before = sorted(box.root.rglob("*"))
     printed = box.harvest("demo", "--folder", box.root / "demo").stdout
 
     assert "This is a sample" in printed and "private" not in printed
-    [(first, working), (second, ignored)] = re.findall(r"(WORKING|IGNORED): (.*)", printed)
-    assert (first, second) == ("WORKING", "IGNORED") and "pnpm" in working and "mock the database" in ignored
-    assert "4 of 6 sessions before delivery, and 0 of 8 with it" in printed
+    assert re.findall(r"\d/\d ([A-Z]+)", printed) == ["OUTDATED", "IGNORED", "MISSING", "MISSING"]
+    assert re.search(r"WORKING: .*10\.0\.2\.2", printed) and "IGNORED:" not in printed
+    readme = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
+    quoted = [line for block in re.findall(r"```text\n(.*?)```", readme, re.DOTALL) for line in block.splitlines()]
+    assert len(quoted) > 15 and set(map(undated, quoted)) <= set(map(undated, printed.splitlines()))
     assert [path for path in sorted(box.root.rglob("*")) if "demo" not in path.relative_to(box.root).parts] == before
 
     assert "holds other files" in box.harvest("demo", "--folder", box.user_home, exit_code=1).stderr
     box.home = Home(box.root / "demo/store")
-    assert "Ignored: “Never mock the database" in box.harvest("digest").stdout
+    assert "registry token has expired" in box.harvest("digest").stdout
     assert box.sql("from skipped_records") == []
 
 

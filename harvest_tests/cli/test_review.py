@@ -32,3 +32,15 @@ def test_one_key_decides_each_card(box, monkeypatch):
     assert [lessons[key]["status"] for key in queue] == ["promoted", "promoted", "rejected", "pending", "pending"]
     assert lessons[queue[1]]["text"] in [f"{text} No exceptions." for text in proposed]
     assert box.column("select text from learnings where status = 'superseded'") == ["Always use pnpm, never npm."]
+
+
+def test_a_key_joins_two_lessons_and_the_next_rule_goes_under_the_same_heading(box):
+    rules = box.put("shop/AGENTS.md", "## Rules from earlier sessions\n\n- Be brief.\n\n## Layout\n\nFlat.\n")
+    add_lessons(box.home, ["Dates are stored in UTC.", "Keep functions short."], str(rules.parent), "claude")
+    with Terminal(box, "review") as terminal:
+        assert "not in your AGENTS.md" in terminal.answer("j")
+        terminal.type("Enter for none)", "1")
+        terminal.answer("y")
+        assert "2/2" not in terminal.type("Write this?", "y")
+    [text] = box.column("select text from learnings")
+    assert rules.read_text() == f"## Rules from earlier sessions\n\n- Be brief.\n- {text}\n\n## Layout\n\nFlat.\n"
