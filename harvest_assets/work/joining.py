@@ -23,7 +23,8 @@ FROM transcripts LEFT JOIN displaced_transcripts d USING (transcript_id)
 _PLACE = "UPDATE transcripts SET project = ?, checkout = ?, unresolved = ?, own_project = ? WHERE transcript_id = ?"
 _NAMED = """
 SELECT folder FROM repositories UNION SELECT folder FROM folder_links UNION SELECT other FROM folder_links
-UNION SELECT folder FROM assignments UNION SELECT DISTINCT project FROM learnings WHERE project NOT LIKE 'unresolved:%'
+UNION SELECT folder FROM made_for UNION SELECT folder FROM assignments
+UNION SELECT DISTINCT project FROM learnings WHERE project NOT LIKE 'unresolved:%'
 """
 _HELD = "SELECT coalesce(cwd, own_project) FROM transcripts"
 _MOVE_MEMBERS = "UPDATE members SET project = ? WHERE transcript_id = ? AND project = ? RETURNING learning_id"
