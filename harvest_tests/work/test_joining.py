@@ -6,6 +6,7 @@ import subprocess
 import uuid
 from pathlib import Path
 
+from harvest_assets.deliver.sweep import Sweep
 from harvest_assets.extract.models.withheld import withheld_transcripts
 from harvest_assets.store.ledger import open_ledger
 from harvest_tests.support.sessions import Session, days_ago
@@ -164,6 +165,8 @@ def test_each_clone_keeps_its_own_files_tracking_and_forgetting(box):
 
     assert [row["file"] for row in box.json("audit", "--project", second)] == [f"{second}/CLAUDE.md"]
     assert box.json("audit", "--project", shop) == []
+    accepted = Sweep(box.home, str(second / "web"), additions=[lessons(box)[OWN][0]])
+    assert [change.path for change in accepted.plan().changes] == [second / "CLAUDE.md"]
     box.harvest("export", "rules", "--project", second)
     exported = second / ".claude/rules/harvest.md"
     assert OWN in exported.read_text() and not (shop / ".claude").exists()
