@@ -182,3 +182,23 @@ def test_each_clone_keeps_its_own_files_tracking_and_forgetting(box):
     assert box.column("select cwd from sessions") == [str(second)]
     assert lessons(box) == {RULE: (key, "promoted", "second")}
     assert OWN not in exported.read_text() and not box.files_holding(OWN)
+
+
+def test_projects_that_were_mined_apart_keep_their_ids_and_decisions(box):
+    shop, second = repository(box, "shop"), repository(box, "second", None)
+    refused = "Never commit directly to main."
+    box.ingest(session(shop, RULE), session(shop, refused, "2"), session(second, RULE), session(second, refused, "2"))
+    ids = {(row["text"], Path(row["project"]).name): row["learning_id"] for row in box.sql("from learnings")}
+    assert len(ids) == 4
+    box.harvest("reject", ids[refused, "second"])
+    box.harvest("reject", ids[refused, "shop"])
+    box.harvest("edit", ids[RULE, "second"], "Install with pnpm only.")
+
+    git(second, "remote", "add", "origin", REMOTE)
+    box.harvest("run")
+
+    rows = {row["learning_id"]: row for row in box.sql("from learnings")}
+    assert len({row["project"] for row in rows.values()}) == 1
+    assert [rows[ids[refused, name]]["status"] for name in ("shop", "second")] == ["rejected"] * 2
+    assert rows[ids[RULE, "second"]]["text"] == "Install with pnpm only."
+    assert all(RULE in box.harvest("why", ids[RULE, name]).stdout for name in ("shop", "second"))
