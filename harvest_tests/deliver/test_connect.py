@@ -229,6 +229,10 @@ def test_only_the_reading_tools_are_allowed_and_the_users_own_rule_stays(box):
     box.harvest("connect", "claude", "--yes")
     allowed = read(box, ".claude/settings.json")["permissions"]["allow"]
     assert "mcp__harvest__recall" in allowed and "mcp__harvest__propose_lesson" not in allowed
+    skill = (box.user_home / ".claude/skills/harvest-read/SKILL.md").read_text()
+    assert (
+        "allowed-tools: mcp__harvest__read_packet" in skill and "plugin" not in skill and "harvest:reader" not in skill
+    )
     box.harvest("disconnect", "claude")
     assert read(box, ".claude/settings.json") == own
 

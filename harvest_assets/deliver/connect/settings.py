@@ -42,6 +42,7 @@ def settings_of(home: Home, agent: str, extras: Collection[str] = ()) -> Setting
                 "hooks": (folder / "settings.json", Entries(hooks, allowed)),
             }
         case "codex":
+            server["tool_timeout_sec"] = 600  # Reading a packet may first have to mine.
             settings = {"server": (folder / "config.toml", TomlServer(server)), "hooks": (folder / "hooks.json", hooks)}
         case "copilot":
             settings = {
@@ -87,7 +88,12 @@ def _skills(folder: Path) -> Settings:
     settings: Settings = {}
     for source in sorted(_SKILLS.glob("*/SKILL.md")):
         _, head, body = source.read_text("utf-8").split("---\n", 2)
-        kept = "".join(re.findall(r"^(?:name|description|disable-model-invocation):.*\n(?: .*\n)*", head, re.MULTILINE))
+        kept = "".join(
+            re.findall(
+                r"^(?:name|description|disable-model-invocation|allowed-tools):.*\n(?: .*\n)*", head, re.MULTILINE
+            )
+        )
+        kept = kept.replace(f"mcp__plugin_harvest_{SERVER_NAME}__", f"mcp__{SERVER_NAME}__")
         skill = OwnFile(f"---\n{kept}---\n<!-- {OwnFile.NOTICE} -->\n{body}")
         settings[f"skill {source.parent.name}"] = (folder / source.relative_to(_SKILLS), skill)
     return settings
