@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from harvest_assets.deliver.lesson_text import bullet
+from harvest_assets.deliver.recall.governed import governed_paths
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.own_output import BEGIN, END, PLACEHOLDER, marked, without_own_output
 from harvest_tests.support.promoted import files_under, repository, seed
@@ -62,6 +63,7 @@ def test_a_lesson_about_a_file_is_scoped_to_it_and_the_users_own_stay_out_of_the
         ("Never touch docs/DB.md or docs/NEW.md.", None),
         ("When editing Next.js pages, keep them static.", None),
         ("Keep queries short.", None),
+        ("Never edit docs/DB.md or any secret.", None),
         ("Before you edit `src/schema.ts`, read docs/DB.md.", ["src/schema.ts"]),
         ("Don't modify anything under docs/ or src/schema.ts.", ["docs/**", "src/schema.ts"]),
         ("In *.sql, keywords are upper case.", ["**/*.sql"]),
@@ -77,6 +79,15 @@ def test_a_rule_is_scoped_by_the_files_that_it_governs_or_not_at_all(box, lesson
     export(box, project, "rules")
     [file] = project.glob(".claude/rules/*")
     assert (frontmatter(file)["paths"] if file.name != "harvest.md" else None) == paths
+
+
+WORDS = ["a.ts", "src/", "./", "..", "/", "*", "`", ", ", " or ", " ", "\n", '"', "{", ":", "é"]
+
+
+@given(st.sampled_from(["Never edit ", "In ", "If you change "]), st.lists(st.sampled_from(WORDS), max_size=8))
+def test_a_governed_path_stays_inside_the_project_and_is_inert_in_frontmatter(opening, words):
+    for path in governed_paths(f"{opening}{''.join(words)}, stop."):
+        assert re.fullmatch(r"[\w.*][\w./+*-]*", path, re.ASCII) and ".." not in path
 
 
 def test_a_block_touches_no_byte_outside_it_and_omits_what_the_file_says(box, project):

@@ -31,7 +31,7 @@ class Event:
     def session_id(self) -> str:
         """That of the person's session, also in a subagent."""
         keys = ("sessionId", "parent_agent_id", "session_id") if self.agent == "copilot" else ("session_id",)
-        return next(self.fields[key] for key in keys if isinstance(self.fields.get(key), str))
+        return next(value for value in map(self.fields.get, keys) if isinstance(value, str))
 
     @property
     def subagent_id(self) -> str:

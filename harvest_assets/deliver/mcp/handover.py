@@ -34,9 +34,9 @@ def take_over(server: MCPServer, handshake: list[str], line: str, requests: Text
 
     async def serve() -> None:
         wire = anyio.wrap_file(cast(TextIO, _Replies(replies, drop_next=bool(handshake))))
-        async with stdio_server(cast(Any, lines()), wire) as streams:
+        async with stdio_server(cast(Any, lines()), wire) as (read, write):
             # `MCPServer.run` takes no streams.
-            await server._lowlevel_server.run(*streams, server._lowlevel_server.create_initialization_options())
+            await server._lowlevel_server.run(read, write, server._lowlevel_server.create_initialization_options())
 
     anyio.run(serve)
 

@@ -20,6 +20,8 @@ _GOVERNING = [
         rf"^{_PATHS}\s+(?:is|are)\s+(?:auto-?)?generated\b",
     )
 ]
+_ITEM = re.compile(r"(?:\b(or|and)\s+)?`?([^\s,`]+)", re.IGNORECASE)
+_LOOKS_LIKE_A_PATH = re.compile(r"[./]|[a-z]file$")
 _SENTENCE_END = re.compile(r"[.!?;]\s+(?=\S)")
 
 
@@ -28,6 +30,14 @@ def governed_paths(text: str) -> list[str]:
     first, *rest = _SENTENCE_END.split(text, maxsplit=1)
     if rest and not _GOVERNING[-1].search(first):
         return []
-    lists = [found["paths"] for pattern in _GOVERNING if (found := pattern.search(first))]
-    words = (word.strip("`").rstrip(".") for paths in lists for word in re.split(r",\s*|\s+", paths))
-    return [word.removeprefix("./") for word in words if re.search(r"[./]|file$", word) and ".." not in word]
+    paths = []
+    for found in filter(None, (pattern.search(first) for pattern in _GOVERNING)):
+        for joint, word in _ITEM.findall(found["paths"]):
+            name = word.rstrip(".").removeprefix("./")
+            if _LOOKS_LIKE_A_PATH.search(name) and ".." not in name and not name.startswith("/"):
+                paths.append(name)
+            elif joint:
+                return []  # "Never edit .env or any secret" governs more than that file.
+            else:
+                break  # The next clause has begun.
+    return paths
