@@ -5,7 +5,7 @@ Models run with no lock held. What they found is then stored in one transaction,
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -114,24 +114,12 @@ def group_new_clauses(ledger: Ledger, history: ProjectHistory) -> None:
         history.save_as_grouped()
 
 
-def take_in_covered(ledger: Ledger, added: Collection[str]) -> None:
-    """A lesson that the person wrote replaces each waiting group of which it found half the sessions, or more."""
-    best: dict[str, tuple[float, str]] = {}
-    for key in sorted(added):
-        for other, share in learnings.overlapping(ledger, key).items():
-            if share >= 0.5 and learnings.may_be_absorbed(ledger, other, key):
-                best[other] = max(best.get(other, (0, "")), (share, key))
-    for other, (_, key) in sorted(best.items()):
-        learnings.absorb_loosely(ledger, key, other)
-    learnings.refresh(ledger, {key for _, key in best.values()})
-
-
 def _store_group(ledger: Ledger, learning_id: str | None, sayings: Sequence[Member], owned: dict[str, _Owner]) -> None:
     """`owned` names, for a saying, the strict lesson that was found in the same words."""
     fitness = {saying.candidate_id: saying.fitness for saying in sayings}
     best = max([*fitness.values(), ledger.execute(_BEST_FITNESS, (learning_id,)).fetchone()[0] or 0])
     # A finding that is worth review by itself joins only a group that it is typical of, and may then word it.
-    owners = {
+    owners: set[str] = {
         key
         for saying, owner in owned.items()
         if owner.is_its_point and (key := current_id(ledger, owner.learning_id))

@@ -5,7 +5,7 @@ Callers hold a transaction.
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict
 from itertools import count
 
@@ -164,7 +164,21 @@ def is_group(ledger: Ledger, learning_id: str) -> bool:
     return bool(ledger.execute(query, (learning_id,)).fetchone())
 
 
-def overlapping(ledger: Ledger, learning_id: str) -> dict[str, float]:
+def take_in_covered(ledger: Ledger, takers: Collection[str]) -> None:
+    """A lesson that the person or a model wrote replaces each local one of which it quotes half the sessions."""
+    best: dict[str, tuple[float, str]] = {}
+    for key in sorted(takers):
+        for other, share in _overlapping(ledger, key).items():
+            if share >= 0.5 and other not in takers and may_be_absorbed(ledger, other, key):
+                best[other] = max(best.get(other, (0, "")), (share, key))
+    for other, (_, key) in sorted(best.items()):
+        is_read = any(member.is_models_rule for member in members_of(ledger, other))
+        if not is_read or get(ledger, key)["worded_by"] == "you":
+            absorb_loosely(ledger, key, other)
+    refresh(ledger, takers)
+
+
+def _overlapping(ledger: Ledger, learning_id: str) -> dict[str, float]:
     """The other learnings that quote a turn of this one, each with the share of its sessions in which it does."""
     turns = {turn for _, anchor, cited in ledger.execute(_TURNS, (learning_id,)) for turn in (anchor, *cited.split())}
     return dict(map(tuple, ledger.execute(_IN_TURNS, (json.dumps(list(turns)), learning_id))))

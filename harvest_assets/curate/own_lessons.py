@@ -43,7 +43,6 @@ class Added:
 def add_lessons(home: Home, texts: Sequence[str], project: str | None, proposed_by: str | None = None) -> list[Added]:
     """Each is promoted unless a promoted lesson contradicts it. A proposed one waits for review, always."""
     from harvest_assets.curate.comparer import Comparer  # These load numpy.
-    from harvest_assets.curate.grouping import take_in_covered
     from harvest_assets.curate.merging import compare_new
     from harvest_assets.curate.update import search_history
 
@@ -69,7 +68,9 @@ def add_lessons(home: Home, texts: Sequence[str], project: str | None, proposed_
         with suppress(ModelsUnavailable):
             found = search_history(home, ledger, comparer) if compared and proposer is None else set()
             with transaction(ledger):
-                take_in_covered(ledger, found & {find_learning(ledger, member.candidate_id) for member in members})
+                learnings.take_in_covered(
+                    ledger, found & {find_learning(ledger, member.candidate_id) for member in members}
+                )
         with transaction(ledger):
             age(ledger, settings)
             added = [_outcome(ledger, member, compared) for member in members]

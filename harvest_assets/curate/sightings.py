@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -123,18 +124,18 @@ class ProjectHistory:
             nearness = subjects.between_rows(rules[start : start + _RULES_AT_ONCE], [*rows, *errors])
             says, fails = nearness[:, : len(rows)] >= _SAYS_IT, nearness[:, len(rows) :]
             examples = [
-                [*(known[start + at] if known else ()), *(rows[place] for place in np.flatnonzero(found))][-_EXAMPLES:]
+                [*(known[start + at] if known else ()), *compress(rows, found)][-_EXAMPLES:]
                 for at, found in enumerate(says)
             ]
             # Only among the clauses that are near some rule at all, which are few.
             near = np.flatnonzero(nearness[:, : len(rows)].max(axis=0, initial=0) >= _MAY_SAY_IT)
             distinct = sorted({row for some in examples for row in some})
-            alike = subjects.between_rows(distinct, [rows[place] for place in near]) >= _REPEATS_IT
+            alike = subjects.between_rows(distinct, [rows[place] for place in near.tolist()]) >= _REPEATS_IT
             for at, some in enumerate(examples):
                 repeats = alike[np.searchsorted(distinct, some)].any(axis=0) & (nearness[at, near] >= _MAY_SAY_IT)
                 says[at, near[repeats]] = True
                 failure = self.failures[int(fails[at].argmax())] if fails[at].max(initial=0) >= _FAILS_AT_IT else None
-                yield Match([rows[place] for place in np.flatnonzero(says[at])], failure)
+                yield Match(list(compress(rows, says[at])), failure)
 
     def save_as_grouped(self) -> None:
         """Inside the transaction that stores the groups."""

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from harvest_assets.curate import learnings
-from harvest_assets.curate.members import RECURRING, Member, match_key, members_of, save_member
+from harvest_assets.curate.members import RECURRING, Member, match_key, save_member
 from harvest_assets.curate.scope import UNRESOLVED
 from harvest_assets.extract.protocol import LOOKUP_KINDS
 from harvest_assets.store.ids import stable_id
@@ -98,15 +98,8 @@ def apply_changes(ledger: Ledger, changes: Changes) -> None:
 
 
 def _replace_local_groups(ledger: Ledger, read: Collection[str]) -> None:
-    """A model's rule takes in each waiting local lesson of which it cites half the sessions, or more."""
-    best: dict[str, tuple[float, str]] = {}
-    for key in sorted(read):
-        for other, share in learnings.overlapping(ledger, key).items():
-            is_local = not any(member.is_models_rule for member in members_of(ledger, other))
-            if share >= 0.5 and is_local and learnings.may_be_absorbed(ledger, other, key):
-                best[other] = max(best.get(other, (0, "")), (share, key))
-    for other, (_, key) in sorted(best.items()):
-        learnings.absorb_loosely(ledger, key, other)
+    """`read` are the lessons that a model's rules have just joined."""
+    learnings.take_in_covered(ledger, read)
     for key in read:
         # The model read these prompts too, and did not count them.
         approved = learnings.get(ledger, key)["approved_from"]

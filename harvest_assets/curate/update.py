@@ -130,7 +130,7 @@ def _sync(home: Home, ledger: Ledger, mined: Mapping[str, str], before_models: b
 
 def _project_marks(ledger: Ledger, mined: Mapping[str, str]) -> dict[str, str]:
     """A project with a mined transcript whose files are under repair is left as it is."""
-    parts, broken = defaultdict(list), set()
+    parts, broken = defaultdict[str, list[str]](list), set[str]()
     held = {key for (key,) in ledger.execute("SELECT DISTINCT transcript_id FROM members WHERE loose AND NOT retired")}
     for project, transcript_id in ledger.execute(_PLACED):
         if transcript_id in mined:

@@ -178,4 +178,6 @@ def _error(row: Failure) -> str:
     # A long path would push the message itself out.
     line = re.sub(r"[^\s'\"]{45,}", lambda found: f"{found[0][:24]}…{found[0][-16:]}", line)
     # Errors that wrap one another end in the cause.
-    return code(line if len(line) <= _ERROR_CHARS else f"{line[:45]}…{line[46 - _ERROR_CHARS :]}", _ERROR_CHARS)
+    if len(line) > _ERROR_CHARS:  # Between words, at both ends of the cut.
+        line = f"{line[:44].rsplit(' ', 1)[0]} … {line[47 - _ERROR_CHARS :].split(' ', 1)[-1]}"
+    return code(line, _ERROR_CHARS)

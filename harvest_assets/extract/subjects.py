@@ -62,7 +62,8 @@ class Subjects:
         bias, weights = _habit_model()
         vectors = self._vectors[rows]
         odds = np.where(vectors.any(axis=1), vectors @ weights / _SCALE + bias, 0)
-        return (1 / (1 + np.exp(-odds))).astype(np.float32)
+        chances: Floats = (1 / (1 + np.exp(-odds))).astype(np.float32)
+        return chances
 
     def between_rows(self, first: Rows, second: Rows) -> Floats:
         return self.between([[row] for row in first], [[row] for row in second])

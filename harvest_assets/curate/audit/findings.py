@@ -8,6 +8,7 @@ from typing import Literal
 
 from harvest_assets.curate.known import Written
 from harvest_assets.curate.statements import Statement
+from harvest_assets.extract.clauses import CHORES, terms_of
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import Row, fetch
 
@@ -57,11 +58,11 @@ class Finding:
 
     @property
     def quotes(self) -> list[Sighting]:
-        """A few, oldest first: the latest, then the most telling, each in other words, and any reversal."""
+        """A few, oldest first: those nearest to the text, each in other words, and any reversal."""
         chosen: list[Sighting] = []
-        best_first = sorted((seen for seen in self.sightings if not seen.reverses), key=lambda s: (-s.score, s.ts))
-        latest = max(best_first, key=lambda seen: seen.ts.date(), default=None)
-        for seen in [latest, *best_first] if latest else ():
+        terms = set(terms_of(self.text)) - CHORES
+        latest_first = [seen for seen in reversed(self.sightings) if not seen.reverses]
+        for seen in sorted(latest_first, key=lambda s: (-len(terms.intersection(terms_of(s.quote))), -s.score)):
             if not any(seen.session_id == other.session_id or seen.quote == other.quote for other in chosen):
                 chosen.append(seen)
             if len(chosen) == _QUOTES_SHOWN:
