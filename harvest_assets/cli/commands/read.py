@@ -37,11 +37,8 @@ def _offer(home: Home, project: str, number: int, as_json: bool) -> None:
     from harvest_assets.work.model_reading.by_agent import offer, page_of_offer
 
     if number == 1 or as_json:
-        from harvest_assets.cli.running import do_pending_work
-        from harvest_assets.work.pending import History
-
         with taking_turns(home):
-            do_pending_work(home, History(), paid=False)
+            _mine(home)
             packet, unread = offer(home, project)
         if as_json:
             show_json(_as_json(packet, unread))
@@ -56,6 +53,15 @@ def _offer(home: Home, project: str, number: int, as_json: bool) -> None:
         else f'Now send your rules, with "packet": "{page.packet_id}", to answer_packet or `harvest read --answer`.'
     )
     show(marked(f"Page {page.number} of {page.pages} of packet {page.packet_id}.\n\n{page.text}\n\n{step}"))
+
+
+def _mine(home: Home) -> None:
+    from harvest_assets.cli.running import do_pending_work
+    from harvest_assets.models.hub import NLI, without_download
+    from harvest_assets.work.pending import History
+
+    with without_download(NLI):  # The agent's tool call would time out.
+        do_pending_work(home, History(), paid=False)
 
 
 def _as_json(packet: "Packet | None", unread: int) -> dict[str, object]:
@@ -80,7 +86,6 @@ def _as_json(packet: "Packet | None", unread: int) -> dict[str, object]:
 def _take(home: Home, file: BinaryIO, project: str | None, as_json: bool) -> None:
     from json import detect_encoding
 
-    from harvest_assets.cli.running import do_pending_work
     from harvest_assets.extract.packets.answers import LONGEST_TEXT, MOST_RULES
     from harvest_assets.work.model_reading.by_agent import MOST_ANSWER_BYTES, parse_answer, take_answer, unread_packets
 
@@ -89,7 +94,7 @@ def _take(home: Home, file: BinaryIO, project: str | None, as_json: bool) -> Non
     answer = parse_answer(content.decode(detect_encoding(content), "replace"))
     with taking_turns(home):
         project, kept = take_answer(home, answer, project)
-        do_pending_work(home, paid=False)
+        _mine(home)
         unread = unread_packets(home, project)
     reasons = {
         "lines": ("line id", "that the packet does not hold"),

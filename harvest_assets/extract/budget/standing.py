@@ -7,9 +7,8 @@ from datetime import date, timedelta
 from typing import Any
 
 from harvest_assets.extract.budget.caps import cap_wait, today
-from harvest_assets.extract.budget.pause import pause_wait
 from harvest_assets.extract.budget.prices import dollars
-from harvest_assets.extract.budget.quota import quota_wait
+from harvest_assets.extract.budget.waits import pause_wait, quota_wait
 from harvest_assets.extract.models.choice import NO_MODEL, Choice, chosen_model
 from harvest_assets.extract.models.protocol import Wait
 from harvest_assets.store.home import Home

@@ -9,23 +9,29 @@ caches. No fault of the service raises. The text must be redacted already, as al
 `extract.budget.standing` says why calls wait and what a day cost; `web_search.search` is for calls with that tool.
 """
 
-from collections.abc import Collection
+import time
+from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from pydantic import BaseModel
 
-from harvest_assets.extract.budget.caps import Charge
-from harvest_assets.extract.budget.prices import Price, worst_case
-from harvest_assets.extract.budget.spending import paid_call, wait_after
+from harvest_assets.extract.budget.caps import Charge, reserve, settle_call
+from harvest_assets.extract.budget.prices import Price, UnknownPrice, worst_case
+from harvest_assets.extract.budget.standing import service_wait
+from harvest_assets.extract.budget.waits import end_pause, is_service_fault, seconds_until_turn, start_pause
 from harvest_assets.extract.models import cache
 from harvest_assets.extract.models.account_names import without_account_names
 from harvest_assets.extract.models.choice import NO_MODEL, Choice, chosen_model
 from harvest_assets.extract.models.protocol import Fault, Request, Usage, Wait
 from harvest_assets.extract.models.withheld import left_out_wait
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.ledger import Ledger, open_ledger, transaction
+from harvest_assets.store.settings.models import ModelSettings
 
 T = TypeVar("T", bound=BaseModel)
+R = TypeVar("R")
+_TRIES = 3
+_LONGEST_SLEEP = 60  # A longer `retry-after` becomes a pause, so that local results publish meanwhile.
 
 
 def ask(
@@ -91,3 +97,53 @@ def obtain(
         cache.record_fault(ledger, key, fault.kind)
         return wait_after(home, ledger, charge, fault)
     return Wait(cache.FAULT_WORDS[outcome], holds_all=False) if isinstance(outcome, str) else outcome
+
+
+def paid_call(
+    home: Home, ledger: Ledger, charge: Charge, send: Callable[[], tuple[R, Usage | None]], unattended: bool
+) -> R | Wait:
+    """Raises the `Fault` that ended the last try. `wait_after` turns it into a reason to wait."""
+    settings, tries = ModelSettings.load(home), 0
+    while True:
+        call_id = service_wait(home, ledger, charge.choice, unattended) or _reserve_in_turn(home, ledger, charge)
+        if isinstance(call_id, Wait):
+            return call_id
+        try:
+            result, usage = send()
+        except Fault as fault:
+            if not fault.maybe_billed:
+                settle_call(ledger, call_id, Usage(), 0)
+            sleep = max(fault.retry_after, settings.backoff_seconds * 2**tries)
+            tries += 1
+            if (
+                fault.kind not in ("outage", "overload")
+                or fault.maybe_billed
+                or tries == _TRIES
+                or sleep > _LONGEST_SLEEP
+            ):
+                raise
+            time.sleep(sleep)
+        else:
+            if usage:
+                settle_call(ledger, call_id, usage, charge.usd(usage))
+            end_pause(ledger, charge.choice)
+            return result
+
+
+def wait_after(home: Home, ledger: Ledger, charge: Charge, fault: Fault) -> Wait:
+    if is_service_fault(fault):
+        return start_pause(home, ledger, charge.choice, fault)
+    return Wait(f"the request was not answered ({fault})", holds_all=False)
+
+
+def _reserve_in_turn(home: Home, ledger: Ledger, charge: Charge) -> int | Wait:
+    settings = ModelSettings.load(home)
+    try:
+        charge.usd(charge.worst)
+    except UnknownPrice as error:
+        raise Fault("bad_setup", str(error)) from error
+    while True:
+        with transaction(ledger):
+            if not (seconds := seconds_until_turn(ledger, settings)):
+                return reserve(home, ledger, charge)
+        time.sleep(seconds)

@@ -95,10 +95,9 @@ class OpenAiExtractor:
         }
         completion = _call(settings, "chat/completions", _Completion, body)
         choice, tokens = completion.choices[0], completion.usage
+        usage = Usage(tokens.prompt_tokens, tokens.completion_tokens) if tokens else None
         fault = "refusal" if choice.message.refusal else _FINISH_FAULTS.get(choice.finish_reason)
-        return Reply(
-            choice.message.content or "", tokens and Usage(tokens.prompt_tokens, tokens.completion_tokens), fault
-        )
+        return Reply(choice.message.content or "", usage, fault)
 
 
 class LocalOpenAiExtractor(OpenAiExtractor):

@@ -4,10 +4,10 @@ from anthropic.types import Message
 
 from harvest_assets.extract.budget.caps import Charge
 from harvest_assets.extract.budget.prices import Price, most_tokens
-from harvest_assets.extract.budget.spending import paid_call, wait_after
 from harvest_assets.extract.models.account_names import without_account_names
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
 from harvest_assets.extract.models.choice import chosen_model
+from harvest_assets.extract.models.gateway import paid_call, wait_after
 from harvest_assets.extract.models.messages import connect, reply_of
 from harvest_assets.extract.models.protocol import MAX_TOKENS, Fault, Usage, Wait
 from harvest_assets.extract.models.withheld import left_out_wait

@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -207,19 +207,19 @@ def _row(ledger: Ledger, packet: sqlite3.Row, rule: Rule, redact: Redact) -> dic
     }
 
 
-def _cited(rule: Rule, held: set[int], redact: Redact) -> tuple[list[tuple[int, str | None]], int]:
+def _cited(rule: Rule, held: set[int], redact: Redact) -> tuple[Sequence[tuple[int, str | None]], int]:
     """The numbers of its lines, each with its quote if it has one, and how many ids name no line."""
-    cited, unknown = dict[tuple[int, str | None], None](), 0
-    quoted = [(one.turn_id, redact(one.quote)) for one in rule.quotes] if isinstance(rule, _Finding) else []
-    for line_id, quote in quoted or dict.fromkeys((line_id, None) for line_id in rule.lines):
-        numbers = list(_numbers(line_id, held))
-        unknown += not numbers
-        cited |= dict.fromkeys((number, quote) for number in numbers)
-    return list(cited), unknown
+    if isinstance(rule, _Finding):
+        quoted = [(span[0], redact(one.quote)) for one in rule.quotes if (span := _span(one.turn_id, held))]
+        return quoted, len(rule.quotes) - len(quoted)
+    spans, numbers = [span for line_id in rule.lines if (span := _span(line_id, held))], list[int]()
+    for first, last in sorted(spans):  # Each line is passed once, however the runs overlap.
+        numbers += range(max(first, numbers[-1] + 1 if numbers else 0), last + 1)
+    return [(number, None) for number in numbers if number in held], len(rule.lines) - len(spans)
 
 
-def _numbers(line_id: str, held: set[int]) -> Iterator[int]:
-    if match := _CITED.fullmatch(line_id.strip()):
-        first, last = int(match[1]), int(match[2] or match[1])
-        if first in held and last in held:
-            yield from (number for number in range(first, last + 1) if number in held)
+def _span(line_id: str, held: set[int]) -> tuple[int, int] | None:
+    if not (match := _CITED.fullmatch(line_id.strip())):
+        return None
+    first, last = int(match[1]), int(match[2] or match[1])
+    return (first, last) if first <= last and first in held and last in held else None

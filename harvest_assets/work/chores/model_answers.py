@@ -16,8 +16,15 @@ from harvest_assets.store.ledger import Ledger, get_state
 from harvest_assets.store.phrases import counted
 from harvest_assets.work.chores import Removal, Waiting
 from harvest_assets.work.model_reading.asking import GO_NOW
-from harvest_assets.work.model_reading.queue import PLANNED_FOR, SHELF, read_queue, reading_mark
-from harvest_assets.work.model_reading.shortlist import JUDGING, judge_of, unjudged
+from harvest_assets.work.model_reading.queue import (
+    JUDGING,
+    PLANNED_FOR,
+    SHELF,
+    judge_of,
+    read_queue,
+    reading_mark,
+    unjudged,
+)
 
 _BATCHED = "SELECT count(call_id), min(poll_at) FROM model_batches LEFT JOIN model_batch_requests USING (batch_id)"
 _READ = "SELECT count(DISTINCT request_key), sum(findings), sum(misquoted + malformed) FROM model_answers"

@@ -15,8 +15,14 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state
 from harvest_assets.store.tracking import typed_path
-from harvest_assets.work.model_reading.queue import READING_ROUND, has_open_batches, read_queue
-from harvest_assets.work.model_reading.shortlist import JUDGING, judge_of, unjudged
+from harvest_assets.work.model_reading.queue import (
+    JUDGING,
+    READING_ROUND,
+    has_open_batches,
+    judge_of,
+    read_queue,
+    unjudged,
+)
 
 GO_NOW = "model_work_asked"  # Makes a run due although a timer would still wait.
 _AS_BATCH = "model_batch_asked"

@@ -27,7 +27,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.publish import publish
 from harvest_assets.store.settings.models import ModelSettings
-from harvest_assets.work.model_reading.shortlist import JUDGING, unjudged
+from harvest_assets.work.model_reading.queue import JUDGING, unjudged
 
 _ACTOR = "model:"
 _QUOTES = 5

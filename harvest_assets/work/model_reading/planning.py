@@ -5,7 +5,7 @@ A new model or prompt reads only what is new. `backfill --reread` starts a round
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -40,6 +40,7 @@ FROM lake.sessions LEFT JOIN lake.candidates USING (session_id) GROUP BY ALL
 """
 _COPIED = "SELECT transcript_id, count(*) FROM lake.copies GROUP BY ALL"
 _HELD = f"SELECT transcript_id, session_id, coalesce(project, '{UNRESOLVED}' || session_id) FROM transcripts ORDER BY 1"
+_SESSIONS = "SELECT session_id FROM transcripts WHERE transcript_id IN (SELECT value FROM json_each(?))"
 _READ = f"""
 SELECT turn_id FROM packets LEFT JOIN model_cache USING (request_key) JOIN packet_lines USING (packet_id)
 WHERE reading_round = ? AND NOT due_again AND (answered OR answer NOT NULL OR {IN_A_BATCH})
@@ -135,13 +136,15 @@ def packets_of(project: str, lines: Sequence[Line], reader: object, size: int = 
 
 def with_background(home: Home, ledger: Ledger, packet: Packet, size: int = PACKET_BYTES) -> Packet:
     """Adds the lessons and the written rules as they now are, so call it just before the packet goes."""
-    lessons = list(_lessons(ledger, packet, withheld_transcripts(home, ledger)))
+    lessons = _lessons(ledger, packet)
+    withheld = withheld_transcripts(home, ledger, {key for lesson in lessons for key in lesson.session_ids})
+    hidden = {session_id for (session_id,) in ledger.execute(_SESSIONS, (json.dumps([*withheld]),))}
+    lessons = [lesson for lesson in lessons if hidden.isdisjoint(lesson.session_ids)]
     return packet.with_background(lessons, _written(home, packet.project), size)
 
 
-def _lessons(ledger: Ledger, packet: Packet, withheld: set[str]) -> Iterable[Lesson]:
+def _lessons(ledger: Ledger, packet: Packet) -> list[Lesson]:
     shown = {line.turn_id for line in packet.lines}
-    hidden = {session_id for key, session_id, _ in ledger.execute(_HELD) if key in withheld}
     worded, drafts = list[Lesson](), list[tuple[bool, Lesson]]()
     for learning_id, text, status, is_settled, is_worded, sources in ledger.execute(_LESSONS, (packet.project,)):
         _, sessions, turns = zip(*json.loads(sources), strict=True)
@@ -154,8 +157,7 @@ def _lessons(ledger: Ledger, packet: Packet, withheld: set[str]) -> Iterable[Les
         Lesson(key, "pending", _as_lesson(text), frozenset(sessions_of_group(ledger, key)))
         for key, text in ledger.execute(_FRESH_RULES, (packet.project,)).fetchall()
     ]
-    ranked = (*worded, *(lesson for _, lesson in sorted(drafts, key=lambda draft: draft[0])))
-    return (lesson for lesson in ranked if hidden.isdisjoint(lesson.session_ids))
+    return [*worded, *(lesson for _, lesson in sorted(drafts, key=lambda draft: draft[0]))]
 
 
 def _as_lesson(text: str) -> str:

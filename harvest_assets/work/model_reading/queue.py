@@ -1,5 +1,6 @@
-"""What waits for the chosen model, from the ledger alone: quick enough for every `status` and sensor tick."""
+"""What waits for the chosen model and for the judge, from the ledger alone: quick enough for every sensor tick."""
 
+import sqlite3
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -24,6 +25,22 @@ WHERE NOT answered AND answer IS NULL AND NOT {IN_A_BATCH}
 """
 _UNREAD = """
 SELECT transcript_id, session_id, last_turn_at FROM reading_marks JOIN transcripts USING (transcript_id) WHERE unread
+"""
+JUDGING = "judging"  # The purpose of its calls.
+# The review queue, conflicts first, without what anyone has decided on or taken back.
+_UNJUDGED = """
+WITH waiting AS (
+    SELECT *, (SELECT count(*) FROM relations WHERE relation = 'conflicts_with' AND src_id = learning_id)
+        + (SELECT count(*) FROM relations WHERE relation = 'conflicts_with' AND dst_id = learning_id) AS conflicts
+    FROM learnings l WHERE status = 'pending' AND confidence != 'low' AND compared AND NOT (known OR stale OR decided)
+        AND NOT EXISTS (SELECT 1 FROM decisions WHERE learning_id = l.learning_id AND undone)
+)
+SELECT learning_id, sessions || ' ' || conflicts AS question FROM waiting w
+WHERE NOT EXISTS (
+    SELECT 1 FROM judged WHERE learning_id = w.learning_id AND question = sessions || ' ' || conflicts
+        AND coalesce(retry_at > ?, 1)
+)
+ORDER BY conflicts > 0 DESC, score DESC, learning_id
 """
 
 
@@ -64,3 +81,11 @@ def reading_round(ledger: Ledger) -> str:
 
 def reading_mark(ledger: Ledger, choice: Choice) -> str:
     return stable_id(choice.extractor.name, choice.model, reading_round(ledger))
+
+
+def judge_of(home: Home, choice: Choice) -> Choice:
+    return Choice(choice.extractor, ModelSettings.load(home).judge)
+
+
+def unjudged(home: Home, ledger: Ledger) -> list[sqlite3.Row]:
+    return ledger.execute(_UNJUDGED, (stamp(),)).fetchall() if ModelSettings.load(home).judge else []

@@ -7,8 +7,8 @@ from datetime import timedelta
 from functools import partial
 
 from harvest_assets.curate.scope import is_unresolved
-from harvest_assets.extract.budget.pause import start_pause
 from harvest_assets.extract.budget.standing import notify_at_cap, why_calls_wait
+from harvest_assets.extract.budget.waits import start_pause
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
 from harvest_assets.extract.models.cache import open_entry
 from harvest_assets.extract.models.choice import Choice, chosen_extractor, chosen_model
@@ -70,7 +70,9 @@ def read_with_model(home: Home, paid: bool, unattended: bool) -> lake.Listing:
                 lines = _look_through(db, ledger, choice, mined)
                 if paid and _send(home, db, ledger, choice, lines, as_batch, unattended):
                     _look_through(db, ledger, choice, mined, again=set(lines))
-            set_state(ledger, PLANNED_FOR, reading_mark(ledger, choice) if choice else plug_in and plug_in.name)
+            set_state(
+                ledger, PLANNED_FOR, reading_mark(ledger, choice) if choice else plug_in.name if plug_in else None
+            )
             return update_shelf(home, db, ledger, mined, plug_in)
 
 
@@ -151,7 +153,8 @@ def _plan(
     home: Home, ledger: Ledger, choice: Choice, lines: Mapping[str, list[Line]], active: set[str], room: Room
 ) -> dict[str, list[Packet]]:
     """The lines of a packet that failed stay together and go last, so that they hold back no new ones."""
-    failed = {row["turn_id"]: row["packet_id"] for row in ledger.execute(FAILED)}
+    unanswered = ledger.execute(FAILED).fetchall()
+    failed = {row["turn_id"]: row["packet_id"] for row in unanswered if row["fault"]}
     withheld, plans = withheld_transcripts(home, ledger), defaultdict[str, list[Packet]](list)
     for project, found in lines.items():
         parts = defaultdict[str, list[Line]](list)
@@ -160,8 +163,9 @@ def _plan(
                 parts[failed.get(line.turn_id, "")].append(line)
         for _, part in sorted(parts.items()):
             plans[project] += packets_of(project, part, reading_mark(ledger, choice), room.size)
+    planned = {packet.packet_id for plan in plans.values() for packet in plan}
     with transaction(ledger):
-        _drop_packets(ledger, set(failed.values()) - {packet.packet_id for plan in plans.values() for packet in plan})
+        _drop_packets(ledger, {row["packet_id"] for row in unanswered} - planned)
     return plans
 
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from harvest_assets.extract.budget.caps import today
-from harvest_assets.extract.budget.pace import seconds_until_turn
 from harvest_assets.extract.budget.standing import spent_on, why_calls_wait
+from harvest_assets.extract.budget.waits import seconds_until_turn
 from harvest_assets.extract.models import batches, cache
 from harvest_assets.extract.models.choice import chosen_model
 from harvest_assets.extract.models.gateway import ask
