@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import replace
 
 from harvest_assets.curate.aging import age
 from harvest_assets.curate.agreement import join_strands, mark_reversals
@@ -17,7 +16,7 @@ from harvest_assets.curate.promotion import promote_earned, withdraw_unearned
 from harvest_assets.curate.redacting import redact_again
 from harvest_assets.curate.sightings import ProjectHistory
 from harvest_assets.curate.similarity import ModelsUnavailable
-from harvest_assets.curate.sync import apply_changes, find_changes
+from harvest_assets.curate.sync import Changes, apply_changes, find_changes
 from harvest_assets.curate.tuning import tune_scores
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
@@ -26,12 +25,13 @@ from harvest_assets.store.lake_views import Database, open_lake
 from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state, transaction
 from harvest_assets.store.publish import publish
 from harvest_assets.store.settings.curation import LessonSettings
+from harvest_assets.store.settings.models import LOCAL
 from harvest_assets.store.settle import settle
 
 _GROUPED = "grouped_projects"  # By a hash of each project, a hash of the transcripts that it was grouped with.
 _SYNCED = "lessons_synced_with"
 _PLACED = "SELECT project, transcript_id FROM transcripts WHERE project IS NOT NULL ORDER BY transcript_id"
-_OF_MODELS = "SELECT candidate_id FROM members WHERE extractor != 'local' AND NOT loose"
+_OF_MODELS = "SELECT candidate_id FROM members WHERE extractor != ? AND NOT loose"
 _UNSEARCHED = f"SELECT learning_id, project, text FROM learnings WHERE {IS_UNSEARCHED}"
 
 
@@ -120,12 +120,19 @@ def _sync(home: Home, ledger: Ledger, mined: Mapping[str, str], before_models: b
             changes = find_changes(db, ledger, mined)
     with transaction(ledger):
         if changes:
-            # A model's candidates are shelved anew after this step, so until then a missing one proves nothing.
-            spared = {key for (key,) in ledger.execute(_OF_MODELS)} if before_models else set()
-            apply_changes(ledger, replace(changes, gone=[key for key in changes.gone if key not in spared]))
-            set_state(ledger, _SYNCED, mark if spared.isdisjoint(changes.gone) else None)
+            due = _local_only(ledger, changes) if before_models else changes
+            apply_changes(ledger, due)
+            set_state(ledger, _SYNCED, mark if due == changes else None)
         tune_scores(ledger)
-        redact_again(home, ledger)
+        if not before_models:
+            redact_again(home, ledger)
+
+
+def _local_only(ledger: Ledger, changes: Changes) -> Changes:
+    """A model's candidates are shelved anew in a later step. Until then they may be missing, or hold purged words."""
+    of_models = {key for (key,) in ledger.execute(_OF_MODELS, (LOCAL,))}
+    arrived = [member for member in changes.arrived if member.extractor == LOCAL]
+    return Changes(arrived, [key for key in changes.gone if key not in of_models])
 
 
 def _project_marks(ledger: Ledger, mined: Mapping[str, str]) -> dict[str, str]:
