@@ -151,7 +151,7 @@ def _keys(finding: Finding, card: Card | None) -> dict[str, str]:
             "y": None if unresolved else "add this, not the other" if card.rivals else "add",
             "a": "for all projects" if card.learning["offer_user_scope"] or unresolved else None,
             "b": "both hold" if card.rivals else None,
-            "j": "join with another",
+            "j": "join",
         }
     else:
         own = {
@@ -167,7 +167,7 @@ def _keys(finding: Finding, card: Card | None) -> dict[str, str]:
 
 
 def _ask(keys: dict[str, str]) -> str:
-    say(" · ".join(f"[{key}] {label}" for key, label in keys.items()), INDENT)
+    show(INDENT + "  ".join(f"[{key}] {label}" for key, label in keys.items()))
     while True:
         try:
             key = click.getchar().lower()

@@ -128,7 +128,8 @@ def _key_terms(said: Sequence[str]) -> set[str]:
 def _may_state(statement: Statement, text: str) -> bool:
     """A list of commands or files shares its words with every lesson that names one, and states none of them."""
     is_entry = statement.form == "row" or _ENTRY.match(text)
-    return statement.form in ("prose", "row") and not (is_entry and not _OUTRIGHT.search(text))
+    is_label = text.endswith(":") and len(text.split()) < 3
+    return statement.form in ("prose", "row") and not is_label and not (is_entry and not _OUTRIGHT.search(text))
 
 
 def takes_other_side(line: str, said: str) -> bool:

@@ -58,12 +58,12 @@ class Finding:
 
     @property
     def quotes(self) -> list[Sighting]:
-        """A few, oldest first: those nearest to the text, each in other words, and any reversal."""
+        """A few, oldest first: those nearest to the text, each of another session, and any reversal."""
         chosen: list[Sighting] = []
         terms = set(terms_of(self.text)) - CHORES
         latest_first = [seen for seen in reversed(self.sightings) if not seen.reverses]
         for seen in sorted(latest_first, key=lambda s: (-len(terms.intersection(terms_of(s.quote))), -s.score)):
-            if not any(seen.session_id == other.session_id or seen.quote == other.quote for other in chosen):
+            if not any(seen.session_id == other.session_id or _says_nothing_new(seen, other) for other in chosen):
                 chosen.append(seen)
             if len(chosen) == _QUOTES_SHOWN:
                 break
@@ -82,6 +82,10 @@ class Finding:
             "proposal": self.proposal,
             "quotes": [asdict(seen) for seen in self.quotes],
         }
+
+
+def _says_nothing_new(seen: Sighting, other: Sighting) -> bool:
+    return (seen.quote, seen.ts.date()) == (other.quote, other.ts.date())
 
 
 def sessions_of(sightings: Iterable[Sighting]) -> int:

@@ -27,8 +27,8 @@ from harvest_assets.store.phrases import counted
 from harvest_assets.store.projects import checkout_of, project_of
 from harvest_assets.store.settings.curation import LessonSettings
 
-# Below even odds, what recurs in a long history is mostly talk about the product.
-_ALWAYS_SHOWN, _LIKELY = 10, 0.5
+# Below this score, what recurs in a long history is mostly talk about the product.
+_ALWAYS_SHOWN, _LIKELY = 10, 0.6
 _AGENTS = """
 SELECT agent, count(*) AS sessions FROM sessions WHERE project = $project AND NOT subagent
 GROUP BY agent ORDER BY sessions DESC, agent
@@ -119,7 +119,7 @@ def _lesson_findings(
         if place < _ALWAYS_SHOWN or (finding.lesson and finding.lesson["score"] >= _LIKELY)
     ]
     left_out = {
-        "Also said again, but unlikely to be rules: {:,}. See: harvest review": len(unwritten) - len(worthwhile),
+        "Also said again, but less likely to be rules: {:,}. See: harvest review": len(unwritten) - len(worthwhile),
         "Left out, as the project went on without them: {:,}. See: harvest review --stale": stale,
     }
     remarks = [remark.format(count) for remark, count in left_out.items() if count]

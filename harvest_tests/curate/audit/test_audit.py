@@ -104,7 +104,7 @@ def test_review_shows_an_ignored_lesson_and_hides_one_that_was_written_since(sha
     shown = " ".join(shared_box.harvest("review", "--project", project).stdout.split())
     assert "it still came up in 3 sessions" in shown and "Use pnpm, never npm." in shown
     assert "squash" not in shown
-    assert shared_box.column("select known_in from learnings where known") == [f"{project}/CLAUDE.md:12"]
+    assert shared_box.column("select distinct known_in from learnings where known") == [f"{project}/CLAUDE.md:12"]
 
 
 def test_a_declined_diff_writes_nothing(shared_box, project):

@@ -16,6 +16,9 @@ RULES = """- Use pnpm, never npm.
 - Always squash commits.
 - Hand investigations to subagents, to save the main context.
 - `cargo clippy` - Code must pass linting
+
+Trailers:
+
 - 提交前总是先运行测试。
 """
 
@@ -29,8 +32,9 @@ RULES = """- Use pnpm, never npm.
         ("Never squash commits.", (3, "opposes")),
         ("Prefer subagents to save on context.", (4, "states")),
         ("Run `cargo clippy --offline` instead of `cargo clippy`, which cannot reach the network.", None),
-        ("提交之前要先运行测试", (6, "states")),
+        ("提交之前要先运行测试", (9, "states")),
         ("数据库在主机上", None),
+        ("Keep the trailers.", None),
         ("Dates are stored in UTC.", None),
     ],
 )
