@@ -1,3 +1,4 @@
+import shlex
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
@@ -30,7 +31,20 @@ def command(home: Home, project: str | None, page: int, answer: BinaryIO | None,
     if answer:
         _take(home, answer, chosen_project(home, project), as_json)
     else:
+        _refuse_untracked_clone(home, project or ".")
         _offer(home, str(chosen_project(home, project or ".")), page, as_json)
+
+
+def _refuse_untracked_clone(home: Home, path: str) -> None:
+    """An agent that works there must not be handed the history of the folders that it is joined with."""
+    from harvest_assets.store.ledger import open_ledger
+    from harvest_assets.store.projects import own_project, project_of
+    from harvest_assets.store.tracking import Tracking
+
+    with open_ledger(home) as ledger:
+        folder = own_project(ledger, path)
+        if project_of(ledger, path) != folder and not Tracking(ledger).rule_for(None, folder):
+            raise HarvestError(f"{folder} is not tracked. To allow that: harvest track {shlex.quote(folder)}")
 
 
 def _offer(home: Home, project: str, number: int, as_json: bool) -> None:
