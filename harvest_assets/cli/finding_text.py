@@ -9,7 +9,7 @@ import click
 
 from harvest_assets.cli.lesson_text import day, say
 from harvest_assets.cli.output import one_line, show
-from harvest_assets.curate.audit.findings import RECURS, Finding
+from harvest_assets.curate.audit.findings import RECURS, Finding, Kind
 from harvest_assets.curate.audit.report import Report
 from harvest_assets.curate.impact.advice import backtest_in_words
 from harvest_assets.curate.review import Card
@@ -21,7 +21,7 @@ from harvest_assets.store.phrases import counted
 INDENT = "  "
 _QUOTE_WIDTH = 200
 _LINE_WIDTH = 400
-_COLOURS = {"missing": "green", "ignored": "yellow", "outdated": "red"}
+_COLOURS: dict[Kind, str] = {"missing": "green", "ignored": "yellow", "outdated": "red"}
 
 
 def show_summary(report: Report) -> None:

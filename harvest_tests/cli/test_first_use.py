@@ -45,7 +45,8 @@ def test_setup_does_only_what_was_said_yes_to_and_uninstall_undoes_it(box):
         box.save(session)
     assert "setup --yes" in box.harvest("setup", exit_code=1).stderr
 
-    answers = ["7", "1", "anthropic", "0.5", "n", "y", "y"]  # A wrong number, a project, a model, no timer, Claude.
+    # A wrong number, a project, a model and its cap, no timer, and Claude Code without mining at a session's end.
+    answers = ["7", "1", "anthropic", "0.5", "n", "y", "n", "y"]
     printed = box.harvest("setup", input=Typed("\n".join([*answers, ""]).encode())).output
 
     assert "7 is not the number" in printed and "with claude-haiku" in printed and "Calls wait" in printed
