@@ -14,7 +14,8 @@ from harvest_assets.extract.budget.waits import too_full
 from harvest_assets.extract.models.claude_gauge import _windows
 from harvest_assets.extract.models.gateway import ask
 from harvest_assets.extract.models.protocol import Window
-from harvest_tests.support.sessions import Session, days_ago
+from harvest_tests.support.sessions import PROJECT, Session, days_ago
+from harvest_tests.support.terminal import Terminal
 
 STAND_IN = """#!{python}
 import argparse, json, os, sys
@@ -209,3 +210,15 @@ def test_a_window_that_has_reset_holds_nothing_back(used, minutes, seconds_ago):
 def test_any_status_line_gives_a_sound_reading_or_none(used, resets_at):
     status = json.dumps({"rate_limits": {"five_hour": {"used_percentage": used, "resets_at": resets_at}}})
     assert [window.used_percent for window in _windows(status.encode())] in ([], [pytest.approx(used)])
+
+
+def test_the_audit_offers_an_installed_agent_and_else_names_the_best_route(box, monkeypatch):
+    agent = Agent(box, monkeypatch, "claude")
+    box.harvest("config", "unset", "extractor")
+    agent.answers({"rules": []})
+    assert "Best is your own agent" in box.ingest(Session("work", start=days_ago(35)).says("Fix the build.")).stdout
+    assert "Best is your own agent" in box.harvest("audit", "--project", PROJECT).stdout and not agent.calls
+    with Terminal(box, "audit", "--project", PROJECT) as terminal:
+        assert "1 tracked project in 1 call" in terminal.type("Send them?", "y")
+        terminal.read_until("has read 1 packet")
+    assert len(agent.calls) == 1 and "Best is" not in box.harvest("audit", "--project", PROJECT).stdout
