@@ -45,6 +45,7 @@ SELECT DISTINCT learning_id FROM members
 WHERE project = ? AND origin = 'verified' AND NOT loose AND text IN (SELECT value FROM json_each(?)) ORDER BY 1
 """
 _BEST_FITNESS = "SELECT max(fitness) FROM members WHERE learning_id = ?"
+_WITH_SIGNATURE = "SELECT DISTINCT learning_id FROM members WHERE anchor = ? AND group_key = ?"
 _HOLDING_KEY = "SELECT DISTINCT learning_id FROM members WHERE group_key = ? AND loose ORDER BY 1"
 
 
@@ -75,7 +76,9 @@ def follow_lessons(ledger: Ledger, history: ProjectHistory, comparer: Comparer, 
     for searched, rows in ((False, None), (True, history.new if with_new else None)):
         if lessons := [(key, text) for key, text, done in followed if done == searched and (with_new or not done)]:
             texts = [text for _, text in lessons]
-            known = [held[key] for key, _ in lessons]
+            # Not the new ones, which a killed run may have linked already: they would draw in one more round.
+            new = set(history.new)
+            known = [[row for row in held[key] if row not in new] for key, _ in lessons]
             matches = history.matches(texts, rows, known, lambda some: comparer.vectors(some, DEFAULT_EMBEDDER))
             found |= {key: (text, match) for (key, text), match in zip(lessons, matches, strict=True)}
     grouper = history.grouper if any(match.rows for _, match in found.values()) else None
@@ -85,11 +88,13 @@ def follow_lessons(ledger: Ledger, history: ProjectHistory, comparer: Comparer, 
         for key, (text, (rows, failure)) in found.items():
             if not (learning := learnings.get(ledger, key)) or learning["text"] != text:
                 continue
-            added = [row for row in sorted(set(rows) - set(held[key])) if not _is_taken(ledger, owners.get(row), key)]
+            parted = relations.related(ledger, key, relations.APART)
+            free = set(rows).difference(held[key], *(held[other] for other in parted))
+            added = [row for row in sorted(free) if not _is_taken(ledger, owners.get(row), key)]
             if grouper and added:
                 _save(ledger, key, _sayings(history, grouper, sorted(held[key] + added), added))
                 grown.add(key)
-            if failure and key not in _keys(ledger, _HOLDING_KEY, failure.key):
+            if failure and {key, *parted}.isdisjoint(_keys(ledger, _HOLDING_KEY, failure.key)):
                 _save(ledger, key, _failings(history, failure))
                 grown.add(key)
         learnings.refresh(ledger, grown)
@@ -245,16 +250,17 @@ def _failings(history: ProjectHistory, failure: RecurringFailure) -> list[Member
 
 def _update_failures(ledger: Ledger, history: ProjectHistory, failures: Sequence[RecurringFailure]) -> set[str]:
     current = {(one.key, member.turn_id): member for one in failures for member in _failings(history, one)}
+    by_turn = {turn_id: member for (_, turn_id), member in current.items()}  # Redaction can change a key.
     touched, held = set(), Counter[tuple[str | None, str | None]]()
     for old in _loose(ledger, history, FAILED):
-        if not (new := current.get((str(old.group_key), old.turn_id))):
+        if not (new := by_turn.get(old.turn_id)):
             touched.add(retire(ledger, old))
             continue
-        held[old.group_key, old.turn_id] += 1
+        held[new.group_key, old.turn_id] += 1
         approved = learnings.get(ledger, old.learning_id)["approved_from"] == old.candidate_id
         text = old.text if approved and old.quote == new.quote else new.text
         new = replace(new, candidate_id=old.candidate_id, learning_id=old.learning_id, text=text, strand=old.strand)
-        if (new.text, new.quote, new.weight, new.anchor) != (old.text, old.quote, old.weight, old.anchor):
+        if new != replace(old, reverses=False):
             save_member(ledger, new)
             touched.add(old.learning_id)
     for failure in failures:
@@ -264,14 +270,24 @@ def _update_failures(ledger: Ledger, history: ProjectHistory, failures: Sequence
         if not homes and arrived and failure.score >= _LEAST_FAILURE_SCORE:
             by_evidence = sorted(fixes, key=lambda key: -learnings.get(ledger, key)["sessions"])
             homes = by_evidence[:1] or [learnings.found(ledger, arrived[0])]
-        for home in homes if arrived else ():
-            _save(ledger, home, arrived)
-            touched.add(home)
+        for member in arrived:
+            for home in _homes_of(ledger, member, homes):
+                _save(ledger, home, [member])
+                touched.add(home)
         for fix in fixes if homes else ():
             if learnings.may_be_absorbed(ledger, fix, homes[0]):
                 learnings.absorb_loosely(ledger, homes[0], fix)
                 touched.add(homes[0])
     return touched
+
+
+def _homes_of(ledger: Ledger, failing: Member, holders: Sequence[str]) -> list[str]:
+    """Of two lessons that the person parted, only one gets it: the one that has its signature."""
+    has_it, homes = _keys(ledger, _WITH_SIGNATURE, str(failing.anchor), str(failing.group_key)), list[str]()
+    for key in sorted(holders, key=lambda key: key not in has_it):
+        if set(homes).isdisjoint(relations.related(ledger, key, relations.APART)):
+            homes.append(key)
+    return homes
 
 
 def _recheck(ledger: Ledger, history: ProjectHistory, member: Member) -> str | None:

@@ -1,11 +1,12 @@
 """Takes what came from removed sessions out of the ledger, inside the caller's transaction."""
 
 import json
+import re
 from collections.abc import Collection
 
 from harvest_assets.curate import learnings
 from harvest_assets.curate.journal import HARVEST, NOTHING, Decision
-from harvest_assets.curate.members import Member, members_of
+from harvest_assets.curate.members import FAILED, Member, members_of
 from harvest_assets.curate.promotion import withdraw_unearned
 from harvest_assets.curate.sweeping import sweep_vectors_and_verdicts
 from harvest_assets.store.file_paths import is_within
@@ -15,6 +16,12 @@ _MEMBERS = "SELECT * FROM members WHERE candidate_id IN (SELECT value FROM json_
 _PLACED = "SELECT candidate_id, m.project, l.project FROM members m JOIN learnings l USING (learning_id)"
 _OF_TRANSCRIPTS = "SELECT candidate_id FROM members WHERE transcript_id IN (SELECT value FROM json_each(?))"
 _DROP_EDITS = "UPDATE decisions SET undone = 1, earlier = ?, reason = NULL WHERE learning_id = ? AND action = 'edit'"
+_DROP_EARLIER_WORDS = """
+UPDATE decisions SET earlier = CAST(json_replace(CAST(earlier AS TEXT), '$.values.edited_text', NULL) AS BLOB)
+WHERE learning_id = ?
+"""
+_OF_FAILURE = "SELECT * FROM members WHERE group_key = ?"
+_UNWORD_FAILURE = "UPDATE members SET text = '`' || replace(quote, '`', '') || '`' WHERE group_key = ?"
 _DROP_MERGED = """
 DELETE FROM learnings WHERE status = ? AND NOT EXISTS (
     SELECT 1 FROM decisions d, json_each(CAST(earlier AS TEXT), '$.lent') lent JOIN members ON candidate_id = lent.value
@@ -36,6 +43,11 @@ def purge_members(ledger: Ledger, candidate_ids: Collection[str]) -> None:
     """With every learning, wording, vector and verdict that rests on them alone."""
     leaving = [Member(**row) for row in ledger.execute(_MEMBERS, (json.dumps(list(candidate_ids)),))]
     ledger.executemany("DELETE FROM members WHERE candidate_id = ?", [(member.candidate_id,) for member in leaving])
+    # The text of a failure draws on the commands of all its sessions. The next run words it from those that stay.
+    failures = {member.group_key for member in leaving if member.extractor == FAILED}
+    for key in failures:
+        leaving += [Member(**row) for row in ledger.execute(_OF_FAILURE, (key,))]
+        ledger.execute(_UNWORD_FAILURE, (key,))
     approved = ledger.execute("SELECT approved_from, learning_id FROM learnings WHERE approved_from IS NOT NULL")
     by_id = {member.candidate_id: member for member in leaving}
     for candidate_id, learning_id in approved.fetchall():
@@ -48,15 +60,28 @@ def purge_members(ledger: Ledger, candidate_ids: Collection[str]) -> None:
 
 
 def _replace_wording(ledger: Ledger, learning_id: str, removed: Member) -> None:
-    """The words that the person approved or edited came from `removed`, and stay only if another member has them."""
-    members = members_of(ledger, learning_id)
-    if same := next((member for member in members if member.match_key == removed.match_key), None):
-        learnings.update(ledger, learning_id, approved_from=same.candidate_id)
+    """The words that the person approved or edited came from `removed`. What only it had said goes with it."""
+    members, learning = members_of(ledger, learning_id), learnings.get(ledger, learning_id)
+    same = [member for member in members if member.match_key == removed.match_key and member.text == removed.text]
+    if same := same or [member for member in members if member.match_key == removed.match_key and not member.loose]:
+        learnings.update(ledger, learning_id, approved_from=same[0].candidate_id)
         return
-    learnings.update(ledger, learning_id, approved_from=None, edited_text=None)
+    only_there = _words(removed.text, removed.quote) - _words(*(words for m in members for words in (m.text, m.quote)))
+    edited = learning["edited_text"] if members and not only_there & _words(learning["edited_text"] or "") else None
+    # Only another strict saying of the same rule may instruct agents in its place, unread.
+    heirs = [one for one in members if one.trusted and one.strand == removed.strand and not removed.loose]
+    heir = max(members if edited else heirs, key=lambda member: member.score, default=None)
+    stays = heir and (edited or learning["status"] == "promoted")
+    learnings.update(
+        ledger, learning_id, approved_from=heir.candidate_id if heir and stays else None, edited_text=edited
+    )
+    ledger.execute(_DROP_EARLIER_WORDS, (learning_id,))
     ledger.execute(_DROP_EDITS, (NOTHING, learning_id))
-    promoted = learnings.get(ledger, learning_id)["status"] == "promoted"
-    if promoted and members and not any(member.trusted for member in members):
+    if learning["status"] == "promoted" and members and not heir:
         decision = Decision(ledger, HARVEST, "the words that were approved are forgotten")
         decision.change(learning_id, "withdraw", status="pending")
     learnings.refresh(ledger, [learning_id])
+
+
+def _words(*texts: str) -> set[str]:
+    return {word for text in texts for word in re.findall(r"\w{4,}|\w*\d\w*|[^\W\x00-\u024f]", text.casefold())}

@@ -12,10 +12,10 @@ from harvest_assets.store.ledger import Ledger, get_state, set_state
 from harvest_assets.store.settings.reading import RedactionSettings
 
 _KEY = "lessons_redacted_with"
-_HELD_ONLY_HERE = "SELECT * FROM members WHERE transcript_id IS NULL OR retired"
+_HELD_ONLY_HERE = "SELECT * FROM members WHERE transcript_id IS NULL OR retired OR loose"
 _REWORD = "UPDATE members SET text = ?, quote = ?, match_key = ? WHERE candidate_id = ?"
 _EDITED = "UPDATE learnings SET edited_text = redact(edited_text) WHERE edited_text IS NOT NULL RETURNING learning_id"
-_EARLIER_EDITS = "SELECT rowid, earlier FROM decisions WHERE action = 'edit' AND NOT undone"
+_EARLIER_EDITS = "SELECT rowid, earlier FROM decisions WHERE NOT undone"
 
 
 def redact_again(home: Home, ledger: Ledger) -> None:
@@ -35,7 +35,9 @@ def _redact_members(ledger: Ledger, redact: Callable[[str], str]) -> set[str]:
     for member in [Member(**row) for row in ledger.execute(_HELD_ONLY_HERE)]:
         text, quote = redact(member.text), redact(member.quote)
         if (text, quote) != (member.text, member.quote):
-            ledger.execute(_REWORD, (text, quote, match_key(text), member.candidate_id))
+            ledger.execute(
+                _REWORD, (text, quote, member.match_key if member.loose else match_key(text), member.candidate_id)
+            )
             touched.add(member.learning_id)
     return touched
 
@@ -45,7 +47,7 @@ def _redact_decisions(ledger: Ledger, redact: Callable[[str], str]) -> set[str]:
     ledger.execute("UPDATE decisions SET reason = redact(reason) WHERE actor != ? AND reason IS NOT NULL", (HARVEST,))
     for rowid, stored in ledger.execute(_EARLIER_EDITS).fetchall():
         earlier = json.loads(stored)
-        if text := earlier["values"]["edited_text"]:
+        if text := earlier.get("values", {}).get("edited_text"):
             earlier["values"]["edited_text"] = redact(text)
             ledger.execute("UPDATE decisions SET earlier = ? WHERE rowid = ?", (json.dumps(earlier).encode(), rowid))
     return {learning_id for (learning_id,) in ledger.execute(_EDITED)}

@@ -28,10 +28,10 @@ _MAY_SAY_IT, _REPEATS_IT, _EXAMPLES = 0.22, 0.75, 20
 _RULES_AT_ONCE = 200
 _EMBEDDED_AT_ONCE = 500
 _IN_PROJECT = "SELECT session_id FROM lake.sessions WHERE project = $project"
-_CLAUSES = f"""
+_CLAUSES = """
 SELECT clause_id, transcript_id, session_id, turn_id, coalesce(ts, started_at) AS ts, start, text, score, form, terms
 FROM lake.clauses JOIN lake.sessions USING (session_id)
-WHERE project = $project AND NOT coalesce(headless, false) AND turn_id NOT IN ({TEMPLATE_COPIES})
+WHERE project = $project AND NOT coalesce(headless, false) AND turn_id NOT IN (FROM template_copies)
 ORDER BY ts, turn_id, start
 """
 _PROMPTS = f"SELECT turn_id, text FROM lake.turns WHERE speaker = 'human' AND session_id IN ({_IN_PROJECT})"
@@ -76,6 +76,7 @@ class ProjectHistory:
 
     @cached_property
     def said(self) -> list[Said]:
+        self._db.execute(TEMPLATE_COPIES)
         return list(map(Said._make, self._db.execute(_CLAUSES, {"project": self.project}).fetchall()))
 
     @cached_property

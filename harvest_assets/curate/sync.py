@@ -15,11 +15,12 @@ from harvest_assets.store.lineage import Row, fetch
 
 # A long prompt that comes word for word in three sessions is a template. Only its first use counts.
 TEMPLATE_COPIES = """
+CREATE TEMP TABLE IF NOT EXISTS template_copies AS
 SELECT turn_id FROM lake.turns WHERE speaker = 'human' AND chars >= 400
 QUALIFY count(DISTINCT session_id) OVER (PARTITION BY text) >= 3
     AND row_number() OVER (PARTITION BY text ORDER BY ts, turn_id) > 1
 """
-_LESSONS = f"""
+_LESSONS = """
 CREATE TEMP TABLE lessons AS
 WITH quotes AS (SELECT candidate_id, turn_id, min(quote) AS quote FROM lake.evidence GROUP BY ALL),
 citations AS (SELECT candidate_id, string_agg(turn_id, ' ' ORDER BY turn_id) AS cited FROM quotes GROUP BY ALL),
@@ -32,7 +33,7 @@ placed AS (
         NOT (coalesce(headless, false) OR imported) AS attended
     FROM lake.candidates c JOIN lake.sessions USING (session_id) LEFT JOIN quotes USING (candidate_id, turn_id)
         LEFT JOIN citations USING (candidate_id)
-    WHERE NOT list_contains($lookup_kinds, kind) AND turn_id NOT IN ({TEMPLATE_COPIES})
+    WHERE NOT list_contains($lookup_kinds, kind) AND turn_id NOT IN (FROM template_copies)
 )
 SELECT *, left(md5(placed::VARCHAR), 16) AS fingerprint FROM placed
 """
@@ -62,6 +63,7 @@ class Changes:
 
 def find_changes(db: Database, ledger: Ledger, mined: Collection[str]) -> Changes:
     """Only a transcript that is `mined` can have lost a candidate: the others' files may be under repair."""
+    db.execute(TEMPLATE_COPIES)
     db.execute(_LESSONS, {"unresolved": UNRESOLVED, "lookup_kinds": list(LOOKUP_KINDS)})
     kept = {key for (key,) in ledger.execute("SELECT transcript_id FROM transcripts")}
     found = {

@@ -16,7 +16,7 @@ SELECT f.*, s.project, coalesce(s.checkout, s.project) AS root
 FROM {schema}failures f JOIN {schema}sessions s USING (session_id)
 WHERE {where} ORDER BY f.ts, f.result_turn_id
 """
-_SESSIONS = "SELECT project, count(*) FROM {schema}sessions GROUP BY project"
+_SESSIONS = "SELECT project, count(*) FROM {schema}sessions WHERE NOT subagent GROUP BY project"
 
 # How often a recurring error of each kind is a fact about the project. The rest are slips that agents make anywhere.
 _PRIORS = {
@@ -58,7 +58,7 @@ class RecurringFailure:
 
 def recurring_failures(db: Database, project: str | None = None) -> list[RecurringFailure]:
     """Those seen in two sessions or more, the most promising first. `db` is the lake or the published database."""
-    where = "error_line != '' AND s.project IS NOT NULL AND s.project = coalesce($project, s.project)"
+    where = "error_line != '' AND NOT s.subagent AND s.project = coalesce($project, s.project)"
     sessions = dict(db.execute(_SESSIONS.format(schema=_schema(db))).fetchall())
     found = [
         _recurring(owner, cause, rows, sessions[owner])

@@ -1,7 +1,7 @@
 """Words a clause as a lesson that is complete, and rates how well that wording would stand for its group."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -47,10 +47,12 @@ def word_group(
     count = len({said.session_id for said in group})
     typical = {term: times / count for term, times in terms.items() if times > max(1, count / 5)}
     banning = sum(bool(cues.NEGATION.search(said.text)) for said in group) / len(group)
+    starts = defaultdict(set)
+    for said in group:
+        starts[said.turn_id].add(said.start)
     wordings = []
     for said, fit in zip(clauses, fits, strict=True):
-        own = {other.start for other in group if other.turn_id == said.turn_id}
-        quote = _completed(prompts[said.turn_id], said, own, shared)
+        quote = _completed(prompts[said.turn_id], said, starts[said.turn_id], shared)
         text = _as_instruction(quote)
         # "Don't run the tests" must not speak for ten sessions that ask for them.
         is_exception = banning < _LEAST_BANNING and bool(cues.PROHIBITION.search(text))

@@ -131,6 +131,41 @@ def test_groups_keep_ids_and_decisions_and_a_written_rule_sees_its_repeats(box):
     assert (impact["before"]["repeats"], impact["after"]["sessions"]) == (1, 0)
 
 
+def test_a_split_outlasts_the_next_search(box):
+    lesson = lesson_with(box, "changelog")
+    sightings = box.sql(f"from candidates where learning_id = '{lesson['learning_id']}' and text like '%forgot%'")
+    parted = box.json("split", sightings[0]["candidate_id"])["learning_id"]
+    box.harvest("edit", lesson["learning_id"], "Keep the changelog current.")
+    sessions = dict(map(dict.values, box.sql("select learning_id, sessions from learnings")))
+    assert (sessions[lesson["learning_id"]], sessions[parted]) == (3, 1)
+
+
+def test_forgetting_keeps_a_rewording_and_promotes_no_unread_words(box):
+    reworded, docker, dist = (lesson_with(box, words) for words in ("Update the changelog", "192.168.4.21", "web/dist"))
+    for lesson in (docker, dist):
+        box.harvest("promote", lesson["learning_id"])
+    sources = ", ".join(f"'{lesson['text_from']}'" for lesson in (reworded, docker))
+    for gone in (
+        *box.column(f"select session_id from candidates where candidate_id in ({sources})"),
+        ignored_file(2).id,
+    ):
+        box.harvest("forget", "--session", gone, "--yes")
+    now = {row["learning_id"]: (row["status"], row["text"]) for row in box.sql("from learnings")}
+    assert now[reworded["learning_id"]] == ("promoted", "Keep the changelog current.")
+    assert now[docker["learning_id"]][0] == "pending"
+    assert now[dist["learning_id"]] == ("pending", dist["text"])
+
+
+def test_a_new_pattern_reaches_an_accepted_failure_and_keeps_the_decision(box):
+    dist = lesson_with(box, "web/dist")["learning_id"]
+    box.harvest("promote", dist)
+    box.harvest("config", "set", "redaction.patterns", '["web/dist"]')
+    box.harvest("run")
+    (lesson,) = box.sql("from learnings where origin = 'tool'")
+    assert (lesson["learning_id"], lesson["status"], lesson["sessions"]) == (dist, "promoted", 2)
+    assert not box.files_holding("web/dist")
+
+
 def test_forgetting_takes_loose_sightings_and_their_vectors(box):
     box.harvest("forget", "--project", "/home/ada/lantern", "--yes")
     assert not box.files_holding("数据库")
