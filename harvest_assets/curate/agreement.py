@@ -20,7 +20,7 @@ SELECT DISTINCT learning_id FROM members JOIN learnings USING (learning_id)
 WHERE NOT compared AND strand IS NOT NULL AND NOT loose AND earned IS NULL AND status = 'pending'
 """
 # Two remarks on one subject often look opposed. A reversal is nearly the same sentence.
-_REVERSAL_COSINE = 0.7
+_REVERSAL_COSINE = 0.65
 _WORDINGS_TRIED = 3
 _OPEN = re.compile(r"\?$|\bif\b", re.IGNORECASE)  # A question or a condition takes no side.
 
@@ -55,7 +55,7 @@ def join_strands(ledger: Ledger, comparer: Comparer) -> None:
 
 def _may_reverse(lesson: str, said: str) -> bool:
     """By the words alone: the judge takes any two requests that differ in a name or a number for opposites."""
-    if said == lesson or _OPEN.search(said) or not share_their_terms(lesson, said):
+    if said == lesson or _OPEN.search(said):
         return False
     first, second = read_wording(lesson), read_wording(said)
     chooses_otherwise = differ_only_in_tool(first, second) or chooses_differently(first, second, "opposites.txt")
