@@ -189,7 +189,7 @@ def test_a_batch_that_met_a_server_error_is_looked_for_before_it_is_given_up(box
             batches.submit(box.home, ledger, choice, "test", [item])
         server.respond = accept
         box.harvest("config", "unset", "models.prices")
-        batches.collect(box.home, ledger, ledger.execute("SELECT * FROM model_batches").fetchone(), Colour)
+        batches.collect(box.home, ledger, ledger.execute("SELECT * FROM model_batches").fetchone(), lambda _: Colour)
         assert cache.cached_answer(ledger, item.key) == '{"name":"teal"}'
     assert spent(box).usd > 0
 
