@@ -1,17 +1,18 @@
 """Acts on findings. A decision on a lesson holds at once; edits to files are gathered, shown, and written together."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harvest_assets.curate import decisions
 from harvest_assets.curate.audit import edits
-from harvest_assets.curate.audit.findings import Finding
+from harvest_assets.curate.audit.findings import MENDED, Finding
 from harvest_assets.curate.audit.report import targets_of
+from harvest_assets.curate.comparer import Comparer
 from harvest_assets.curate.ids import find_learning
-from harvest_assets.curate.known import dismiss
-from harvest_assets.curate.rule_files import RuleFile
-from harvest_assets.curate.statements import Statement
+from harvest_assets.curate.known import dismiss, where_written
+from harvest_assets.curate.rule_files import RuleFile, rule_files
+from harvest_assets.curate.statements import Statement, statements_in
 from harvest_assets.deliver import deliveries
 from harvest_assets.deliver.editing import change
 from harvest_assets.deliver.editing.change import Change, EditError
@@ -25,6 +26,10 @@ from harvest_assets.store.projects import checkout_of, project_of
 from harvest_assets.store.publish import publish
 
 _LESSON = "SELECT learning_id, project, text FROM learnings WHERE learning_id = ? AND status = 'promoted'"
+_ADDED = """
+SELECT learning_id, text, target FROM deliveries d JOIN learnings USING (learning_id)
+WHERE d.project = ? AND withdrawn_at IS NULL AND target LIKE '%#' || learning_id
+"""
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Sweep:
     folder: str = "."  # Where the person stands. Lessons of its project go into that checkout.
     additions: list[str] = field(default_factory=list)  # Learning ids.
     replacements: dict[Statement, str] = field(default_factory=dict)
+    failing: set[Statement] = field(default_factory=set)  # Those of them that asked for a command which fails.
 
     def accept(self, finding: Finding, over: list[str] | None = None) -> decisions.Outcome | None:
         """Its lesson is promoted, over those named, and will be added. An outdated line gets its proposal."""
@@ -56,6 +62,8 @@ class Sweep:
             return decisions.edit(self.home, finding.lesson["learning_id"], text)
         if finding.statement:
             self.replacements[finding.statement] = text
+            if finding.finding == "outdated" and finding.sightings:
+                self.failing.add(finding.statement)
         return None
 
     def reject(self, finding: Finding) -> decisions.Outcome | None:
@@ -87,6 +95,8 @@ class Sweep:
         """All files or none, and only if they are as the plan found them. `impact` counts from here."""
         change.apply(plan.changes)
         with open_ledger(self.home) as ledger:
+            for line in self.failing:  # Its old failures say nothing of its new words.
+                dismiss(ledger, MENDED, replace(line, lines=(line.marker + " ".join(self.replacements[line].split()),)))
             for learning_id, (project, path) in plan.lessons.items():
                 # A target of its own, as the same file may hold an export that comes and goes.
                 deliveries.record_export(ledger, [learning_id], "rules", project, f"{path}#{learning_id}")
@@ -99,6 +109,20 @@ class Sweep:
             return _with_bullets(path, text, bullets) if bullets else text
 
         return change.plan(path, edit)
+
+
+def withdraw_removed(home: Home, project: str) -> None:
+    """A rule that a sweep added stops counting as delivered once no instruction file states it."""
+    with open_ledger(home) as ledger:
+        if not (added := ledger.execute(_ADDED, (project,)).fetchall()):
+            return
+        folders = {project, *(str(Path(target).parent) for *_, target in added)}  # It may stand in a worktree.
+        statements = [one for folder in sorted(folders) for file in rule_files(folder) for one in statements_in(file)]
+        lines = where_written(ledger, Comparer(ledger), {key: text for key, text, _ in added}, statements)
+        for key, _, target in added:
+            if key not in lines or lines[key].relation == "opposes":
+                deliveries.record_export(ledger, [], "rules", project, target)
+        deliveries.publish_deliveries(home, ledger)
 
 
 def _with_bullets(path: Path, text: str, bullets: list[str]) -> str:

@@ -24,6 +24,7 @@ def command(home: Home, project: str | None, only_report: bool, as_json: bool) -
     from harvest_assets.cli.model_offer import offer_installed_agent, show_best_route
     from harvest_assets.cli.reviewing import Dialogue
     from harvest_assets.curate.audit.report import audit
+    from harvest_assets.deliver.sweep import withdraw_removed
 
     folder = project or "."
     asking = not (as_json or only_report) and sys.stdin.isatty() and sys.stdout.isatty()
@@ -33,6 +34,7 @@ def command(home: Home, project: str | None, only_report: bool, as_json: bool) -
     if tracked and asking:
         offer_installed_agent(home, project)
     with progress_bar():
+        withdraw_removed(home, project)
         report = audit(home, folder)
     if as_json:
         show_json([finding.as_row() for finding in report.findings])

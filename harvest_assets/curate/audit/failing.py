@@ -15,7 +15,7 @@ from harvest_assets.store.phrases import counted, shortened
 _CANNOT_RUN = ("missing-command", "unknown-option", "missing-script")
 _FAILURES = """
 SELECT f.* FROM failures f JOIN sessions s USING (session_id)
-WHERE s.project = $project AND command IS NOT NULL AND f.ts IS NOT NULL
+WHERE s.project = $project AND NOT s.subagent AND command IS NOT NULL AND f.ts IS NOT NULL
     AND (list_contains($kinds, kind) OR (verified AND remedy = 'changed'))
 ORDER BY f.ts, f.turn_id
 """
@@ -24,7 +24,11 @@ SELECT 1 FROM tool_calls c JOIN sessions s USING (session_id) ANTI JOIN failures
 WHERE s.project = $project AND outcome = 'ok' AND c.ts > $since
     AND starts_with(c.command || ' ', $command || ' ') LIMIT 1
 """
-_WARNS = re.compile(r"\b(?:never|not|no|don['’]t|avoid|instead of|rather than|wrong|bad)\b[^,;]*$|❌", re.IGNORECASE)
+_NOT = r"\b(?:never|not|no|don['’]ts?|avoid|instead of|rather than|wrong|bad|forbidden|banned)\b|❌"
+_WARNS = re.compile(_NOT, re.IGNORECASE)
+_WARNS_BEFORE = re.compile(rf"(?:{_NOT})[^,;]*(?:, (?:or |and )?(?:`[^`]*`)?(?: or | and )?)*$", re.IGNORECASE)
+_WARNS_AFTER = re.compile(r"[^;.]{0,60}?(?:\b(?:not|never|fails?|broken|missing|unavailable|deprecated)\b|n['’]t\b)")
+_CONTRAST = re.compile(r",? (?:and |but )?(?:not|never|instead of|rather than) `")
 _LINES_NAMED = 5
 
 
@@ -32,7 +36,7 @@ def failing_findings(db: Database, project: str, statements: Sequence[Statement]
     """One for each error, on the first line that asks for the command."""
     by_program, by_error = defaultdict(list), defaultdict(list)
     for statement in statements:
-        for command in _asked_for(statement):
+        for command in asked_for(statement):
             by_program[command.split()[0]].append((statement, command))
     for failure in fetch(db, _FAILURES, {"project": project, "kinds": list(_CANNOT_RUN)}):
         by_error[failure["signature"]].append(failure)
@@ -58,11 +62,13 @@ def failing_findings(db: Database, project: str, statements: Sequence[Statement]
             )
 
 
-def _asked_for(statement: Statement) -> Iterator[str]:
+def asked_for(statement: Statement) -> Iterator[str]:
+    """The commands that it tells the agent to run, and not those that it warns of."""
     for command in filter(None, commands_named(statement)):
         sentence = next((found for found in sentences(statement.source) if command in found), statement.source)
-        before = sentence.partition(command if statement.form == "shell" else f"`{command}`")[0]
-        if not (_WARNS.search(before) or (_WARNS.search(statement.lead_in) and statement.form == "shell")):
+        before, _, after = sentence.partition(command if statement.form == "shell" else f"`{command}`")
+        own_part = _CONTRAST.split(after)[0]  # In "`pnpm`, not `npm`", the warning is about the other one.
+        if not (_WARNS.search(statement.lead_in) or _WARNS_BEFORE.search(before) or _WARNS_AFTER.match(own_part)):
             yield from (step.strip() for step in command.split("&&") if step.strip())
 
 

@@ -14,6 +14,7 @@ from harvest_assets.store.lineage import Row, fetch
 
 Kind = Literal["missing", "ignored", "outdated"]
 RECURS = 2  # Sessions. One loose match with a line is too often chance.
+MENDED = "mended"  # The dismissal of a line that was reworded for its failing command.
 _QUOTES_SHOWN = 3
 # Of a candidate's quotes: the person's words, else the error, else the first. A short prompt is shown whole.
 _SIGHTINGS = """

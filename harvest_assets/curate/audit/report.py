@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from harvest_assets.curate.audit.failing import failing_findings
-from harvest_assets.curate.audit.findings import RECURS, Finding, Sighting, sessions_of, sightings_of
+from harvest_assets.curate.audit.findings import MENDED, RECURS, Finding, Sighting, sessions_of, sightings_of
 from harvest_assets.curate.audit.gone import gone_findings
 from harvest_assets.curate.checkout import Checkout, LineDates
 from harvest_assets.curate.comparer import Comparer
@@ -35,7 +35,8 @@ GROUP BY agent ORDER BY sessions DESC, agent
 """
 _HANDED_OVER = """
 SELECT learning_id FROM learnings WHERE status = 'promoted' AND status_by != 'harvest'
-    AND learning_id IN (SELECT learning_id FROM deliveries WHERE withdrawn_at IS NULL)
+    AND learning_id IN (SELECT learning_id FROM deliveries WHERE withdrawn_at IS NULL
+        AND NOT ends_with(coalesce(target, ''), '#' || learning_id))  -- A line that a sweep added speaks for itself.
 """
 
 
@@ -76,7 +77,8 @@ def audit(home: Home, folder: str) -> Report:
     with open_ledger(home) as ledger, read_lineage(home) as db:
         sessions = _sessions_by_agent(db, project)
         failing = list(failing_findings(db, project, written))
-        of_lessons, left_out = _lesson_findings(db, ledger, project, folder, statements, failing)
+        upheld = [one for one in failing if one.statement and not dismissed_at(ledger, "outdated", one.statement)]
+        of_lessons, left_out = _lesson_findings(db, ledger, project, folder, statements, upheld)
         findings = [*_one_per_line(ledger, [*failing, *gone]), *of_lessons]
     remarks += [*left_out, *_remarks(folder, files, sessions)]
     return Report(folder, sessions, _costs(files, sessions), findings, remarks)
@@ -183,7 +185,9 @@ def ignored(line: Statement, since: datetime, sightings: Sequence[Sighting], les
 
 def targets_of(db: Database, project: str | None, folder: str | None = None) -> list[Path]:
     """The files that a new rule is added to: only inside the project's checkout, where no other project reads them."""
-    if not (project and is_here(folder := folder or project)):
+    if not project:
+        return []
+    if not is_here(folder := folder or project):
         return []
     everywhere = {file.path for file in rule_files(None)}
     paths = files_to_add_to(folder, _sessions_by_agent(db, project))
@@ -200,7 +204,8 @@ def _one_per_line(ledger: Ledger, findings: Sequence[Finding]) -> list[Finding]:
     for finding in findings:
         if (line := finding.statement) is None:
             continue
-        dismissed = dismissed_at(ledger, "outdated", line)
+        reasons = ("outdated", MENDED) if finding.sightings else ("outdated",)
+        dismissed = max(filter(None, (dismissed_at(ledger, reason, line) for reason in reasons)), default=None)
         if dismissed and sessions_of(seen for seen in finding.sightings if seen.ts > dismissed) < RECURS:
             continue
         if first := by_line.get(line):

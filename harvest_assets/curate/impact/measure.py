@@ -1,5 +1,6 @@
 """Counts, per delivered lesson, the sessions before and after its delivery in which the mistake came back."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -74,15 +75,20 @@ def impact_of(lesson: Row, history: History, deliveries: list[Row]) -> Impact:
 
 
 def _of_present_wording(deliveries: list[Row], reworded_at: datetime | None) -> list[Row]:
-    """A rewording starts a new "after". A file that held the old words holds the new ones from then on."""
+    """A rewording starts a new "after". An export that held the old words holds the new ones from then on."""
     if reworded_at is None:
         return deliveries
     return [
         delivery | {"delivered_at": max(delivery["delivered_at"], reworded_at)}
         for delivery in deliveries
         if delivery["delivered_at"] >= reworded_at
-        or (delivery["target"] and (delivery["withdrawn_at"] is None or delivery["withdrawn_at"] > reworded_at))
+        or (_is_export(delivery) and (delivery["withdrawn_at"] is None or delivery["withdrawn_at"] > reworded_at))
     ]
+
+
+def _is_export(delivery: Row) -> bool:
+    """A line that a sweep added has the target `file#id`. It is the person's own, and no run rewrites it."""
+    return bool(delivery["target"]) and not re.search(r"#[0-9a-f]{12}$", delivery["target"])
 
 
 def _timeline(chances: list[Chance], deliveries: list[Row]) -> list[Point]:

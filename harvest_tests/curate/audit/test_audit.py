@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from harvest_assets.curate.audit.report import audit
+from harvest_assets.deliver.sweep import Sweep
 from harvest_assets.models.hub import EMBEDDER, NLI
 from harvest_assets.store.own_output import marked
 from harvest_tests.support.repository import commit
@@ -118,7 +120,7 @@ def test_a_declined_diff_writes_nothing(shared_box, project):
 
 def test_one_sweep_settles_each_finding_for_good(shared_box, project):
     with Terminal(shared_box, "audit", cwd=project) as terminal:
-        assert "turbo-wrap" in terminal.answer("r")
+        assert "turbo-wrap" in terminal.answer("y")
         terminal.answer("y")
         for _ in range(2):
             card = terminal.read_until("CLAUDE.md:")
@@ -137,9 +139,32 @@ def test_one_sweep_settles_each_finding_for_good(shared_box, project):
 
     expected = RULES.replace("- Rebuild the icons with `tools/icons.sh`.\n", "") + LATER_RULE
     expected = expected.replace("never npm.", "never npm. Delete any package-lock.json.")
+    expected = expected.replace("`turbo-wrap`.", "`turbo-wrap`. Run `cargo` without it: `turbo-wrap cargo` fails.")
     expected += "\n## Rules from earlier sessions\n\n- No staging deploys on Fridays; ask `@qa.`\n"
     assert (project / "CLAUDE.md").read_bytes().decode() == expected.replace("\n", "\r\n")
     assert [(guard["wrong"], guard["right"]) for guard in shared_box.json("guard")] == [("pytest", "uv run pytest")]
     delivered = [row["text"] for row in shared_box.json("impact") if row["delivered_at"]]
     assert delivered == ["No staging deploys on Fridays; ask @qa."]
     assert findings(shared_box, project) == []
+
+
+def test_a_rule_that_is_taken_out_again_is_missing_and_a_rejected_line_frees_its_lesson(shared_box, project):
+    shared_box.put("orchard/CLAUDE.md", RULES + LATER_RULE)
+    with Terminal(shared_box, "audit", cwd=project) as terminal:
+        assert "It asks for `turbo-wrap`" in terminal.answer("r")
+        terminal.answer("q")
+    found = findings(shared_box, project)
+    assert [row["line"] for row in found if row["finding"] == "outdated"] == [4]
+    assert any(row["finding"] == "missing" and "Fridays" in row["text"] for row in found)
+    assert any(row["learning_id"] and "turbo-wrap" in row["text"] for row in found)
+    assert shared_box.column("select withdrawn_at is not null from deliveries") == [True]
+
+
+def test_a_rewording_is_not_delivered_by_the_line_that_holds_the_old_words(shared_box, project):
+    sweep = Sweep(shared_box.home)
+    [friday] = [found for found in audit(shared_box.home, str(project)).findings if "Fridays" in found.text]
+    key = sweep.accept(friday).learning_id
+    sweep.write(sweep.plan())
+    assert shared_box.json("impact", key)[0]["delivered_at"]
+    shared_box.harvest("edit", key, "Staging is frozen on Fridays.")
+    assert shared_box.json("impact", key)[0]["delivered_at"] is None

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harvest_assets.curate.audit.edits import with_replacements
+from harvest_assets.curate.audit.failing import asked_for
 from harvest_assets.curate.audit.gone import gone_findings
 from harvest_assets.curate.checkout import Checkout, LineDates
 from harvest_assets.curate.rule_files import MAX_BYTES, RuleFile, files_to_add_to, rule_files
@@ -172,3 +173,20 @@ def test_a_checkout_that_lacks_most_files_proves_nothing(box):
     text = "".join(f"- See `src/part{n}.py`.\n" for n in range(6))
     findings, [remark] = gone_findings(Checkout(box.put("shop/CLAUDE.md", text).parent), statements(text))
     assert findings == [] and "6 of the 6" in remark
+
+
+@pytest.mark.parametrize(
+    ("text", "commands"),
+    [
+        ("`docker` is not installed here.", []),
+        ("`python` does not exist; use `python3`.", ["python3"]),
+        ("Never run `npm`, `yarn` or `npx`.", []),
+        ("Never run `npm`, `yarn`, or `npx`.", []),
+        ("Never run these:\n\n- `make clean`", []),
+        ("Don't use `pip`, use `uv`.", ["uv"]),
+        ("Use `pnpm`, not `npm`.", ["pnpm"]),
+        ("```sh\nmake fmt && make test  # Both.\n```", ["make fmt", "make test"]),
+    ],
+)
+def test_a_warning_does_not_ask_for_its_command(text, commands):
+    assert [command for statement in statements(text) for command in asked_for(statement)] == commands
