@@ -156,7 +156,7 @@ def _strict_owners(ledger: Ledger, history: ProjectHistory) -> dict[int, _Owner]
     rows_of = defaultdict(list)
     for row, said in enumerate(history.said):
         rows_of[said.turn_id].append(row)
-    owners = {}
+    owners: dict[int, _Owner] = {}
     for turn_id, quote, learning_id in ledger.execute(_STRICT, (history.project,)):
         within = [row for row in rows_of[turn_id] if history.said[row].text in quote]
         within.sort(key=lambda row: (-history.said[row].form, -len(history.said[row].terms)))
