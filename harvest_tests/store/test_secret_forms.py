@@ -56,6 +56,10 @@ PLAIN = [
     "cache key: 3f786850e387550fdab836ed7e6dc881de23001b", "the login page uses OAuth2 and Auth0", "PASS TestLogin2FA",
     "npm i @acme/token@1.2.3", "uses: actions/checkout@v4", "the password is wrong!", "user,password\nada,required",
     "DB_PASSWORD=\nS3_BUCKET_2=\n", "login fails on Safari17",
+    "the password is incorrect!", "the password is hashed!", "the password is base64-encoded", "the password is 12-64",
+    "the password is **required**", "the password for staging is in vault2", 'log("the password is " + given + "!")',
+    "the password is end-to-end-encrypted", "sign in with password managers", "the secret is sha256-hashed",
+    "password:\nport:5432\n",
     "token refresh broke in 9fceb02d0ae598e95dc970b74767f19372d61af8",
 ]  # fmt: skip
 
@@ -78,6 +82,38 @@ def test_the_value_goes_and_nothing_else(forms, kind):
                 wrong.append(redacted[12:130])
             assert redact(redacted) == redacted
     assert not wrong, "\n".join(wrong)
+
+
+STATED = [
+    "the password is §", "The password for staging is §.", "the passphrase of the old deploy key was: §",
+    "I changed the password to `§`", "log in with password § please", "ENV DB_PASSWORD §",
+    "machine a.example login ada password §", "Password:\n§\n", '- name: DB_PASSWORD\n  value: "§"',
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "secret", ["swordfish!", "hunter2", "#hashtag", "123456", "ABC-1234", "ab/cd+ef12==", "correct-horse-battery"]
+)
+def test_a_stated_password_goes_however_weak(secret):
+    hidden = [form.replace("§", "[REDACTED:password]") for form in STATED]
+    assert [redact(form.replace("§", secret)) for form in STATED] == hidden
+
+
+@pytest.mark.parametrize(
+    ("form", "secret"),
+    [
+        ('the password is "§"', "correct horse"),
+        ("ENV DB_PASSWORD §", "swordfish"),
+        ("the token for CI is §", "prod-deploy-2024-abcdef"),
+        ("Password:\n§", "blue-Otter-42"),
+        ("- name: DB_PASSWORD\n  value: §", "x9Kq-77ab-Zp01"),
+        ("pw §", "qzXkPwRtvLmn"),
+        ("smtp.login('ada', '§')", "9f8a7c6b5d4e3f2a1b0c9d8e7f6a5b4c"),
+        ("§ is the password", "9f8a7c6b5d4e3f2a1b0c9d8e7f6a5b4c"),
+    ],
+)
+def test_values_of_other_makes(form, secret):
+    assert redact(form.replace("§", secret)).startswith(f"{form.partition('§')[0]}[REDACTED:")
 
 
 def test_forms_are_found_inside_json():

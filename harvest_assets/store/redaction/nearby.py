@@ -10,7 +10,14 @@ from enum import IntEnum
 from functools import lru_cache, partial
 
 from harvest_assets.store.redaction.rule import Rule, Span, compiled, pattern_rule
-from harvest_assets.store.redaction.values import is_jumble, is_key, is_password
+from harvest_assets.store.redaction.values import (
+    is_jumble,
+    is_key,
+    is_literal,
+    is_password,
+    is_stated_password,
+    is_token,
+)
 
 REACH = 200  # Bytes from a name to the end of its value's first part.
 _MOST_WORDS = 10  # Between a name and its value.
@@ -37,11 +44,11 @@ _NAME = "(?i:{})".format("|".join(_NAMES.values()))
 # RE2 alone passes over the many names that have only words after them. Groups, or a count of the words,
 # would slow it several times over.
 _NO_WORD = (
-    r"[A-Za-z]{3}[_.-]?[0-9]|[0-9][A-Za-z]+[0-9]|[0-9][A-Za-z]{3}|[A-Za-z]{2}[!@#$%^&*+]+\w|\w[!@#$%^&*][\w!@#$%^&*]|[a-z][A-Z]{1,3}[a-z][A-Z]"
-    r"|[0-9]{6}"
+    r"[A-Za-z]{3}[_.-]?[0-9]|[0-9][A-Za-z]+[_.-]?[0-9]|[0-9][A-Za-z]{3}|[A-Za-z]{2}[!@#$%^&*+]+\w|\w[!@#$%^&*][\w!@#$%^&*]|[a-z][A-Z]{1,3}[a-z][A-Z]"
+    r"|[0-9]{6}|[A-Za-z]{2}[0-9]{4}"
 )
 _HOLDER = r"\w*value|val|default|string|data"  # Labels that say only "here it is".
-_ON_A_LATER_LINE = rf"[^\n]*\n(?:[^\n]*\n)??\W*(?:(?i:{_HOLDER})\W+)?[\w+/]*?"
+_ON_A_LATER_LINE = rf"[^\n]*\n(?:[^\n]*\n)??\W*(?:(?i:{_HOLDER})\W+)?[\w+/-]*?"
 _WORTH_A_LOOK = rf"{_NAME}s?(?:[^a-z\n][^\n]*?|{_ON_A_LATER_LINE})(?:{_NO_WORD})|PIN\W+(?:is )?\d{{4}}"
 _ANY_NO_WORD = re.compile(rf"{_NO_WORD}|\d{{4}}".encode())
 _REST_OF_NAME = re.compile(rb"(?:[\w-]|\.(?=[A-Za-z])){0,80}")
@@ -154,7 +161,7 @@ def _is_secret(kind: Name, name: bytes, value: str, distance: int) -> bool:
         return not distance and name.isupper() and value.isdigit() and 4 <= len(value) <= 8
     if kind is Name.VAGUE:
         return distance <= 3 and is_key(value, hashes=not distance and len(value) == 32)  # Not a commit or a UUID.
-    if is_key(value, hashes=distance <= (3 if kind is not Name.ACCOUNT else 0)):
+    if is_key(value, hashes=distance <= (3 if kind is not Name.ACCOUNT or len(value) == 32 else 0)):
         return True
     if kind is Name.KEY:
         return not distance and is_password(value, strong=True)
@@ -184,8 +191,36 @@ def _value_first(kind: str, names: str, is_secret: Callable[[str], bool]) -> Rul
     return pattern_rule(kind, rf"""([^\s"'`\\\x00=:(]+?)["'`]?{tail}""", is_secret)._replace(trigger=tail)
 
 
+def _is_made_up(value: str) -> bool:
+    return is_password(value, strong=True) or is_key(value, hashes=len(value) == 32)
+
+
+def _is_quoted_password(value: str) -> bool:
+    """Quotes that close one string and open the next hold code: `"password is " + x + "."`."""
+    return value[0].isalnum() and is_literal(value)
+
+
+def _is_lone_password(value: str) -> bool:
+    """The line below an empty field may also be the next field."""
+    return not re.search(r"[=:]\w|^[A-Z\d_]+=$", value) and is_stated_password(value)
+
+
+def _is_stated_key(value: str) -> bool:
+    return is_password(value, strong=True) or bool(re.fullmatch(r"[\w+/=-]{16,}", value) and is_token(value))
+
+
+# A sentence that says what the secret is, however many words say what it is for.
+_IS = r"(?: (?:for|of|to|on) (?:\S+ ){0,3}\S+| \([^()\n]+\))?(?: (?:is|was|to|is now):?) +"
+_PASSWORD_IS = rf"(?i:pass(?:word|phrase){_IS})"
+_PASSWORD_BELOW = r"(?i:pass(?:word|phrase))(?::\r?\n|\r?\n *value: ) *"
+_STATED = r"""(?:\\*["'`])?([^\s"'`\\\x00]*[^\s"'`\\\x00.,;:)?])"""
+
 RULES = (
     Rule(rf"{_NAME}s?[^a-z]", _find),
-    _value_first("password", _NAMES[Name.PASSWORD], partial(is_password, strong=True)),
+    _value_first("password", _NAMES[Name.PASSWORD], _is_made_up),
     _value_first("secret", f"{_NAMES[Name.KEY]}|secret", partial(is_key, hashes=True)),
+    pattern_rule("password", rf"(?:{_PASSWORD_IS}|(?i:with (?:the )?password )){_STATED}", is_stated_password),
+    pattern_rule("password", rf"""{_PASSWORD_IS}\\*["']([^"'\\\n\x00]{{4,}})\\*["']""", _is_quoted_password),
+    pattern_rule("password", rf"""{_PASSWORD_BELOW}{_STATED}["']?(?:\r?\n|$)""", _is_lone_password),
+    pattern_rule("secret", rf"(?i:(?:token|secret|api key){_IS}){_STATED}", _is_stated_key),
 )

@@ -59,6 +59,8 @@ RULES = (
     pattern_rule("password", r"(?i)(?:identified by|(?:with|encrypted|login) password) '([^'\n]+)'", is_literal),
     pattern_rule("password", r"(?i)(?:[?&;]|--(?:[a-z]+-)*)password=([A-Za-z]{4,})(?:$|[\s&;\"'])", is_literal),
     pattern_rule("password", r"(?i)<password>([^<\n]+)</", is_literal),
+    pattern_rule("password", rf"(?:ENV|ARG|SetEnv|setx) +\w*PASS(?:WORD|WD)? +{_QUOTE}({_WORD}{{4,}})", is_literal),
+    pattern_rule("password", rf"machine\s+\S+\s+login\s+\S+\s+password\s+({_WORD}+)", is_literal),  # .netrc
     # Where an account's name or a short flag stands in for a telling name.
     pattern_rule("password", rf"(?:^|[\s\"'=(])[\w.-]+:({_WORD}+)@[\w(/]", _is_weak),
     pattern_rule("password", rf" \w+/({_WORD}+)@[A-Za-z/]", _is_strong),

@@ -20,11 +20,19 @@ _WORD = re.compile(r"[a-z]{4,}|[A-Z]{4,}")
 _RECORD_ID = re.compile(r"(?:toolu|msg|req|call|resp|sha\d+)[_:-]")
 _FILE = re.compile(r"\.[a-z][a-z0-9]{0,4}(?::[\d:-]+)?$|://|(?:^|/)[a-z._-]{3,}/[a-z._-]{3,}|^[/.~][a-z._/-]{3}")
 _SYMBOL = re.compile(r"[!@#$%^&*+?~]")
+_MEASURE = (  # Versions, times and amounts.
+    r"\d\.\d+\.\d|@[\d^~v]+\.|\d:\d\d|^[\d.,+~-]+(?:[A-Za-z]{1,3}|[-/][A-Za-z-]+|bits?|bytes|chars|days|hours|mins)$"
+)
 _NO_PASSWORD = re.compile(
     r"[(\[{]|[A-Za-z]{2}\.[A-Za-z_]{2}|::|==|=>|&&|\*\*|^[#@$*&!]\D*$|^\+|=$"  # Code.
     r"|\$[A-Z_]{4}|^[A-Z\d]+(?:_[A-Z][A-Z\d]*)+(?:_\d+)?$|^#[0-9a-fA-F]+$|#\d+/|^#\w+_|^0x"  # Variables, anchors.
-    r"|^\w+/[\w/.-]*$|^[A-Z]{2,}-[\d-]+$|\d\.\d+\.\d|@[\d^~v]+\.|\d:\d\d"  # Branches, tickets, versions and times.
-    r"|^[\d.,+~-]+(?:[A-Za-z]{1,3}|[-/][A-Za-z-]+|bits?|bytes|chars|days|hours|mins)$|^[^\W\d]+[!?*]$"  # Amounts.
+    rf"|^\w+/[\w/.-]*$|^[A-Z]{{2,}}-[\d-]+$|^[^\W\d]+[!?*]$|{_MEASURE}"  # Branches, tickets, exclamations.
+)
+# What a password is said to be, as in "the password is wrong!".
+_VERDICT = re.compile(
+    r"(?i)\**(?:[a-z-]{3,}(?:ed|ing|ly|[ai]ble|less|ful|ory|ive|where)|(?:in|un)?(?:correct|valid|secure|safe|set|known)"
+    r"|wrong|right|empty|blank|weak|strong|short|broken|stale|gone|good|fine|there|here|public|private|different"
+    r"|visible|hidden|plaintext|important|optional|missing|null|undefined)[!*]*"
 )
 _TERM = re.compile(
     r"(?i)(?:sha|md|aes|rsa|base|utf|u?int|float|[hre]s|ipv|http|tls|oauth|argon|pbkdf|fido|pkcs|rfc|iso|ed|python|char|chacha)"
@@ -87,8 +95,10 @@ def is_password(value: str, strong: bool) -> bool:
         return not strong and value.isalnum()
     words = _TERM.sub("", value)
     digits, has_symbol = sum(map(str.isdigit, words)), bool(_SYMBOL.search(words))
-    if sum(map(str.isalpha, words)) < 3 or not (digits or has_symbol):
+    if sum(map(str.isalpha, words)) < 3:
         return False
+    if not (digits or has_symbol):  # Generated letters change case more often than a name in code does.
+        return not strong and value.isalpha() and 10 <= len(value) < 2.5 * len(_CHARACTER_RUN.findall(value))
     if not strong:
         return True
     has_both_cases = words not in (words.lower(), words.upper())
@@ -98,6 +108,15 @@ def is_password(value: str, strong: bool) -> bool:
         or re.fullmatch(r"[a-z]{4,}\d{3,}[a-z]*", words)
         or (value.isalnum() and len(re.findall(r"\d+", words)) >= 2 + (digits < 3))
     )
+
+
+def is_stated_password(value: str) -> bool:
+    """Where a sentence says that it is the password, one symbol is enough, and so is a string of words."""
+    if not 6 <= len(value) <= 128 or not is_literal(value) or _VERDICT.fullmatch(value) or re.search(_MEASURE, value):
+        return False
+    if re.fullmatch(r"[A-Za-z]{3,}(?:-[A-Za-z]{3,}){2,}", value):
+        return True
+    return bool(re.search(r"[\d!@#$%^&*]", _TERM.sub("", value))) and not (is_code(value) or _FILE.search(value))
 
 
 def is_jumble(value: str) -> bool:
