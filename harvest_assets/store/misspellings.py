@@ -40,7 +40,7 @@ def _mistakes(home: Home) -> Iterator[str]:
                 yield f"{key} in {home.config} is not a setting{_hint(key, keys)}"
     variables = set(map(variable_of, keys))
     for name in sorted(os.environ.keys() - variables):
-        if name.startswith("HARVEST_") and not _is_a_plug_ins(name[8:]) and _closest(name, variables, 0.93):
+        if name.startswith("HARVEST_") and not _is_a_plug_ins(name[8:]) and _is_like_a_setting(name, variables):
             yield f"The variable {name} is not a setting{_hint(name, variables)}"
 
 
@@ -50,6 +50,13 @@ def _is_meant_for_harvest(key: str, tables: Collection[str]) -> bool:
     if _is_a_plug_ins(table):
         return False
     return not rest or rest in tables or bool(_closest(table, tables, 0.75) or _closest(rest, _PROTECTIONS, 0.85))
+
+
+def _is_like_a_setting(variable: str, known: Collection[str]) -> bool:
+    """Other programs also use the prefix, so only one that looks like a protection may be far from its right name."""
+    rest = variable.removeprefix("HARVEST_").lower()
+    protects = rest.startswith(("redact", "budget_", "skip_proj", "skip_sess", "models_skip", "model_skip"))
+    return protects or bool(_closest(rest, _PROTECTIONS, 0.85) or _closest(variable, known, 0.93))
 
 
 def _is_a_plug_ins(name: str) -> bool:

@@ -41,6 +41,14 @@ def test_so_is_a_variable(box, monkeypatch):
     assert "did you mean HARVEST_MODELS_SKIP_PROJECTS?" in verdict(box, "")
 
 
+@pytest.mark.parametrize("name", ["SKIP_PROJECTS", "DAILY_USD", "BUDGET_DAILY", "REDACTION", "MODELS_SKIP"])
+def test_a_variable_for_a_protection_is_named_however_it_is_shortened(box, monkeypatch, name):
+    monkeypatch.setenv("HARVEST_ACCESS_TOKEN", "another program's")
+    assert verdict(box, "") is None
+    monkeypatch.setenv(f"HARVEST_{name}", "1")
+    assert f"HARVEST_{name} is not a setting" in verdict(box, "")
+
+
 def test_the_settings_of_plug_ins_are_no_mistakes(box, monkeypatch):
     (box.root / "scribe_source.py").write_text(
         "from harvest_assets.store.settings import Section\n"
