@@ -40,7 +40,10 @@ def follow_clock(ledger: Ledger) -> None:
     """If the clock has stepped back, ends the waits that were counted from the later time."""
     check_clock()
     seen = get_state(ledger, _LAST_SEEN) or ledger.execute("SELECT max(first_run_at) FROM tracked").fetchone()[0]
-    if not seen or abs(passed := now() - datetime.fromisoformat(seen)) < _SLACK:
+    if not seen:  # A store fed by the inbox or by imports tracks nothing.
+        set_state(ledger, _LAST_SEEN, stamp())
+        return
+    if abs(passed := now() - datetime.fromisoformat(seen)) < _SLACK:
         return
     with transaction(ledger):
         for statement in _END_WAITS if passed < timedelta() else ():

@@ -12,6 +12,7 @@ from harvest_assets.curate.similarity import ModelsUnavailable
 from harvest_assets.defs.instance import open_instance
 from harvest_assets.store.clock import now
 from harvest_assets.store.ledger import open_ledger
+from harvest_assets.work.calendar import follow_clock
 from harvest_tests.support.processes import ended_afterwards, eventually
 from harvest_tests.support.sessions import Session, days_ago
 
@@ -74,3 +75,13 @@ def test_the_daemon_goes_on_after_the_clock_steps_back_and_its_history_is_rebuil
             box.harvest("run")
         box.save(session.says("Three."))
         eventually(lambda: "Three." in box.column("select text from turns"), "a run on the new history")
+
+
+def test_waits_end_too_in_a_store_that_tracks_nothing(box):
+    with open_ledger(box.home) as ledger:
+        with time_machine.travel(now() + timedelta(days=1)), noting_outage(ledger):
+            follow_clock(ledger)
+            raise ModelsUnavailable("offline")
+        assert current_outage(ledger)
+        follow_clock(ledger)
+        assert current_outage(ledger) is None

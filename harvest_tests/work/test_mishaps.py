@@ -146,7 +146,8 @@ def test_edited_drafts_are_in_the_backup_and_the_stores_own_win(box):
     (box.home.drafts / "lost.md").unlink()
     (box.home.drafts / "edited.md").write_text("Better words.")
     for home, edited in ((box.home, "Better words."), (Home(box.root / "new"), "My words.")):
-        restore(home, backup, replace=True)
+        remarks = " ".join(restore(home, backup, replace=True).remarks)
+        assert ("other words: edited.md." in remarks) == (home == box.home)
         assert {it.name: it.read_text() for it in home.drafts.iterdir()} == {
             "lost.md": "My words.",
             "edited.md": edited,

@@ -48,12 +48,26 @@ def restore(home: Home, source: Path, replace: bool) -> Restored:
         remarks += [] if in_use else drop_foreign_exports(home, staged)
         remarks += keep_later_choices(home, staged, in_use)
         remarks += keep_later_transcripts(home, staged)  # After forgetting again, which these came later than.
+        remarks += _unrestored_drafts(home, staged, source)
         remarks += spare_absent_transcripts(staged)
         with open_ledger(staged) as ledger:
             set_state(ledger, INTAKE_DUE, "a restored store is not yet rebuilt")
             transcripts = len(generations_of(ledger))
         swap_in(home, staged)
     return Restored(transcripts, remarks)
+
+
+def _unrestored_drafts(home: Home, staged: Home, source: Path) -> list[str]:
+    """The store's draft wins, though it may be one written anew where the backup has the user's edits."""
+    names = sorted(path.relative_to(staged.drafts) for path in staged.drafts.rglob("*") if path.is_file())
+    differing = [
+        name.as_posix()
+        for name in names
+        if (own := home.drafts / name).is_file() and own.read_bytes() != (staged.drafts / name).read_bytes()
+    ]
+    if not differing:
+        return []
+    return [f"This store's own drafts stay, where the tar file {source} has other words: {', '.join(differing)}."]
 
 
 def _is_in_use(home: Home) -> bool:
