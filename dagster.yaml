@@ -1,8 +1,8 @@
 # For `dagster dev` in a checkout. The `harvest` command writes its own copy into the store's `dagster/` folder.
 
 # Runs and events are those of the store. Sensors and schedules are not, so they start stopped.
-run_storage: { module: harvest_assets.defs.hosting.dev_storage, class: StoreRuns }
-event_log_storage: { module: harvest_assets.defs.hosting.dev_storage, class: StoreEvents }
+run_storage: { module: harvest_assets.defs.internals, class: StoreRuns }
+event_log_storage: { module: harvest_assets.defs.internals, class: StoreEvents }
 
 telemetry: { enabled: false }
 nux: { enabled: false }

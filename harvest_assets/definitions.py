@@ -5,6 +5,7 @@ from typing import TypeVar
 import dagster as dg
 
 from harvest_assets.defs.jobs import harvest_job
+from harvest_assets.defs.publication import LEDGER_TABLES
 from harvest_assets.defs.resources import RESOURCES
 from harvest_assets.store.discovery import modules_in
 
@@ -16,8 +17,10 @@ def _declared(kind: type[T]) -> list[T]:
     return list({id(value): value for value in values if isinstance(value, kind)}.values())
 
 
+_STEPS = [asset for asset in _declared(dg.AssetsDefinition) if not isinstance(asset, dg.AssetChecksDefinition)]
+
 defs = dg.Definitions(
-    assets=[asset for asset in _declared(dg.AssetsDefinition) if not isinstance(asset, dg.AssetChecksDefinition)],
+    assets=[*_STEPS, *LEDGER_TABLES],
     asset_checks=_declared(dg.AssetChecksDefinition),
     jobs=_declared(type(harvest_job)),
     sensors=_declared(dg.SensorDefinition),

@@ -61,5 +61,5 @@ def run_as_asked(
 
             show_dry_run(home, history, as_json, requests, batch, reread)
         else:
-            with asking(home, allow, retry, batch, reread):
-                run_and_report(home, history, as_json)
+            with asking(home, allow, retry, batch, reread) as asked:
+                run_and_report(home, history, as_json, asked, allow=allow, batch=batch)

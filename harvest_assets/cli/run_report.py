@@ -1,6 +1,6 @@
 """The lines that end a run: what was read, what was skipped and why, what was found, and what to do next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.tracking import Tracking
 from harvest_assets.work import overview
-from harvest_assets.work.chores import chores, waiting_chores
+from harvest_assets.work.chores import Waiting, chores, waiting_chores
 from harvest_assets.work.pending import History
 
 _LISTED = 5
@@ -27,14 +27,17 @@ class RunReport:
     unreadable_files: list[dict[str, str]]
     archived: overview.Archived
     mined: overview.Mined | None  # None when there was nothing to do.
-    failed_checks: list[str]
+    failed_checks: list[str]  # Those that only warn. One that blocks fails the command.
+    warnings: list[str]
     waiting: list[str]
     advice: list[str]
 
 
-def run_and_report(home: Home, history: History | None, as_json: bool, **scope: bool) -> None:
+def run_and_report(
+    home: Home, history: History | None, as_json: bool, asked: Sequence[Waiting] = (), **scope: object
+) -> None:
     before = lake.read_listing(home, lake.PUBLISHED).fingerprints
-    outcome = do_pending_work(home, history, **scope)
+    outcome = do_pending_work(home, history, asked, **scope)
     after = lake.read_listing(home, lake.PUBLISHED).fingerprints if outcome.done else before
     redone = {key for key, fingerprint in after.items() if before.get(key) != fingerprint} - {lake.SETTLED}
     with open_ledger(home) as ledger:
@@ -47,7 +50,8 @@ def run_and_report(home: Home, history: History | None, as_json: bool, **scope: 
             overview.unreadable_files(ledger),
             overview.archived(ledger),
             overview.mined(home, redone) if outcome.done else None,
-            outcome.failed_checks,
+            list(outcome.failed_checks),
+            outcome.warnings,
             [item.reason for item in waiting],
             [line for advise in chores("advice") if outcome.done for line in advise(home, ledger)],
         )
@@ -96,8 +100,7 @@ def _lines(report: RunReport) -> Iterator[str]:
     yield from skipped_lines(report.unreadable_files, mined.skipped if mined else [])
     if mined and mined.sessions:
         yield f"In all, {found_line(mined)}"
-    for check in report.failed_checks:
-        yield f"The check {check} failed. See: harvest doctor"
+    yield from report.warnings
     if report.archived.unmined_sessions:
         yield older_history_line(report.archived)
     yield from (f"Waiting: {reason}" for reason in report.waiting)

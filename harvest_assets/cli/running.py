@@ -1,53 +1,83 @@
-"""What `run`, `backfill` and `forget` share: do the pending work through the asset graph, then the digests."""
+"""What `run`, `backfill` and `forget` share: do the pending work through the asset graph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from harvest_assets.cli.output import note, progress_bar
 from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.deliver.digest.due import due_days, note_backfill
+from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.misspellings import misspelt
-from harvest_assets.work.chores import waiting_chores
-from harvest_assets.work.pending import History, Pending, pending_work
+from harvest_assets.work.chores import Waiting, waiting_chores
+from harvest_assets.work.pending import History, Pending, empty_days, pending_work
 
 
 @dataclass(frozen=True)
 class Outcome:
     done: Pending  # False when there was nothing to do.
-    failed_checks: list[str] = field(default_factory=list)
+    failed_checks: dict[str, str] = field(default_factory=dict)  # Those that only warn, with what they say.
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"Warning ({name}): {text} See: harvest doctor" for name, text in self.failed_checks.items()]
 
 
-def do_pending_work(home: Home, history: History | None = None, **scope: bool) -> Outcome:
-    """`scope` holds fields of the `Scope` resource. With nothing to do, Dagster is not even imported."""
+def do_pending_work(
+    home: Home, history: History | None = None, asked: Sequence[Waiting] | None = None, **scope: object
+) -> Outcome:
+    """`scope` holds fields of the `Scope` resource. With nothing to do, Dagster is not even imported.
+
+    `asked` comes from a `run` or `backfill` that a person typed, and holds the work which that makes due.
+    """
     if mistakes := misspelt(home):
         note(mistakes)
     with taking_turns(home):
         pending = pending_work(home, history)
+        pending = replace(pending, waiting=[*(asked or ()), *pending.waiting])
+        if history and (pending or asked is not None):
+            _record_empty_days(home, empty_days(home, history, pending))
+        if not pending:
+            return Outcome(_write_due_digests(home, pending, scope))
         history_days = [day for day in pending.days if history and day in history]
-        failed_checks = _run(home, "harvest", pending.days, history_days, scope) if pending else []
+        asked_days = history.days() if history and history_days else []
+        failed_checks = _run(home, "harvest", pending.days, history_days, asked_days, **scope)
         if history and history_days:
             with open_ledger(home) as ledger:
                 note_backfill(home, ledger, history.first, history.last)
-        if _write_due_digests(home, scope) and not pending:
-            with open_ledger(home) as ledger:  # What was waiting included those digests.
-                pending = replace(pending, waiting=waiting_chores(home, ledger))
         return Outcome(pending, failed_checks)
 
 
-def _write_due_digests(home: Home, scope: dict[str, bool]) -> bool:
+def _record_empty_days(home: Home, days: list[str]) -> None:
+    from harvest_assets.work.days.status import backfill_note
+
+    path = backfill_note(home)
+    if set(days).difference(path.read_text("utf-8", "replace").split() if path.exists() else ()):
+        from harvest_assets.defs.launch import record_empty_days
+
+        record_empty_days(home, days)
+        write_if_changed(path, "\n".join(days).encode())
+
+
+def _write_due_digests(home: Home, pending: Pending, scope: dict[str, object]) -> Pending:
+    """Returns what is pending afterwards."""
     with open_ledger(home) as ledger:
-        days = [str(day) for day in due_days(home, ledger)]
-    if days:
-        _run(home, "digest", days, [], scope)
-        note(f"Wrote the digest of {', '.join(days)}. Read it: harvest digest")
-    return bool(days)
+        if not (days := [str(day) for day in due_days(home, ledger)]):
+            return pending
+        _run(home, "digest", days, **scope)
+        return replace(pending, waiting=waiting_chores(home, ledger))
 
 
-def _run(home: Home, job: str, days: list[str], history_days: list[str], scope: dict[str, bool]) -> list[str]:
+def _run(home: Home, job: str, *days: Sequence[str], **scope: Any) -> dict[str, str]:
+    """Takes the arguments of `run_arguments`."""
     with progress_bar():
         from harvest_assets.definitions import defs
         from harvest_assets.defs.jobs import run_arguments
         from harvest_assets.defs.launch import run_graph
 
-        return run_graph(home, defs.resolve_job_def(job), run_arguments(days, history_days, **scope))
+        result = run_graph(home, defs.resolve_job_def(job), run_arguments(*days, **scope))
+    if result.digests:
+        note(f"Wrote the digest of {', '.join(result.digests)}. Read it: harvest digest")
+    return result.warnings

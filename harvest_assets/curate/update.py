@@ -26,7 +26,6 @@ from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_stat
 from harvest_assets.store.publish import publish
 from harvest_assets.store.settings.curation import LessonSettings
 from harvest_assets.store.settings.models import LOCAL
-from harvest_assets.store.settle import settle
 
 _GROUPED = "grouped_projects"  # By a hash of each project, a hash of the transcripts that it was grouped with.
 _SYNCED = "lessons_synced_with"
@@ -37,7 +36,7 @@ _UNSEARCHED = f"SELECT learning_id, project, text FROM learnings WHERE {IS_UNSEA
 
 def update_recurrences(home: Home) -> dict[str, int]:
     """Groups what was said or failed again, in each project whose history changed. Returns counts of the groups."""
-    settings, mined = LessonSettings.load(home), settle(home).fingerprints
+    settings, mined = LessonSettings.load(home), lake.read_listing(home, lake.SETTLED).fingerprints
     with open_ledger(home) as ledger:
         _sync(home, ledger, mined, before_models=True)
         marks, grouped = _project_marks(ledger, mined), json.loads(get_state(ledger, _GROUPED) or "{}")
@@ -63,7 +62,7 @@ def update_recurrences(home: Home) -> dict[str, int]:
 
 def update_learnings(home: Home) -> dict[str, int]:
     """Merges, checks and promotes. Returns the number of learnings of each status."""
-    settings, mined = LessonSettings.load(home), settle(home).fingerprints
+    settings, mined = LessonSettings.load(home), lake.read_listing(home, lake.SETTLED).fingerprints
     with open_ledger(home) as ledger:
         _sync(home, ledger, mined)
         comparer = Comparer(ledger, settings.embedding_model)

@@ -1,56 +1,146 @@
-"""The daily-partitioned assets. They never open the ledger, so they can run on other machines."""
+"""The daily tables, and `sessions`, which joins their days. Everything later reads the days through it.
+
+They are one step, so that a day which fails holds back no other, and so that a run pays for no day between its own.
+The step reports each day itself. Only `sessions` opens the ledger, so the rest can run on other machines.
+"""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import dagster as dg
 
-from harvest_assets.defs.metadata import table_metadata
-from harvest_assets.defs.resources import Scope
-from harvest_assets.store.schema import Table
-from harvest_assets.store.tables.failures import FAILURES
-from harvest_assets.store.tables.findings import CHUNKS, EVIDENCE, FOUND_CANDIDATES
-from harvest_assets.store.tables.transcripts import RAW_TRANSCRIPTS, SKIPPED_RECORDS, TOOL_CALLS, TURNS
-from harvest_assets.work.calendar import FIRST_DAY
+from harvest_assets.defs.internals import plan_days, record_days, withdraw_days
+from harvest_assets.defs.jobs import DAYS, days_of_run, show_days
+from harvest_assets.defs.resources import Scope, check_results, table_metadata
+from harvest_assets.store import lake
+from harvest_assets.store.home import Home
+from harvest_assets.store.phrases import counted
+from harvest_assets.store.tables.transcripts import SESSIONS, TURNS
+from harvest_assets.work.days.status import DAILY_TABLES, STAGES, DayResult, after_joining, row_counts
 
-DAYS = dg.DailyPartitionsDefinition(start_date=FIRST_DAY.isoformat(), end_offset=1)  # Today is a partition too.
+_NAMED_FILES = 20
+_UPSTREAM = dict(zip(STAGES, ("intake", *STAGES), strict=False))
 
 # Users can do nothing about it.
 warnings.filterwarnings("ignore", ".*(backfill_policy|BackfillPolicy)", dg.BetaWarning)
 
-
-def _daily_asset(table: Table, upstream: str, also_counted: Sequence[Table] = ()) -> dg.AssetsDefinition:
-    @dg.asset(
-        name=table.name,
+_DAILY = [
+    dg.AssetSpec(
+        table.name,
         description=table.doc,
-        deps=[upstream],
-        group_name="transcripts",
-        kinds={"polars", "parquet"},
+        deps=[_UPSTREAM[stage]],
+        group_name="days",
+        kinds={"parquet"},
         metadata=table_metadata(table),
         partitions_def=DAYS,
+        skippable=True,
+    )
+    for stage, tables in STAGES.items()
+    for table in tables
+]
+_SESSIONS = dg.AssetSpec(
+    SESSIONS.name,
+    description=f"{SESSIONS.doc} It joins the finished days, and gives what a fork copied to the first that held it.",
+    deps=DAILY_TABLES,
+    group_name="lessons",
+    kinds={"parquet"},
+    metadata=table_metadata(SESSIONS),
+    skippable=True,
+)
+_CHECKS = [
+    dg.AssetCheckSpec(
+        "ids_are_unique",
+        asset=SESSIONS.name,
+        blocking=True,
+        description="No session, turn, chunk or candidate shares its id.",
+    ),
+    dg.AssetCheckSpec(
+        "quotes_exist",
+        asset=SESSIONS.name,
+        blocking=True,
+        description="Every quote occurs, word for word, in the turn that it cites.",
+    ),
+    # A warning: what was understood is still worth publishing.
+    dg.AssetCheckSpec("records_are_understood", asset=TURNS.name, description="No words or tool calls seem lost."),
+]
+
+
+def _with_intake_as_only_input(step: dg.AssetsDefinition) -> dg.AssetsDefinition:
+    """Dagster also makes inputs of the step's own daily tables, and then refuses a run that is not one range."""
+    return dg.AssetsDefinition(
+        node_def=step.op,
+        specs=list(step.specs),
+        keys_by_input_name=step.keys_by_input_name,
+        keys_by_output_name=step.keys_by_output_name,
+        check_specs_by_output_name=step.check_specs_by_output_name,
+        can_subset=True,
         backfill_policy=dg.BackfillPolicy.single_run(),
     )
-    def daily(context: dg.AssetExecutionContext, scope: Scope) -> None:
-        from harvest_assets.work.days.runner import materialize_days  # An idle code location loads no Polars.
-
-        own_days = set(context.partition_keys)
-        days = sorted(own_days.union(scope.extra_days))
-        history_days = set(days if scope.history_days is None else scope.history_days)
-        # Only several days at once are spread over the cores.
-        groups = [[day] for day in days] if scope.one_core else [days]
-        done = (pair for group in groups for pair in materialize_days(scope.home, table.name, group, history_days))
-        for day, listing in done:
-            counts = {"dagster/partition_row_count": listing.rows(table.name)}
-            counts |= {other.name: listing.rows(other.name) for other in also_counted}
-            if day in own_days:
-                context.add_asset_metadata(counts, partition_key=day)
-            else:
-                context.log_event(dg.AssetMaterialization(table.name, partition=day, metadata=counts))
-
-    return daily
 
 
-raw_transcripts = _daily_asset(RAW_TRANSCRIPTS, "intake")
-turns = _daily_asset(TURNS, RAW_TRANSCRIPTS.name, [TOOL_CALLS, SKIPPED_RECORDS])
-chunks = _daily_asset(CHUNKS, TURNS.name)
-candidates = _daily_asset(FOUND_CANDIDATES, CHUNKS.name, [EVIDENCE, FAILURES])
+@_with_intake_as_only_input
+@dg.multi_asset(specs=[*_DAILY, _SESSIONS], check_specs=_CHECKS)
+def mine_days(
+    context: dg.AssetExecutionContext, scope: Scope
+) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
+    home, selected = scope.home, {key.path[-1] for key in context.selected_asset_keys}
+    stages = [stage for stage, tables in STAGES.items() if any(table.name in selected for table in tables)]
+    results = _run_stages(context, scope, stages) if stages else []
+    failed = [result for result in results if result.error]
+    unfinished = {result.day for result in results if not result.is_complete}
+    joined = None
+    try:
+        if SESSIONS.name in selected and not failed:
+            from harvest_assets.store.settle import settle
+
+            with home.run_lock():
+                joined = settle(home)
+                unfinished, recounted = after_joining(home, joined)
+            results = list({result.day: result for result in (*recounted, *results)}.values())
+    finally:  # After the join, since only that knows which rows are copies.
+        withdraw_days(context.instance, DAILY_TABLES, unfinished)
+        record_days(context.instance, row_counts(home, [it for it in results if it.is_complete]), context)
+    if failed and (error := failed[0].error):
+        context.log.error(f"{counted(len(failed), 'day')} failed: {', '.join(result.day for result in failed)}")
+        raise error
+    if joined is not None:
+        yield dg.MaterializeResult(asset_key=SESSIONS.name, metadata={"dagster/row_count": joined.rows(SESSIONS.name)})
+        yield from _checked(home, joined, {key.name for key in context.selected_asset_check_keys})
+
+
+def _run_stages(context: dg.AssetExecutionContext, scope: Scope, stages: Sequence[str]) -> list[DayResult]:
+    from harvest_assets.work.days.runner import run_stages  # An idle code location loads no Polars.
+
+    own_days = days_of_run(context)
+    days = sorted({*own_days, *scope.extra_days})
+    tables = [table.name for stage in stages for table in STAGES[stage]]
+    plan_days(context, tables, sorted(set(days).difference(own_days)))
+    show_days(context)
+    history_days = set(days if scope.history_days is None else scope.history_days)
+    return run_stages(scope.home, stages, days, history_days, scope.one_core)
+
+
+def _checked(home: Home, joined: lake.Listing, names: Collection[str]) -> Iterator[dg.AssetCheckResult]:
+    from harvest_assets.sources.drift import poorly_understood, unknown_shares
+    from harvest_assets.store.lake_views import open_lake
+    from harvest_assets.work.integrity import Audit
+
+    audit = Audit(home)
+    with open_lake(home, joined) as db:
+        db.execute("USE lake")
+        audit.check_days(db, joined)
+        shares, files = unknown_shares(db), list(map(str, poorly_understood(db)))
+    drift = dg.AssetCheckResult(
+        asset_key=TURNS.name,
+        check_name="records_are_understood",
+        passed=not files,
+        severity=dg.AssetCheckSeverity.WARN,
+        description=f"Records of {counted(len(files), 'file')} are not understood: {files[0]}." if files else None,
+        metadata={
+            "files": files[:_NAMED_FILES],
+            "file_count": len(files),
+            **{f"unknown_share_{agent}": share for agent, share in shares.items()},
+        },
+    )
+    yield from (result for result in (drift, *check_results(audit, SESSIONS.name)) if result.check_name in names)
+    audit.stop_if_failed()

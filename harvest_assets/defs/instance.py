@@ -5,7 +5,7 @@ from typing import Any
 import dagster as dg
 import yaml
 
-from harvest_assets.defs.storage_creation import create_postgres_tables, history_folder, schedules_folder
+from harvest_assets.defs.internals import create_postgres_tables, history_folder, schedules_folder
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
@@ -65,7 +65,7 @@ def _with_driver(url: str) -> str:
 
 def _local_storage(home: Home) -> dict[str, Any]:
     def pooled(name: str, folder: str) -> dict[str, Any]:
-        return {"module": "harvest_assets.defs.pooled_storage", "class": name, "config": {"base_dir": folder}}
+        return {"module": "harvest_assets.defs.internals", "class": name, "config": {"base_dir": folder}}
 
     return {
         # One file for all runs is several times faster than the default of one per run.

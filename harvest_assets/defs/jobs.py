@@ -1,38 +1,68 @@
-"""The job that the CLI, the sensor and the timer all run, and the part of it that other machines can."""
+"""The job that the CLI, the sensor and the timer all run, the part of it that other machines can, and a run's days."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
+from datetime import date
 from typing import Any
 
 import dagster as dg
 
-from harvest_assets.store.clock import now
-from harvest_assets.work.calendar import partition_of
+from harvest_assets.work.calendar import FIRST_DAY
 
+DAYS = dg.DailyPartitionsDefinition(start_date=FIRST_DAY.isoformat(), end_offset=1)  # Today is a partition too.
 UNDER_WAY = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
+DAYS_TAG = "days"
+_NAMED_DAYS = 4
+_UNBROKEN = re.compile(r"([\d-]+)(?: to ([\d-]+))?")
 
 harvest_job = dg.define_asset_job(
     "harvest",
-    selection=dg.AssetSelection.groups("transcripts", "lessons"),
-    description="From the agents' files to the published lessons.",
+    selection=dg.AssetSelection.groups("transcripts", "days", "lessons", "digest"),
+    description="From the agents' files to the published lessons and the digest.",
 )
 
 days_job = dg.define_asset_job(
     "days",
-    selection=(dg.AssetSelection.groups("transcripts") - dg.AssetSelection.assets("intake")).without_checks(),
+    selection=dg.AssetSelection.groups("days").without_checks(),
     description="Only the daily stages, which need no ledger: what a cluster's workers run.",
 )
 
 
-def run_arguments(days: Sequence[str], history_days: Sequence[str] = (), **scope: bool) -> dict[str, Any]:
-    """One run over these days, for `execute_in_process` or a `RunRequest`. `scope` holds fields of `Scope`."""
-    # A day that a wrong clock put in the future is no partition yet, so it can only be an extra one.
-    today = partition_of(now())
-    last = max((day for day in days if day <= today), default=today)
-    extra_days = [day for day in days if day != last]
-    config = {"extra_days": extra_days, "history_days": list(history_days), **scope}
-    return {"partition_key": last, "run_config": {"resources": {"scope": {"config": config}}}}
+def run_arguments(
+    days: Sequence[str], history_days: Sequence[str] = (), asked_days: Collection[str] = (), **scope: object
+) -> dict[str, Any]:
+    """One run over these days, for `execute_in_process` or a `RunRequest`. `scope` holds fields of `Scope`.
+
+    `asked_days` are those of a backfill's range. The run is listed with them, though some may need no work.
+    """
+    config = {"extra_days": list(days), "history_days": list(history_days), **scope}
+    return {"tags": days_tag({*days, *asked_days}), "run_config": {"resources": {"scope": {"config": config}}}}
 
 
 def scope_of(arguments: dict[str, Any]) -> dict[str, Any]:
     scope: dict[str, Any] = arguments["run_config"]["resources"]["scope"]["config"]
     return scope
+
+
+def days_tag(days: Collection[str]) -> dict[str, str]:
+    """How the run list names them."""
+    if not days:
+        return {}
+    first, last = min(days), max(days)
+    if (date.fromisoformat(last) - date.fromisoformat(first)).days + 1 == len(days):
+        return {DAYS_TAG: first if first == last else f"{first} to {last}"}
+    few = len(days) <= _NAMED_DAYS
+    return {DAYS_TAG: ", ".join(sorted(days)) if few else f"{len(days)} between {first} and {last}"}
+
+
+def days_of_run(context: dg.AssetExecutionContext) -> list[str]:
+    """The partitions that a run was launched with, as one from the UI is."""
+    return list(context.partition_keys) if context.has_partition_key or context.has_partition_key_range else []
+
+
+def show_days(context: dg.AssetExecutionContext) -> None:
+    """Gives a run of unbroken days Dagster's own tags too. At its launch they would have had every day planned."""
+    if not days_of_run(context) and (found := _UNBROKEN.fullmatch(context.run.tags.get(DAYS_TAG, ""))):
+        first, last = found.groups()
+        ends = {"dagster/asset_partition_range_start": first, "dagster/asset_partition_range_end": last}
+        context.instance.add_run_tags(context.run.run_id, ends if last else {"dagster/partition": first})

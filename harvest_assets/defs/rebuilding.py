@@ -7,21 +7,19 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-import dagster as dg
 import sqlalchemy
 
 from harvest_assets.defs.instance import open_instance
-from harvest_assets.defs.storage_creation import history_folder, schedules_folder
-from harvest_assets.store import lake
+from harvest_assets.defs.internals import STORAGE_MODULES, history_folder, record_days, schedules_folder
 from harvest_assets.store.errors import causes_of
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger_damage import damage_in, is_out_of_reach
 from harvest_assets.store.locks import hold
 from harvest_assets.store.settings.cluster import ClusterSettings
 from harvest_assets.work.daemon.log import log
+from harvest_assets.work.days.status import backfill_note, finished_days, row_counts
 
 T = TypeVar("T")
-_STORAGE_CODE = tuple(f"dagster._core.storage.{name}" for name in ("runs", "event_log", "schedules"))
 
 
 def rebuilding_history(home: Home, action: Callable[[], T]) -> T:
@@ -48,7 +46,7 @@ def _shows_damage(error: Exception) -> bool:
         return False
     frames = (frame for cause in causes for frame, _ in traceback.walk_tb(cause.__traceback__))
     return any(isinstance(cause, sqlalchemy.exc.DatabaseError) for cause in causes) or any(
-        frame.f_globals.get("__name__", "").startswith(_STORAGE_CODE) for frame in frames
+        frame.f_globals.get("__name__", "").startswith(STORAGE_MODULES) for frame in frames
     )
 
 
@@ -66,7 +64,6 @@ def _rebuild(home: Home) -> None:
         for folder in map(Path, (history_folder(home), schedules_folder(home))):
             folder.rename(Path(discarded, folder.name))
         with open_instance(home) as instance:
-            for name in lake.listing_names(home, lake.day_listing("*", "*")):
-                _, day, asset = name.split("/")
-                instance.report_runless_asset_event(dg.AssetMaterialization(asset, partition=day))
+            record_days(instance, row_counts(home, finished_days(home)))
+        backfill_note(home).unlink(missing_ok=True)
     log(home, "Dagster's run history was damaged, and has been started anew.")

@@ -6,9 +6,8 @@ import dagster as dg
 from pydantic import Field
 
 from harvest_assets.defs.jobs import UNDER_WAY
-from harvest_assets.defs.lineage import lineage_db
-from harvest_assets.defs.metadata import table_metadata
-from harvest_assets.defs.resources import LockedStore, Scope
+from harvest_assets.defs.publication import lineage_db
+from harvest_assets.defs.resources import LockedStore, Scope, table_metadata
 from harvest_assets.research.queue import scheduled_work_is_due
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.tables.research import BRIEFS

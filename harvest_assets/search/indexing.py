@@ -28,7 +28,6 @@ from harvest_assets.store.lake_views import Database, open_lake, stream_rows
 from harvest_assets.store.ledger import get_state, open_ledger, set_state, transaction
 from harvest_assets.store.locks import hold
 from harvest_assets.store.publish import require_whole
-from harvest_assets.store.settle import settle
 from harvest_assets.store.tables.titles import SESSION_TITLES
 from harvest_assets.store.tables.transcripts import COPIES, SESSIONS, TOOL_CALLS, TURNS
 
@@ -68,7 +67,7 @@ def index_run(home: Home) -> Indexed:
     """The step of a run. It also leaves the sessions' titles on a shelf, for the publication that follows."""
     from harvest_assets.store.lake_writer import ShelfWriter  # Polars, which a search never needs.
 
-    indexed = update_index(home, settle(home))
+    indexed = update_index(home, lake.read_listing(home, lake.SETTLED))
     shelf = ShelfWriter(home, SESSION_TITLES.name, [SESSION_TITLES])
     for row in sorted(indexed.titles.items()):
         shelf[SESSION_TITLES].add(row)

@@ -12,3 +12,8 @@ def causes_of(error: BaseException | None) -> list[BaseException]:
         causes.append(error)
         error = error.__cause__ or error.__context__
     return causes
+
+
+def is_interruption(error: BaseException) -> bool:
+    """Whether Ctrl-C led to it. DuckDB turns that into an ordinary error, known only by its message."""
+    return any(isinstance(it, KeyboardInterrupt) or str(it) == "Query interrupted" for it in causes_of(error))

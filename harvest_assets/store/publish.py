@@ -1,6 +1,7 @@
 """Builds `harvest.duckdb` aside and swaps it in, so nobody ever writes the file that people read."""
 
 import re
+from collections.abc import Callable
 
 from harvest_assets.store import lake
 from harvest_assets.store.atomic import replacing
@@ -15,8 +16,11 @@ from harvest_assets.store.schema import Published, sql_text
 from harvest_assets.store.tables import published_tables
 
 
-def publish(home: Home, listing: Listing | None = None) -> None:
-    """With no listing, as after a decision, the lake files stay those of the last publication."""
+def publish(home: Home, listing: Listing | None = None, check: Callable[[Database], None] | None = None) -> None:
+    """Only a run brings a new listing, and a `check` of the draft, which stops the swap by raising.
+
+    With no listing, as after a decision, the lake files stay those of the last publication.
+    """
     with home.publish_lock():
         finish_swap(home)  # Before the listing is read, since a restore deletes its files.
         earlier = lake.read_listing(home, lake.PUBLISHED, any_layout=True)
@@ -30,6 +34,8 @@ def publish(home: Home, listing: Listing | None = None) -> None:
             db.execute("CREATE TABLE lake.publication AS SELECT $mark AS mark", {"mark": publication_mark(home)})
             for published in published_tables():
                 _create(db, published)
+            if check:
+                check(db)
             db.execute("USE memory; DETACH harvest")
         if listing != earlier:
             lake.write_listing(home, lake.PREVIOUS, earlier)

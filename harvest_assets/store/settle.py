@@ -16,7 +16,7 @@ _SQL = Path(__file__).parent / "sql"
 
 
 def settle(home: Home) -> Listing:
-    """Cheap when no day and no project has changed, so every step that reads across days calls it first."""
+    """The work of the asset `sessions`. Cheap when no day and no project has changed."""
     listing = Listing()
     for name in lake.listing_names(home, lake.day_listing("*", LAST_STAGE)):
         if (day := lake.read_listing(home, name)).is_whole(home):

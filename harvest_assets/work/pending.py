@@ -1,16 +1,17 @@
 """The one place that says what work is pending, for the CLI, the sensor and the timer. It imports no Dagster."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import cache
 
 from harvest_assets.store import lake
+from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, open_ledger
 from harvest_assets.store.tracking import INTAKE_DUE
 from harvest_assets.store.upkeep import drop_damaged
 from harvest_assets.work.archive_damage import note_damage
-from harvest_assets.work.calendar import follow_clock
+from harvest_assets.work.calendar import FIRST_DAY, follow_clock
 from harvest_assets.work.chores import Waiting, waiting_chores
 from harvest_assets.work.intake import PUBLISH_DUE
 from harvest_assets.work.manifest import REVISION
@@ -28,6 +29,11 @@ class History:
 
     def __contains__(self, day: str) -> bool:
         return self.first.isoformat() <= day <= self.last.isoformat()
+
+    def days(self) -> list[str]:
+        """Those that are partitions."""
+        first, last = max(self.first, FIRST_DAY), min(self.last, now().date())
+        return [str(first + timedelta(days=number)) for number in range((last - first).days + 1)]
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,14 @@ def pending_work(home: Home, history: History | None = None) -> Pending:
         waiting = [Waiting(reason) for key in (INTAKE_DUE, PUBLISH_DUE) if (reason := get_state(ledger, key))]
         waiting += waiting_chores(home, ledger)
     return Pending(files, sorted(days), sorted(stale), waiting)
+
+
+def empty_days(home: Home, history: History, pending: Pending) -> list[str]:
+    """The days of a backfill that have no transcript, archived or not."""
+    with open_ledger(home) as ledger:
+        held = {day for (day,) in ledger.execute("SELECT DISTINCT day FROM transcripts")}
+    held.update(pending.days, (file.day for file in pending.files))
+    return [day for day in history.days() if day not in held]
 
 
 def _stale_days(home: Home, ledger: Ledger, history: History | None) -> set[str]:

@@ -13,7 +13,6 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database, copy_ledger_tables, open_lake
 from harvest_assets.store.lake_writer import ShelfWriter, polars_schema
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.settle import settle
 from harvest_assets.store.tables.findings import EDGES, LOOSE_SIGHTINGS
 
 _DERIVED = """
@@ -56,7 +55,6 @@ _TELLING_STEM = r"[a-z][A-Z]|\w_\w|(?i:readme|changelog)"
 
 
 def write_edges(home: Home) -> int:
-    settle(home)
     files = _ProjectFiles()
     with open_lake(home) as db, open_ledger(home) as ledger:
         copy_ledger_tables(db, home, ledger, ["members", "learnings"])

@@ -45,6 +45,12 @@ def remove_transcripts(
             ledger.execute("UPDATE files SET archived = 0, generation = NULL WHERE transcript_id = ?", key)
 
 
+def is_purge_due(home: Home, ledger: Ledger) -> bool:
+    """Whether the published tables may hold text that was forgotten, or that a new rule of redaction hides."""
+    is_removing = get_state(ledger, _PURGE_DUE) or ledger.execute("SELECT 1 FROM removals").fetchone()
+    return bool(is_removing) or get_state(ledger, _SWEPT_FOR) not in (None, RedactionSettings.load(home).mark)
+
+
 def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None:
     """Leaves no trace of the removed transcripts that this publication no longer holds, nor of newly redacted text."""
     returned = {

@@ -61,10 +61,11 @@ def worker_of(instance, run):
 
 
 def kill_a_worker_midway(instance):
-    """Returns the run that it was in, which had finished its first stage but not its last; or None for now."""
+    """Returns the run that it was in, which had begun its step but not finished it; or None for now."""
 
     def is_midway(run):
-        return 1 <= len(instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_SUCCESS)) < 4
+        kinds = {dg.DagsterEventType.STEP_START, dg.DagsterEventType.STEP_SUCCESS}
+        return len(instance.all_logs(run.run_id, of_type=kinds)) == 1
 
     for run in filter(is_midway, instance.get_runs(DAY_RUNS)):
         worker = worker_of(instance, run)

@@ -39,7 +39,12 @@ def assert_kills_leave_usable_storage(box):
 
 def test_in_sqlite(box):
     assert_kills_leave_usable_storage(box)
-    assert {path.name for path in box.home.dagster.iterdir()} == {"dagster.yaml", "history", "schedules"}
+    assert {path.name for path in box.home.dagster.iterdir()} == {
+        "dagster.yaml",
+        "empty-days.txt",
+        "history",
+        "schedules",
+    }
 
 
 def test_in_postgres(box, tmp_path):

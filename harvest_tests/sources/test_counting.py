@@ -3,8 +3,7 @@
 import dagster as dg
 import pytest
 
-from harvest_assets.defs.checks import records_are_understood
-from harvest_assets.defs.resources import Scope
+from harvest_assets.defs.instance import open_instance
 from harvest_tests.sources.samples import PROJECT, at, lines
 from harvest_tests.support.sessions import Session
 
@@ -49,8 +48,10 @@ def test_an_imported_prompt_counts_once_and_only_while_its_original_is_held(stor
 
 def test_one_lost_file_in_a_long_history_is_a_warning_that_names_it(store):
     named = f"{store.lost} (30 of 34 records)"
-    assert "records_are_understood" in store.report
     assert named in store.harvest("doctor", "--json").stdout
-    result = records_are_understood(scope=Scope())
+    assert f"Warning (records_are_understood): Records of 1 file are not understood: {named}." in store.report
+    with open_instance(store.home) as instance:
+        key = dg.AssetCheckKey(dg.AssetKey("turns"), "records_are_understood")
+        result = instance.get_latest_asset_check_evaluation_record(key).evaluation
     assert (result.passed, result.severity) == (False, dg.AssetCheckSeverity.WARN)
     assert result.metadata["files"].value == [named]

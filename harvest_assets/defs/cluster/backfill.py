@@ -6,25 +6,26 @@ import dagster as dg
 
 from harvest_assets.defs.cluster.broker import open_launcher
 from harvest_assets.defs.cluster.dispatch import Dispatcher
-from harvest_assets.defs.intake import intake
 from harvest_assets.defs.jobs import scope_of
-from harvest_assets.defs.launch import execute_here
+from harvest_assets.defs.launch import RunResult, execute_here
+from harvest_assets.defs.lessons import intake
 from harvest_assets.store.settings.cluster import ClusterSettings
+from harvest_assets.work.days.status import DAILY_TABLES
 
 
 def backfill_on_workers(
     instance: dg.DagsterInstance, job: dg.JobDefinition, arguments: dict[str, Any], settings: ClusterSettings
-) -> list[str]:
-    """Takes the arguments of a run of the whole job, and returns the names of the asset checks that failed."""
+) -> RunResult:
+    """Takes the arguments of a run of the whole job."""
     scope = scope_of(arguments)
     graph = job.asset_layer.asset_graph
-    rest = [key for key in {*job.asset_layer.executable_asset_keys} - {intake.key} if not graph.get(key).is_partitioned]
-    # The checks read the publication, so all run at the end, those of intake and of the daily assets too.
+    rest = {*job.asset_layer.executable_asset_keys} - {intake.key, *map(dg.AssetKey, DAILY_TABLES)}
+    # The checks read the joined days, so all run at the end, those of intake and of the daily assets too.
     checks = set(graph.asset_check_keys)
     execute_here(instance, job.get_subset(asset_selection={intake.key}, asset_check_selection=set()), {})
     with open_launcher(settings) as launcher:
         launcher.register_instance(instance)
         dispatcher = Dispatcher(instance, launcher, scope["history_days"], settings.lost_after_seconds)
-        dispatcher.mine([*scope["extra_days"], arguments["partition_key"]])
-    last_steps = job.get_subset(asset_selection=set(rest), asset_check_selection=checks)
-    return execute_here(instance, last_steps, {"run_config": arguments["run_config"]})
+        dispatcher.mine(scope["extra_days"])
+    last_steps = job.get_subset(asset_selection=rest, asset_check_selection=checks)
+    return execute_here(instance, last_steps, arguments)

@@ -10,13 +10,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import dagster as dg
-from dagster._core.definitions.reconstruct import ReconstructableRepository
-from dagster._core.launcher import LaunchRunContext
-from dagster._core.storage.tags import PARTITION_NAME_TAG
 from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 
 from harvest_assets.defs.instance import DEFINITIONS_MODULE
+from harvest_assets.defs.internals import launch_run
 from harvest_assets.defs.jobs import days_job, run_arguments
 from harvest_assets.defs.launch import FROM_CLI, QUIET, first_failure
 from harvest_assets.store import progress
@@ -43,9 +41,6 @@ class Dispatcher:
         self._instance, self._launcher = instance, launcher
         self._history_days, self._lost_after = history_days, lost_after
         self._workers = launcher.celery.control.inspect(timeout=_REPLY_SECONDS)
-        self._job = ReconstructableRepository.for_module(DEFINITIONS_MODULE, "defs").get_reconstructable_job(
-            days_job.name
-        )
         self._waiting: deque[_Batch] = deque()
         self._sent: list[_Batch] = []
 
@@ -76,14 +71,9 @@ class Dispatcher:
     def _send(self, batch: _Batch) -> None:
         history_days = [day for day in batch.days if day in self._history_days]
         arguments = run_arguments(batch.days, history_days, one_core=True)
-        run = self._instance.create_run_for_job(
-            self._job.get_definition(),
-            run_config=arguments["run_config"] | QUIET,
-            tags=FROM_CLI | {PARTITION_NAME_TAG: arguments["partition_key"]},
-            job_code_origin=self._job.get_python_origin(),
-        )
-        self._launcher.launch_run(LaunchRunContext(run, None))
-        batch.run_id, batch.heard_at = run.run_id, time.monotonic()
+        arguments = {"run_config": arguments["run_config"] | QUIET, "tags": arguments["tags"] | FROM_CLI}
+        batch.run_id = launch_run(self._instance, self._launcher, DEFINITIONS_MODULE, days_job.name, arguments)
+        batch.heard_at = time.monotonic()
         batch.task_id = self._run_of(batch).tags[DAGSTER_CELERY_TASK_ID_TAG]
         batch.attempts += 1
         self._sent.append(batch)

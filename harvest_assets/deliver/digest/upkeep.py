@@ -48,6 +48,12 @@ def mark_days(home: Home) -> int:
     return len(days)
 
 
+def days_with_turns(home: Home, first: date, last: date) -> set[str]:
+    zone = DigestSettings.load(home).zone
+    with read_lineage(home) as db:
+        return {str(each.day) for each in active_days(db, Period(Day(first, zone), Day(last, zone)))}
+
+
 def _days_of_drift(db: Database, today: Day) -> list[str]:
     """A changed format may leave no turns at all, and that is when the user most needs to hear of it."""
     recent = [drift.since for drift in silent_drift(db) if drift.since >= today.plus(-DAYS_LOOKED_BACK).start]

@@ -1,5 +1,7 @@
 """The caps. A call's worst case is charged before it is made, so neither a crash nor a parallel run overshoots."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 
@@ -11,8 +13,8 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
 from harvest_assets.store.settings.models import BudgetSettings
 
-_ALLOWANCE = "model_allowance"
 _LEAST_USD = 1e-9
+_allowances: list[tuple[date, int, float]] = []  # At most one: its day, the last call before it, and its amount.
 _USED = """
 SELECT total(iif(billing = 'usd', usd, 1)) FROM model_calls
 WHERE billing = :billing AND day >= :first_day AND call_id > :after_call
@@ -78,10 +80,21 @@ def cap_wait(home: Home, ledger: Ledger, choice: Choice, purpose: str) -> Wait |
     return _cap_wait(home, ledger, choice.extractor.billing, float(usd) if day == str(today()) else _LEAST_USD)
 
 
-def allow_once(ledger: Ledger, amount: float | None) -> None:
-    """Lets this many dollars, or calls on a subscription, pass the caps. It lapses with None, or at midnight."""
+@contextmanager
+def allowing(ledger: Ledger, amount: float | None) -> Iterator[None]:
+    """Lets this many dollars, or calls on a subscription, pass the caps: in this process, and until midnight at most.
+
+    Inside another such block, the outer allowance holds and is not renewed.
+    """
+    if amount is None or _allowances:
+        yield
+        return
     (last_call,) = ledger.execute("SELECT coalesce(max(call_id), 0) FROM model_calls").fetchone()
-    set_state(ledger, _ALLOWANCE, None if amount is None else f"{today()} {last_call} {amount}")
+    _allowances.append((today(), last_call, amount))
+    try:
+        yield
+    finally:
+        _allowances.clear()
 
 
 def _refusal_key(choice: Choice, purpose: str) -> str:
@@ -115,9 +128,9 @@ def _used(ledger: Ledger, billing: Billing, first_day: date, after_call: int = 0
 
 
 def _allowance_left(ledger: Ledger, billing: Billing) -> float:
-    match (get_state(ledger, _ALLOWANCE) or "").split():
-        case [day, last_call, amount] if day == today().isoformat():
-            return float(amount) - _used(ledger, billing, today(), int(last_call))
+    for day, last_call, amount in _allowances:
+        if day == today():
+            return amount - _used(ledger, billing, day, last_call)
     return -1
 
 

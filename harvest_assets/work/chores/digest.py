@@ -13,7 +13,7 @@ _ROUTED = "SELECT DISTINCT candidate_id FROM routed_lessons WHERE session_id IN 
 
 
 def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
-    # Not due for the sensor's job: the digest has a job and a schedule of its own.
+    # No reason to mine: when no run does so anyway, the digest has a job and a schedule of its own.
     if days := due_days(home, ledger):
         yield Waiting(f"the digest of {', '.join(map(str, days))}, which the next run writes", due=False)
     if problem := get_state(ledger, NOTIFY_PROBLEM):

@@ -15,7 +15,6 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state
 from harvest_assets.store.phrases import counted
 from harvest_assets.work.chores import Removal, Waiting
-from harvest_assets.work.model_reading.asking import GO_NOW
 from harvest_assets.work.model_reading.queue import (
     JUDGING,
     PLANNED_FOR,
@@ -32,8 +31,6 @@ _READ = "SELECT count(DISTINCT request_key), sum(findings), sum(misquoted + malf
 
 def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
     extractor, choice = chosen_extractor(home), chosen_model(home)
-    if get_state(ledger, GO_NOW):
-        yield Waiting("model work that you asked for")
     yield from _batches(home, ledger)
     if extractor and get_state(ledger, PLANNED_FOR) != (reading_mark(ledger, choice) if choice else extractor.name):
         yield Waiting(f"the sessions are not yet prepared for {extractor.name}")

@@ -1,18 +1,20 @@
-"""Materializes one stage for some days, on several cores when there is enough to do."""
+"""Runs the daily stages for some days, on several cores when there is enough to do."""
 
 import os
 import signal
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any, cast
 
 from harvest_assets.store import lake, progress
+from harvest_assets.store.errors import is_interruption
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake import Listing
 from harvest_assets.store.locks import hold
 from harvest_assets.work.days import candidates, chunks, turns
 from harvest_assets.work.days.raw_transcripts import list_transcripts
+from harvest_assets.work.days.status import DayResult
 from harvest_assets.work.manifest import Manifest, read_manifest
 
 _ACTIVITIES = {
@@ -33,35 +35,52 @@ _WORKER_VARIABLES = {
 }
 
 
-def materialize_days(
-    home: Home, stage: str, days: Sequence[str], history_days: Container[str]
-) -> Iterator[tuple[str, Listing]]:
-    pool = _pool(home, days)
-    listings = (pool.map if pool else map)(partial(materialize_day, home, stage, history_days), days)
+def run_stages(
+    home: Home, stages: Sequence[str], days: Sequence[str], history_days: Container[str], one_core: bool = False
+) -> list[DayResult]:
+    """A day that fails is left out of the later stages, and the others go on."""
+    results = [DayResult(day) for day in days]
+    for stage in stages:
+        going = [result for result in results if not result.error]
+        pool = None if one_core else _pool(home, [result.day for result in going])
+        tasks = [partial(_run_stage, home, stage, result.day, result.day in history_days) for result in going]
+        outcomes = [pool.submit(task).result if pool else task for task in tasks]
+        try:
+            for result, outcome in progress.through(_ACTIVITIES[stage], zip(going, outcomes, strict=True), len(going)):
+                _take(result, stage, outcome)
+        except BaseException:
+            if pool:
+                cast(Any, pool).shutdown(kill_workers=True)  # Or the exit would wait for their days.
+            raise
+        if pool and stage in _LAST_OF_A_POOL:
+            pool.shutdown()
+    return results
+
+
+def _take(result: DayResult, stage: str, outcome: Callable[[], tuple[Listing, bool]]) -> None:
     try:
-        done = list(progress.through(_ACTIVITIES[stage], listings, len(days)))
-    except BaseException:
-        if pool:
-            cast(Any, pool).shutdown(kill_workers=True)  # Or the exit would wait for their days.
-        raise
-    if pool and stage in _LAST_OF_A_POOL:
-        pool.shutdown()
-    return zip(days, done, strict=True)
+        result.listing, result.is_complete = outcome()
+        result.stages.append(stage)
+    except Exception as error:
+        if is_interruption(error):
+            raise
+        result.error = error
 
 
-def materialize_day(home: Home, stage: str, history_days: Container[str], day: str) -> Listing:
+def _run_stage(home: Home, stage: str, day: str, history: bool) -> tuple[Listing, bool]:
+    """Also says whether the listing holds every transcript of the day."""
     builders: dict[str, Callable[[Home, Manifest], Listing]] = {
-        "raw_transcripts": partial(list_transcripts, history=day in history_days),
+        "raw_transcripts": partial(list_transcripts, history=history),
         **{module.STAGE.name: module.STAGE for module in (turns, chunks, candidates)},
     }
     name = lake.day_listing(day, stage)
     if (manifest := read_manifest(home, day)) is None:
         lake.delete_listing(home, name)
-        return Listing()
+        return Listing(), True
     with hold(home.lake / "days" / day / "lock"):
         listing = builders[stage](home, manifest)
         lake.write_listing(home, name, listing)
-    return listing
+    return listing, all(entry.transcript_id in listing.fingerprints for entry in manifest.entries)
 
 
 def _pool(home: Home, days: Sequence[str]) -> Executor | None:

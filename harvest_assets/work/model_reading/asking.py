@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from harvest_assets.extract.budget.caps import allow_once
+from harvest_assets.extract.budget.caps import allowing
 from harvest_assets.extract.budget.standing import why_calls_wait
 from harvest_assets.extract.models.anthropic_api import AnthropicExtractor
 from harvest_assets.extract.models.cache import retry_given_up
@@ -13,8 +13,9 @@ from harvest_assets.store.clock import stamp
 from harvest_assets.store.config_file import get_value, set_value
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state
+from harvest_assets.store.ledger import Ledger, open_ledger, set_state
 from harvest_assets.store.tracking import typed_path
+from harvest_assets.work.chores import Waiting
 from harvest_assets.work.model_reading.queue import (
     JUDGING,
     READING_ROUND,
@@ -24,15 +25,15 @@ from harvest_assets.work.model_reading.queue import (
     unjudged,
 )
 
-GO_NOW = "model_work_asked"  # Makes a run due although a timer would still wait.
-_AS_BATCH = "model_batch_asked"
-
 
 @contextmanager
 def asking(
     home: Home, allow: float | None = None, retry: bool = False, batch: bool = False, reread: bool = False
-) -> Iterator[None]:
-    """Around one run, with the run lock held."""
+) -> Iterator[list[Waiting]]:
+    """Around one run, with the run lock held. Gives the work that is due now, although a timer would still wait.
+
+    `retry` and `reread` change what is unread, so they are kept in the ledger until it has been read.
+    """
     choice = chosen_model(home)
     if batch and not (choice and isinstance(choice.extractor, AnthropicExtractor)):
         raise HarvestError("--batch needs the API. Run: harvest config set extractor anthropic")
@@ -41,15 +42,9 @@ def asking(
             retry_given_up(ledger)
         if reread:
             set_state(ledger, READING_ROUND, stamp())
-        allow_once(ledger, allow)
-        has_work = choice and _can_go_ahead(home, ledger, choice)
-        set_state(ledger, GO_NOW, "yes" if has_work or has_open_batches(ledger) else None)
-        set_state(ledger, _AS_BATCH, "yes" if batch else None)
-        try:
-            yield
-        finally:
-            allow_once(ledger, None)
-            take_wishes(ledger)
+        with allowing(ledger, allow):
+            has_work = (choice and _can_go_ahead(home, ledger, choice)) or has_open_batches(ledger)
+            yield [Waiting("model work that you asked for")] if has_work else []
 
 
 def keep_from_models(home: Home, name: str) -> str:
@@ -71,11 +66,3 @@ def _can_go_ahead(home: Home, ledger: Ledger, choice: Choice) -> bool:
     if not why_calls_wait(home, ledger, choice, EXTRACTION, False) and read_queue(home, ledger, unattended=False).ready:
         return True
     return bool(unjudged(home, ledger)) and not why_calls_wait(home, ledger, judge_of(home, choice), JUDGING, False)
-
-
-def take_wishes(ledger: Ledger) -> bool:
-    """Returns whether a batch was asked for. The wishes hold for one run."""
-    as_batch = bool(get_state(ledger, _AS_BATCH))
-    for key in (GO_NOW, _AS_BATCH):
-        set_state(ledger, key, None)
-    return as_batch

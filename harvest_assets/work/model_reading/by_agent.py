@@ -9,6 +9,7 @@ from harvest_assets.extract.models.withheld import left_out_wait, withheld_trans
 from harvest_assets.extract.packets import AGENT
 from harvest_assets.extract.packets.answers import AgentAnswer, Kept, keep_rules, record_packet, unfenced
 from harvest_assets.extract.packets.packet import Packet, instructions, pages
+from harvest_assets.store import lake
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import open_lake
@@ -16,7 +17,6 @@ from harvest_assets.store.ledger import Ledger, open_ledger, set_state, transact
 from harvest_assets.store.misspellings import misspelt
 from harvest_assets.store.phrases import shortened
 from harvest_assets.store.settings.reading import RedactionSettings
-from harvest_assets.store.settle import settle
 from harvest_assets.work.intake import PUBLISH_DUE
 from harvest_assets.work.model_reading.planning import mined_transcripts, packets_of, unread_lines, with_background
 from harvest_assets.work.model_reading.queue import reading_round
@@ -106,7 +106,7 @@ def _require_known_settings(home: Home) -> None:
 
 
 def _unread(home: Home, ledger: Ledger, project: str) -> list[Packet]:
-    with open_lake(home, settled := settle(home)) as db:
+    with open_lake(home, settled := lake.read_listing(home, lake.SETTLED)) as db:
         mined = mined_transcripts(db, ledger, settled)
         own, withheld = {key for key in mined if mined[key].project == project}, withheld_transcripts(home, ledger)
         if not own:

@@ -11,11 +11,11 @@ from harvest_assets.extract.models.protocol import Fault, Request, Usage
 from harvest_assets.extract.models.withheld import withheld_transcripts
 from harvest_assets.extract.packets.answers import request_for
 from harvest_assets.extract.packets.packet import Packet
+from harvest_assets.store import lake
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import open_lake
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.settle import settle
 from harvest_assets.work.model_reading.planning import (
     mined_transcripts,
     packets_of,
@@ -70,7 +70,11 @@ def estimate(
         room = room_of(home, choice)
     except Fault as fault:
         raise HarvestError(f"The size of the packets is not known: {fault}.") from fault
-    with home.run_lock(), open_ledger(home) as ledger, open_lake(home, settled := settle(home)) as db:
+    with (
+        home.run_lock(),
+        open_ledger(home) as ledger,
+        open_lake(home, settled := lake.read_listing(home, lake.SETTLED)) as db,
+    ):
         mined, withheld = mined_transcripts(db, ledger, settled), withheld_transcripts(home, ledger)
         result.left_out_sessions = len({mined[key].session_id for key in withheld & mined.keys()})
         ranks, signals = project_ranks(db), dict(db.execute(_SIGNALS).fetchall())

@@ -26,8 +26,6 @@ from harvest_assets.store.lake_views import Database, open_lake
 from harvest_assets.store.ledger import Ledger, open_ledger, set_state, transaction
 from harvest_assets.store.settings.models import ModelSettings
 from harvest_assets.store.settings.reading import RedactionSettings
-from harvest_assets.store.settle import settle
-from harvest_assets.work.model_reading.asking import take_wishes
 from harvest_assets.work.model_reading.planning import (
     Room,
     Transcript,
@@ -48,12 +46,11 @@ _MOST_FAILURES_IN_A_ROW = 5
 _ENDED = "SELECT session_id, ended_at FROM lake.sessions WHERE ended_at NOT NULL"
 
 
-def read_with_model(home: Home, paid: bool, unattended: bool) -> lake.Listing:
+def read_with_model(home: Home, paid: bool, unattended: bool, as_batch: bool = False) -> lake.Listing:
     """Returns the shelf of answers and their candidates. No fault of a model stops the run."""
     extractor, choice = chosen_extractor(home), chosen_model(home)
     plug_in = None if isinstance(extractor, ModelExtractor) else extractor
     with open_ledger(home) as ledger:
-        as_batch = take_wishes(ledger)
         if paid:
             _collect_batches(home, ledger, unattended)
         redact_again(home, ledger)
@@ -62,7 +59,7 @@ def read_with_model(home: Home, paid: bool, unattended: bool) -> lake.Listing:
             lake.delete_listing(home, SHELF)
             return lake.Listing()
         _keep_answers(home, ledger)
-        settled = settle(home)
+        settled = lake.read_listing(home, lake.SETTLED)
         with open_lake(home, settled) as db:
             mined = mined_transcripts(db, ledger, settled)
             follow_forks(db, ledger)

@@ -106,11 +106,11 @@ def test_a_day_is_due_from_its_hour_on_and_the_schedule_catches_it_up(box, monke
     assert at(days_ago(3, hour=6)) == []
     box.ingest(lacking("jq", days_ago(4)), lacking("fd", days_ago(3)))
     assert written(box) == {} and digest_schedule.default_status == dg.DefaultScheduleStatus.STOPPED
-    assert [request.partition_key for request in at(days_ago(3, hour=7))] == [day(4)]
+    assert [request.tags["days"] for request in at(days_ago(3, hour=7))] == [day(4)]
 
     [request] = at(days_ago(0))
     assert f"the digest of {day(4)}, {day(3)}" in box.harvest("status").stdout
-    arguments = {"partition_key": request.partition_key, "run_config": request.run_config}
+    arguments = {"tags": request.tags, "run_config": request.run_config}
     run_graph(box.home, defs.resolve_job_def("digest"), arguments)
     assert sorted(written(box)) == [day(4), day(3)] and at(days_ago(0)) == []
 

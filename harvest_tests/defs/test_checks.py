@@ -1,0 +1,45 @@
+"""The checks, against faults put into the steps before them."""
+
+import polars as pl
+import pytest
+
+from harvest_assets.store.lake_writer import TableWriter
+from harvest_tests.support.sessions import Session, days_ago
+
+RULE = "From now on, always run the formatter before you commit."
+FAULTS = {
+    "ids_are_unique": ("chunks", lambda rows: pl.concat([rows, rows])),
+    "quotes_exist": ("evidence", lambda rows: rows.with_columns(quote=pl.lit("Never said."))),
+    "edges_resolve": ("edges", lambda rows: rows.with_columns(dst_id=pl.lit("gone"))),
+}
+
+
+def spoil(monkeypatch, check):
+    (table, fault), real = FAULTS[check], TableWriter._write_file
+
+    def write(writer, rows):
+        return real(writer, fault(rows) if writer._table.name == table else rows)
+
+    monkeypatch.setattr(TableWriter, "_write_file", write)
+
+
+@pytest.mark.parametrize("check", FAULTS)
+def test_a_failed_check_publishes_nothing_but_lets_a_forget_through(box, monkeypatch, check):
+    secret = Session("secret", start=days_ago(9)).says("The walrus is private.")
+    box.ingest(secret)
+    before = box.tables()
+    spoil(monkeypatch, check)
+    box.save(Session("rule", start=days_ago(2)).says(RULE))
+    assert f"Nothing was published, since the check {check}" in box.harvest("run", exit_code=1).stderr
+    assert box.tables() == before
+
+    box.harvest("forget", "--session", secret.id, "--yes")
+    assert box.files_holding("walrus") == []
+
+
+def test_unknown_records_are_a_warning_that_names_the_file(box):
+    session = Session("drifted").says("Hello.")
+    path = box.put(session.path, session.encode() + b'{"type": "hologram", "text": "Hi."}\n')
+    said = box.ingest().stdout
+    assert f"Warning (records_are_understood): Records of 1 file are not understood: {path}" in said
+    assert box.column("select text from turns") == ["Hello."]
