@@ -70,7 +70,7 @@ def _with_intake_as_only_input(step: dg.AssetsDefinition) -> dg.AssetsDefinition
     return dg.AssetsDefinition(
         node_def=step.op,
         specs=list(step.specs),
-        keys_by_input_name=step.keys_by_input_name,
+        keys_by_input_name={"intake": dg.AssetKey("intake")},
         keys_by_output_name=step.keys_by_output_name,
         check_specs_by_output_name=step.check_specs_by_output_name,
         can_subset=True,
@@ -79,7 +79,7 @@ def _with_intake_as_only_input(step: dg.AssetsDefinition) -> dg.AssetsDefinition
 
 
 @_with_intake_as_only_input
-@dg.multi_asset(specs=[*_DAILY, _SESSIONS], check_specs=_CHECKS)
+@dg.multi_asset(specs=[*_DAILY, _SESSIONS], check_specs=_CHECKS, can_subset=True)
 def mine_days(
     context: dg.AssetExecutionContext, scope: Scope
 ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
