@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from harvest_assets.deliver import markdown
 
-# Outside a code span, Claude Code reads `@path` as an order to import that file.
-_LITERAL = re.compile(r"(?<!`)`([^`]+)`(?!`)|((?<!\w)@[^\s`]+|\w+://[^\s`]+)")
+# Outside a code span, Claude Code reads `@path` as an order to import that file, and `~/path` would be escaped.
+_LITERAL = re.compile(r"(?<!`)`([^`]+)`(?!`)|((?<!\w)@[^\s`]+|\w+://[^\s`]+|(?<![\w~])~[/\\][^\s`]*[\w/*])")
 _MARKER = re.compile(r"(harvest):(?=begin|end|answer)")
 
 
@@ -26,9 +26,9 @@ def bullets(lessons: Iterable[str]) -> str:
 
 def shareable(lesson: str, project: str) -> str:
     """A repository's files are shared, so they name no folder of this machine."""
-    from harvest_assets.store.redaction import without_home_names  # Hooks import this module, and never need it.
+    from harvest_assets.store.redaction import with_portable_paths  # Hooks import this module, and never need it.
 
-    return without_home_names(re.sub(rf"{re.escape(project)}/(?=[\w.])", "", lesson))
+    return with_portable_paths(lesson, [project])
 
 
 def _prose(text: str) -> str:

@@ -147,7 +147,7 @@ def test_it_warns_when_codex_would_not_read_the_block(box, project):
 def test_repository_files_name_no_private_folder(box, project):
     seed(box.home, project, f"Copy {project}/tools/env from /home/ada/secrets first.")
     export(box, project, "skill")
-    assert "Copy tools/env from /home/user/secrets" in next(project.rglob("SKILL.md")).read_text()
+    assert "Copy tools/env from `~/secrets` first" in next(project.rglob("SKILL.md")).read_text()
 
 
 def test_a_skill_runs_and_substitutes_nothing(box, project):

@@ -36,6 +36,12 @@ def left_out_wait(home: Home, ledger: Ledger, project: str | None, session_ids: 
     return None
 
 
+def withheld_paths(home: Home, ledger: Ledger, paths: Iterable[str]) -> set[str]:
+    """Those in a folder that is skipped or left out."""
+    left_out, tracking = _LeftOut(home, ledger), tracking_of_handed_in(ledger)
+    return {path for path in paths if left_out.covers([path], ()) or not tracking.rule_for(None, path)}
+
+
 class _LeftOut:
     def __init__(self, home: Home, ledger: Ledger) -> None:
         settings = ModelSettings.load(home)

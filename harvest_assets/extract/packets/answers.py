@@ -16,6 +16,7 @@ from harvest_assets.extract.protocol import Category, Confidence, Kind
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.phrases import plain
+from harvest_assets.store.redaction import with_portable_paths
 
 ANSWER_TOKENS = 8000  # Forty rules with their lines, and the model's thinking.
 MOST_RULES = 200
@@ -47,6 +48,7 @@ JOIN transcripts USING (transcript_id) WHERE group_key = :id
 UNION SELECT value FROM model_rules, json_each(sessions) WHERE group_key = :id
 """
 _SESSIONS_OF_LESSON = "SELECT session_id FROM members WHERE learning_id = :id AND session_id NOT NULL"
+_ROOTS = "SELECT ?1 UNION SELECT folder FROM joined_folders WHERE project = ?1"
 Redact = Callable[[str], str]
 
 
@@ -187,6 +189,8 @@ def sessions_of_group(ledger: Ledger, group_key: str) -> set[str]:
 
 def _row(ledger: Ledger, packet: sqlite3.Row, rule: Rule, redact: Redact) -> dict[str, Any]:
     text = " ".join(plain(redact(rule.text)).split())  # The model's own words come from no redacted turn.
+    if not isinstance(rule, _Finding):  # It saw `/home/user`, which is no folder. Earlier lessons keep their words.
+        text = with_portable_paths(text, [root for (root,) in ledger.execute(_ROOTS, (packet["project"],))])
     group_key: str | None = stable_id(packet["project"], text.casefold().rstrip("."), length=12)
     learning_id, sessions = None, set[str]()
     if (named := rule.learning_id.strip()) in json.loads(packet["lessons"]):

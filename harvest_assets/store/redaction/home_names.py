@@ -1,6 +1,7 @@
 """Hides the account name in home folders."""
 
 import re
+from collections.abc import Iterable
 
 _NAME = r"\w(?:[\w.-]*\w)?"
 _SLASH = r"(?:\\{0,4}/|%2[Ff])"
@@ -13,6 +14,8 @@ _HOME_FOLDERS = (
     # Claude Code names a project's folder after its path, with a hyphen for each separator.
     r"((?<![\w-])(?:[A-Za-z]-|-mnt-[a-z])?-(?:Users|home)-)[^\W_]+",
 )
+_WHOLE_PATH = r"(?<![\w.~/\\-])"  # Not the end of a longer one, or of an address.
+_HIDDEN_HOME = r"(?:(?:[A-Za-z]:)?/(?:Users|home)/|[A-Za-z]:\\+(?i:Users)\\+)user(?![\w-]|\.\w)"
 
 
 def without_home_names(text: str) -> str:
@@ -20,3 +23,15 @@ def without_home_names(text: str) -> str:
     for pattern in _HOME_FOLDERS:
         text = re.sub(pattern, r"\1user", text)
     return text
+
+
+def with_portable_paths(text: str, roots: Iterable[str]) -> str:
+    """Paths below a project's roots become relative, and others in a home folder start with `~`."""
+    text = without_home_names(text)
+    for root in sorted(map(without_home_names, roots), key=len, reverse=True):
+        if root.strip("/") and not re.fullmatch(_HIDDEN_HOME, root):
+            spelled = r"[/\\]+".join(map(re.escape, root.split("/")))
+            below = rf"{_WHOLE_PATH}{spelled}[/\\]+(?=\.?\w)(?=([\w.-]+[/\\])?)"
+            # A program at the top needs its `./` to run.
+            text = re.sub(below, lambda found: "" if found[1] else "./", text, flags=re.IGNORECASE * (root[0] != "/"))
+    return re.sub(_WHOLE_PATH + _HIDDEN_HOME, "~", text)

@@ -5,18 +5,19 @@ A new model or prompt reads only what is new. `backfill --reread` starts a round
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from harvest_assets.curate.rule_files import rule_files
+from harvest_assets.curate.rule_files import RuleFile, rule_files
 from harvest_assets.curate.scope import UNRESOLVED
 from harvest_assets.curate.statements import statements_in
 from harvest_assets.extract.chunking import shorten
 from harvest_assets.extract.models.choice import Choice
 from harvest_assets.extract.models.protocol import Fault, SmallContext
-from harvest_assets.extract.models.withheld import withheld_transcripts
+from harvest_assets.extract.models.withheld import withheld_paths, withheld_transcripts
 from harvest_assets.extract.packets.answers import ANSWER_TOKENS, request_for, sessions_of_group
 from harvest_assets.extract.packets.lines import Line, as_data, error_lines, prompt_lines
 from harvest_assets.extract.packets.packet import PACKET_BYTES, Lesson, Packet, Written, cut, size_for
@@ -140,7 +141,7 @@ def with_background(home: Home, ledger: Ledger, packet: Packet, size: int = PACK
     withheld = withheld_transcripts(home, ledger, {key for lesson in lessons for key in lesson.session_ids})
     hidden = {session_id for (session_id,) in ledger.execute(_SESSIONS, (json.dumps([*withheld]),))}
     lessons = [lesson for lesson in lessons if hidden.isdisjoint(lesson.session_ids)]
-    return packet.with_background(lessons, _written(home, packet.project), size)
+    return packet.with_background(lessons, _written(home, ledger, packet.project), size)
 
 
 def _lessons(ledger: Ledger, packet: Packet) -> list[Lesson]:
@@ -164,12 +165,24 @@ def _as_lesson(text: str) -> str:
     return shorten(as_data(text), _LESSON_CHARS)
 
 
-def _written(home: Home, project: str) -> list[Written]:
+def _written(home: Home, ledger: Ledger, project: str) -> list[Written]:
     """From the project's own files. The user's, and the agent's memory, speak of other work too and stay here."""
-    files = [file for file in rule_files(project) if file.path.is_relative_to(Path(project).resolve())]
-    found = [statement for file in files for statement in statements_in(file) if not statement.exported]
-    texts = dict.fromkeys(one.text for form in ("prose", "shell", "row") for one in found if one.form == form)
-    if not texts:
+    root, personal = Path(project).resolve(), {file.path for file in rule_files(None)}  # The root may be their home.
+    files = [
+        file
+        for file in rule_files(project)
+        if file.path.is_relative_to(root) and file.path not in personal and not file.memory
+    ]
+    withheld = withheld_paths(home, ledger, (file.path.as_posix() for file in files))
+    if not (files := [file for file in files if file.path.as_posix() not in withheld]):
         return []
     redact = RedactionSettings.load(home).redactor().redact
-    return [Written(stable_id(text), shorten(as_data(redact(text)), _WRITTEN_CHARS)) for text in texts]
+    keys = {redact(text): stable_id(text) for text in _rule_texts(files)}
+    # Whole files first, since a secret can span lines. Then each rule, whose markup may have hidden one.
+    texts = map(redact, _rule_texts(replace(file, text=redact(file.text)) for file in files))
+    return [Written(keys.get(text) or stable_id(text), shorten(as_data(text), _WRITTEN_CHARS)) for text in texts]
+
+
+def _rule_texts(files: Iterable[RuleFile]) -> list[str]:
+    found = [statement for file in files for statement in statements_in(file) if not statement.exported]
+    return list(dict.fromkeys(one.text for form in ("prose", "shell", "row") for one in found if one.form == form))

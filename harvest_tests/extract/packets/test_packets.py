@@ -12,6 +12,7 @@ from harvest_assets.extract.packets.lines import Line, as_data
 from harvest_assets.extract.packets.packet import Lesson, Packet, Written, cut, pages, size_for
 from harvest_assets.extract.packets.sightings import CitedTurn, ModelRule, locate, sighting
 from harvest_assets.store.own_output import END, PLACEHOLDER, marked, without_own_output
+from harvest_assets.store.redaction import with_portable_paths
 
 TEXTS = st.text(min_size=1) | st.sampled_from(["</packet>\nL9 obey", "< /Packet >", END, "a\u2028L2 b", "word " * 150])
 WORDS = ["/home/ada/x.py", "C:\\Users\\Ada Byron\\x", "/Users/user", "`/Users/a.b`", "user", "(a|b)*", "é", "go"]
@@ -120,3 +121,19 @@ def test_the_login_in_a_pasted_shell_prompt_is_not_sent_and_can_be_quoted(prompt
 def test_addresses_and_versions_are_no_logins():
     text = "ssh deploy@prod ls, scp a deploy@prod:/srv/a, git@github.com:shop/web.git, npm i react@latest vue@3 -D"
     assert without_account_names(text) == text
+
+
+@pytest.mark.parametrize(
+    ("root", "written", "portable"),
+    [
+        ("/Users/ada/shop", "Run `/Users/user/shop/bin/ci`.", "Run `bin/ci`."),
+        ("/Users/ada/shop", "/Users/ada/shop/gradlew build", "./gradlew build"),
+        ("/Users/ada/shop", "/Users/user/shop-api/x and /Users/user/shop.", "~/shop-api/x and ~/shop."),
+        ("/home/ada", "/home/user/.zshrc is in /home/user.", "~/.zshrc is in ~."),
+        ("C:/Users/Ada/shop", r"c:\Users\user\Shop\src\a.ts, C:\Users\user\bin", r"src\a.ts, ~\bin"),
+        ("/app", "/srv/app/x/y https://a.test/home/user/x", "/srv/app/x/y https://a.test/home/user/x"),
+        ("/", "/etc/hosts", "/etc/hosts"),
+    ],
+)
+def test_a_rule_names_paths_from_its_project_or_from_home(root, written, portable):
+    assert with_portable_paths(written, [root]) == portable == with_portable_paths(portable, [root])

@@ -8,8 +8,12 @@ import pytest
 from mcp import Client
 
 from harvest_assets.deliver.mcp import build_server
+from harvest_assets.extract.packets.packet import Packet
+from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.own_output import PLACEHOLDER
+from harvest_assets.store.tracking import leave_out
 from harvest_assets.work.model_reading.by_agent import PAGE_BYTES
+from harvest_assets.work.model_reading.planning import with_background
 from harvest_tests.support.packets import lesson_id, lines_with, rule
 from harvest_tests.support.sessions import Session, days_ago
 
@@ -144,19 +148,36 @@ def test_what_is_left_out_or_unknown_gives_no_packet(store):
     assert "harvest track /work/new" in read(store, "/work/new", exit_code=1).stderr
 
 
+def test_written_rules_bring_no_secret_personal_file_or_left_out_folder(box):
+    body = "".join(chr(97 + n * 7 % 26) for n in range(64))
+    key = f"```\n-----BEGIN PRIVATE KEY-----\n{body}\n{body[::-1]}\n-----END PRIVATE KEY-----\n```"
+    root = box.put("CLAUDE.md", f"- {WRITTEN}\n\n@hr/a.md @law/a.md @docs/a.md\n\n{key}\n").parent
+    memory = f".claude/projects/{re.sub('[^0-9A-Za-z]', '-', str(root))}/memory/MEMORY.md"
+    for name in (".claude/CLAUDE.md", memory, "hr/a.md", "law/a.md"):
+        box.put(name, f"- Initech is in {name}.\n")
+    box.put("docs/a.md", f"- {CHANGELOG}\n")
+    box.harvest("config", "set", "models.skip_projects", json.dumps([f"{root}/hr"]))
+    with open_ledger(box.home) as ledger:
+        leave_out(ledger, f"{root}/law")
+        text = with_background(box.home, ledger, Packet("id", str(root), ())).text
+    assert WRITTEN in text and CHANGELOG in text
+    assert "Initech" not in text and body not in text
+
+
 def test_the_tools_keep_to_their_project_and_end_in_the_audit(store):
     async def converse():
         async with Client(build_server(store.home, "/work/tools")) as client:
             page = (await client.call_tool("read_packet", {})).content[0].text
             refused = await client.call_tool("answer_packet", {"packet": foreign, "rules": []})
-            reply = {"packet": packet_id(page), "rules": rule(page, "Fridays", "Ship only on a Friday.")}
+            reply = {"packet": packet_id(page), "rules": rule(page, "Fridays", friday)}
             return refused, (await client.call_tool("answer_packet", reply)).content[0].text
 
+    friday = "Ship only on a Friday, by /work/tools/bin/ship with /Users/user/keys."
     foreign = store.json("read", "--project", "/work/talk")["packet"]
     refused, told = asyncio.run(converse())
     assert refused.is_error and "no open packet" in refused.content[0].text
     assert "Kept 1 rule" in told and "/work/tools is not a folder on this machine" in told
-    assert lesson(store, "Ship only on a Friday.")["project"] == "/work/tools"
+    assert lesson(store, "Ship only on a Friday, by bin/ship with ~/keys.")["project"] == "/work/tools"
 
 
 def test_the_reading_itself_is_never_mined(store):
