@@ -50,6 +50,11 @@ class _LeftOut:
         # Joined folders share their lessons, so one that is skipped keeps its whole project from models.
         joined = ledger.execute("SELECT folder, project FROM joined_folders").fetchall()
         self._projects = {name for folder, name in joined if any(is_within(folder, path) for path in self._folders)}
+        # A skipped subfolder stays skipped when its repository moves, and in its other clones.
+        parts = {
+            (name, path[len(folder) :]) for folder, name in joined for path in self._folders if is_within(path, folder)
+        }
+        self._folders += [folder + part for folder, name in joined for project, part in parts if project == name]
 
     def covers(self, folders: Iterable[str | None], session_ids: Iterable[str]) -> bool:
         return any(session_id.startswith(self._sessions) for session_id in session_ids) or any(

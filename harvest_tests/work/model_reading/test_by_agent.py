@@ -8,6 +8,7 @@ import pytest
 from mcp import Client
 
 from harvest_assets.deliver.mcp import build_server
+from harvest_assets.extract.models.withheld import left_out_wait
 from harvest_assets.extract.packets.packet import Packet
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.own_output import PLACEHOLDER
@@ -162,6 +163,15 @@ def test_written_rules_bring_no_secret_personal_file_or_left_out_folder(box):
         text = with_background(box.home, ledger, Packet("id", str(root), ())).text
     assert WRITTEN in text and CHANGELOG in text
     assert "Initech" not in text and body not in text
+
+
+def test_a_skipped_subfolder_stays_skipped_after_its_repository_moves(box):
+    box.harvest("config", "set", "models.skip_projects", '["/work/old/hr"]')
+    with open_ledger(box.home) as ledger:
+        for folder in ("/work/old", "/work/new"):
+            ledger.execute("INSERT INTO joined_folders VALUES (?, '/work/new', 'moved', 0)", (folder,))
+        folders = ["/work/new/hr/pay", "/work/new", "/work/new/web", "/work/other/hr"]
+        assert [folder for folder in folders if left_out_wait(box.home, ledger, folder)] == ["/work/new/hr/pay"]
 
 
 def test_the_tools_keep_to_their_project_and_end_in_the_audit(store):
