@@ -11,6 +11,7 @@ from harvest_assets.deliver.agents import agent_folder, claude_folder
 from harvest_assets.deliver.editing.change import EditError, decode
 
 MAX_BYTES = 200_000  # Of each file. Agents stop reading, or warn, long before that.
+_CODEX_BYTES = 32 * 1024  # By default it silently cuts a project's files there, counted from the root down.
 _IMPORT_DEPTH = 5  # As far as Claude Code follows `@path`.
 _IMPORT = re.compile(r"(?<!\S)@([^\s`]+)")
 _STATEMENT_START = re.compile(r"\n[ \t]*(?:\r?\n|[-*+>#|]+ |\d+[.)] )")
@@ -40,8 +41,22 @@ class Instructions:
         return any(_covers(read_wording(self._statements[number]), wanted) for number in near)
 
 
-def files_of(agent: str, cwd: Path) -> list[Path]:
-    """What the agent loads for a session in this folder."""
+def texts_of(agent: str, cwd: Path) -> Iterator[str]:
+    """What the agent loads for a session in this folder. Codex and OpenCode follow no `@path`."""
+    files = _files_of(agent, cwd)
+    if agent != "codex":
+        yield from read_texts(files, imports=agent != "opencode")
+        return
+    personal, *nearest_first = files
+    yield from read_texts([personal], imports=False)
+    left = _CODEX_BYTES
+    for text in read_texts(reversed(nearest_first), imports=False):
+        kept = text.encode("utf-8", "replace")[:left]
+        left -= len(kept)
+        yield kept.decode("utf-8", "ignore")
+
+
+def _files_of(agent: str, cwd: Path) -> list[Path]:
     if agent == "claude":
         return claude_files(cwd)
     above = [cwd, *cwd.parents]
@@ -69,7 +84,7 @@ def claude_files(cwd: Path) -> list[Path]:
     return files + [path for folder in rules for path in sorted(folder.rglob("*.md"))]
 
 
-def read_texts(files: Iterable[Path]) -> Iterator[str]:
+def read_texts(files: Iterable[Path], imports: bool = True) -> Iterator[str]:
     """With the files that they import. One that cannot be read says nothing."""
     seen, queue = set[Path](), [(path, 0) for path in files]
     for path, depth in queue:
@@ -79,9 +94,9 @@ def read_texts(files: Iterable[Path]) -> Iterator[str]:
             seen.add(real)
             with real.open("rb") as stream:
                 text = decode(stream.read(MAX_BYTES))
-            if depth < _IMPORT_DEPTH:
-                imports = _IMPORT.findall(text)
-                queue += [(Path(name) if name[0] == "~" else real.parent / name, depth + 1) for name in imports]
+            if imports and depth < _IMPORT_DEPTH:
+                names = _IMPORT.findall(text)
+                queue += [(Path(name) if name[0] == "~" else real.parent / name, depth + 1) for name in names]
             yield text
 
 

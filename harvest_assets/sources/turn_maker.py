@@ -10,7 +10,7 @@ from harvest_assets.sources.events import Outcome, Record, Speaker, ToolCall, Tu
 from harvest_assets.sources.protocol import Identity
 from harvest_assets.sources.values import describe_call, seconds_between
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.own_output import stopped_command
+from harvest_assets.store.own_output import PAUSED, stopped_command
 
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 
@@ -71,6 +71,8 @@ def complete(call: ToolCall, result: Turn, outcome: Outcome, exit_code: int | No
     call.outcome = "failed" if exit_code and outcome == "ok" else outcome
     if call.outcome == "failed" and exit_code is None and (stopped := stopped_command(result.text)):
         call.outcome, call.command = "prevented", call.command or stopped
+    elif call.outcome == "failed" and exit_code is None and PAUSED in result.text:
+        call.outcome = "cancelled"
     call.result_key, call.exit_code, call.output_chars = result.key, exit_code, len(result.text)
     call.seconds = seconds_between(call.ts, result.ts)
     if call.outcome != "ok":

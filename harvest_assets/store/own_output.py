@@ -6,6 +6,7 @@ BEGIN = "<!-- harvest:begin -->"
 END = "<!-- harvest:end -->"
 JSON_MARK = "harvest:answer"  # The value of `source`, the first key of every MCP answer.
 PLACEHOLDER = "[Harvest's own output]"
+PAUSED = "# Not run yet. Read the lessons below, then repeat the call unchanged if it keeps to them"
 
 _ANSWER = re.compile(rf'\{{\s*\\?"source\\?":\s*\\?"{JSON_MARK}(?:.*\}}|.*)', re.DOTALL)
 _GUARD_REASON = re.compile(

@@ -45,11 +45,12 @@ def test_setup_does_only_what_was_said_yes_to_and_uninstall_undoes_it(box):
         box.save(session)
     assert "setup --yes" in box.harvest("setup", exit_code=1).stderr
 
-    # A wrong number, a project, a model and its cap, no timer, and Claude Code without mining at a session's end.
-    answers = ["7", "1", "anthropic", "0.5", "n", "y", "n", "y"]
+    # A wrong number, a project, a model and its cap, and Claude Code with mining at a session's end.
+    answers = ["7", "1", "anthropic", "0.5", "y", "y", "y"]
     printed = box.harvest("setup", input=Typed("\n".join([*answers, ""]).encode())).output
 
     assert "7 is not the number" in printed and "with claude-haiku" in printed and "Calls wait" in printed
+    assert "with a timer" not in printed and box.json("config", "get", "delivery.mine_at_session_end") is True
     assert box.column("select distinct project from sessions") == [PROJECT]
     assert (box.json("config", "get", "extractor"), box.json("config", "get", "budget.daily_usd")) == ("anthropic", 0.5)
     assert "harvest" in json.loads((box.user_home / ".claude.json").read_text())["mcpServers"]

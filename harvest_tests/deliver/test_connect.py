@@ -12,6 +12,7 @@ from harvest_assets.deliver import connect
 from harvest_assets.deliver.agents import AGENT_NAMES
 from harvest_assets.deliver.connect.wiring import CLAUDE_FORMAT
 from harvest_assets.deliver.editing.json_text import parse
+from harvest_assets.deliver.mcp_greeting import read_only_tools
 from harvest_tests.support.promoted import files_under, repository, seed
 
 PNPM = "Install packages with pnpm, never npm."
@@ -276,3 +277,55 @@ def test_the_marketplace_holds_a_plug_in_with_the_hooks_of_connect():
         (wire.event, wire.group(f"harvest hook {wire.hook} plugin 2>/dev/null || true", "plugin"))
         for wire in CLAUDE_FORMAT
     ]
+
+
+def test_a_skill_in_linked_folders_stays_until_its_last_agent_goes(box):
+    box.put(".agents/skills/mine/SKILL.md", "Mine.")
+    box.put(".claude/settings.json", "{}")
+    (box.user_home / ".claude/skills").symlink_to(box.user_home / ".agents/skills")
+    before = files_under(box.user_home)
+    for agent in ("claude", "codex"):
+        box.harvest("connect", agent, "--yes")
+    box.harvest("disconnect", "claude")
+    assert (box.user_home / ".agents/skills/harvest-read/SKILL.md").exists()
+    box.harvest("disconnect", "codex")
+    assert files_under(box.user_home) == before
+
+
+def test_permission_rules_that_the_user_wrote_stay_whether_or_not_it_was_connected(box):
+    rules = [f"mcp__harvest__{tool}" for tool in read_only_tools()]
+    mine = json.dumps({"permissions": {"allow": rules}, "hooks": {wire.event: [] for wire in CLAUDE_FORMAT}})
+    settings = box.put(".claude/settings.json", mine)
+    assert "was not connected" in box.harvest("disconnect", "claude").stdout
+    box.harvest("connect", "claude", "--yes")
+    box.harvest("disconnect", "claude")
+    assert settings.read_text() == mine
+
+
+def test_turning_mining_on_names_the_agents_that_still_lack_the_hook(box):
+    box.harvest("connect", "codex", "--yes")
+    assert "harvest connect codex" in box.harvest("connect", "claude", "--mine", "--yes").stderr
+    box.harvest("connect", "codex", "--yes")
+    assert "harvest connect codex" not in box.harvest("connect", "claude", "--mine", "--yes").stderr
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="OpenCode's plug-in is JavaScript, and Node is not installed.")
+def test_opencodes_plug_in_adds_no_second_system_message_and_can_pause_an_edit(box):
+    project = repository(box)
+    box.harvest("pin", *seed(box.home, project, PNPM))
+    seed(box.home, project, "Never edit files under src/gen/ by hand.")
+    box.harvest("config", "set", "delivery.session_tokens", 12)
+    box.harvest("config", "set", "delivery.pause_for_lessons", "true")
+    box.put(".config/opencode/node_modules/@opencode-ai/plugin/package.json", "{}")
+    box.harvest("connect", "opencode", "--yes")
+    # A busy machine must not make the hook time out.
+    script = (box.user_home / ".config/opencode/plugins/harvest.js").read_text().replace("HARVEST.timeout", "0")
+    script += """
+        const hooks = await Harvest({ directory: process.cwd() }), system = ["You are OpenCode."]
+        await hooks["experimental.chat.system.transform"]({ sessionID: "s" }, { system })
+        const edit = hooks["tool.execute.before"]({ tool: "edit", sessionID: "s" }, { args: { filePath: "src/gen/a" } })
+        console.log(JSON.stringify([system, await edit.catch((error) => error.message)]))
+    """
+    node = ["node", "--input-type=module"]
+    [system], refusal = json.loads(subprocess.check_output(node, input=script.encode(), cwd=project))
+    assert system.startswith("You are OpenCode.") and PNPM in system and "src/gen/" in refusal

@@ -198,3 +198,46 @@ def test_a_lesson_in_any_words_is_found_by_the_error_that_it_was_learned_from(bo
     box.harvest("promote", lesson)
     assert said("failure", **failure | {"error": "Exit code 1\nfatal: not a git repository"}) == ""
     assert lessons(said("failure", **failure)) == [reworded]
+
+
+@pytest.mark.parametrize(("agent", "hook"), [("claude", "action"), ("codex", "action"), ("gemini", "pause")])
+def test_when_asked_to_an_action_is_refused_once_for_a_lesson_that_names_it(box, project, agent, hook):
+    def refusal(session, **tool_input):
+        event = {"session_id": session, "cwd": str(project), "tool_input": tool_input}
+        answer = run_hook(box.home, hook, event, agent) or {}
+        return lessons(answer.get("reason") or answer.get("hookSpecificOutput", {}).get("permissionDecisionReason", ""))
+
+    assert refusal("unasked", command="git tag v1") == []
+    box.harvest("config", "set", "delivery.pause_for_lessons", "true")
+    assert [refusal("s", command="git tag v1") for _ in range(2)] == [[TAGS], []]
+    assert [refusal("s", file_path="src/gen/a.ts") for _ in range(2)] == [[SCHEMA], []]
+    assert refusal("s", file_path="db/migrations/7.sql") == []
+
+
+def test_gemini_is_paused_by_a_hook_of_its_own_and_never_after_the_action(box, said):
+    for wanted in (False, True):
+        box.harvest("config", "set", "delivery.pause_for_lessons", str(wanted).lower())
+        box.harvest("connect", "gemini", "--yes")
+        assert ("hook pause" in (box.user_home / ".gemini/settings.json").read_text()) == wanted
+    assert lessons(said("action", "gemini", tool_input={"command": "git tag v1"})) == [TAGS]
+
+
+def test_lessons_of_the_rulebook_do_not_crowd_a_held_back_one_out_of_a_prompt(box, project, said):
+    strong = [f"Invoice totals are {how}." for how in ("rounded", "signed", "logged")]
+    seed(box.home, project, *strong, sessions=5)
+    seed(box.home, project, weak := "Invoice totals are audited.", sessions=0)
+    box.harvest("config", "set", "delivery.session_tokens", 26)
+    assert sorted(lessons(said("session-start"))) == sorted(strong)
+    assert [lessons(said("prompt", prompt="invoice totals")) for _ in range(2)] == [[weak], []]
+
+
+@pytest.mark.parametrize(
+    ("text", "spared"),
+    [("See @docs.md", {"claude"}), ("Filler.\n" * 5000 + f"\n{PNPM}", {"claude", "opencode"})],
+    ids=["imported", "past 32 KiB"],
+)
+def test_an_agent_gets_a_lesson_from_the_part_of_its_files_that_it_never_reads(project, said, text, spared):
+    (project / "docs.md").write_text(PNPM)
+    (project / "AGENTS.md").write_text(text)
+    agents = ("claude", "codex", "opencode")
+    assert {agent for agent in agents if PNPM not in said("session-start", agent, session=agent)} == spared

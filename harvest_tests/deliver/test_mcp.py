@@ -19,7 +19,7 @@ SECRET = "From now on, never publish the walnut drafts before the editor has rea
 @pytest.fixture(scope="module")
 def store(shared_box):
     ours = Session("ours").says("Add a date picker").calls("Edit", {"file_path": f"{PROJECT}/src/app.ts"}).says(PNPM)
-    older = Session("older", start=days_ago(5)).says("What time is it?")
+    older = Session("older", start=days_ago(5)).says("What time is it?").says("/model sonnet")
     theirs = Session("theirs", BLOG).calls("Edit", {"file_path": f"{BLOG}/src/app.ts"}).says(SECRET)
     shared_box.ingest(ours, older, theirs)
     for key in shared_box.column("select learning_id from learnings where text ilike '%never%' and status = 'pending'"):
@@ -99,6 +99,19 @@ def test_sessions_are_searched_and_read_inside_the_project_only(store):
     for elsewhere in (BLOG, str(store.user_home)):
         assert call(store, "search_sessions", elsewhere, query="picker")["sessions"] == []
         assert "There is no session" in call(store, "read_session", elsewhere, session_id=hit["session_id"])
+
+
+def test_a_read_turn_says_what_the_person_did(store):
+    [older] = store.column("select session_id from turns where text = 'What time is it?'")
+    turns = call(store, "read_session", session_id=older)["turns"]
+    assert [(turn["text"], turn["action"]) for turn in turns if turn["action"]] == [("/model sonnet", "command")]
+
+
+def test_reading_imports_nothing_from_the_projects_python_path(store, tmp_path, monkeypatch):
+    (tmp_path / "click.py").write_text("raise SystemExit('imported from the project')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    refusal = call(store, "answer_packet", packet="no-such-packet", rules=[])
+    assert "no-such-packet" in refusal and "imported from the project" not in refusal
 
 
 def test_the_nearest_lessons_come_only_on_request(store):

@@ -12,7 +12,7 @@ from harvest_assets.sources.events import Place, Record
 from harvest_assets.sources.protocol import Identity
 from harvest_assets.sources.registry import installed_sources
 from harvest_assets.sources.speech import speech_in
-from harvest_assets.store.own_output import PLACEHOLDER, guard_reason, marked, without_own_output
+from harvest_assets.store.own_output import PAUSED, PLACEHOLDER, guard_reason, marked, without_own_output
 from harvest_tests.sources import test_claude as claude
 from harvest_tests.sources.replay import replay
 from harvest_tests.sources.samples import SAMPLES, at, copilot_event, cursor_says, gemini_message
@@ -265,6 +265,8 @@ def test_a_command_that_the_guard_stopped_is_no_failure():
         assert [(call.command, call.outcome) for call in read.calls] == [("npm i", "prevented")]
     printed = claude.read(claude.call(command="cat log nope"), claude.result(f"Exit code 1\n{reason}", error=True))
     assert [call.outcome for call in printed.calls] == ["failed"]
+    paused = claude.read(claude.call(command="git tag v1"), claude.result(f"hook error: {PAUSED}", error=True))
+    assert [call.outcome for call in paused.calls] == ["cancelled"]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -62,6 +63,8 @@ def command(
                     show(left)
             if rules or (rules is None and not takes_hooks(name)):
                 _offer_rules(home, ledger, name, served and own_project(ledger, project), bool(rules), may_ask, dry_run)
+        if mine and not dry_run:
+            _name_those_that_do_not_mine(home, ledger, agents)
     if mine is None and not dry_run and any(map(takes_hooks, agents)) and not _mines(home):
         note(f"To mine whenever a session ends, with no daemon: harvest connect {agent + ' ' if agent else ''}--mine")
 
@@ -78,6 +81,17 @@ def _mines(home: Home) -> bool:
     from harvest_assets.store.settings.delivery import DeliverySettings
 
     return DeliverySettings.load(home).mine_at_session_end
+
+
+def _name_those_that_do_not_mine(home: Home, ledger: Ledger, offered: list[str]) -> None:
+    """The setting is for all agents, but each needs the hook in its own files."""
+    from harvest_assets.deliver.connect import connected_agents, plan_connect
+
+    for agent in connected_agents(home, ledger):
+        with suppress(HarvestError):  # Connecting it says what is wrong with its files.
+            steps = [] if agent in offered else plan_connect(home, ledger, agent)
+            if any(step.role == "hooks" and step.change for step in steps):
+                note(f"For the sessions of {AGENT_NAMES[agent]} too: harvest connect {agent}")
 
 
 def _offer_mining(home: Home) -> bool:

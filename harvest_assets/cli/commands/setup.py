@@ -48,7 +48,7 @@ def command(home: Home, yes: bool) -> None:
         show("\nFor a model extractor, the daemon and delivery to your agents, run `harvest setup` in a terminal.")
     else:
         offer_any_model(home)
-        _offer_daemon_and_agents(agents)
+        _offer_agents_and_daemon(home, agents)
         show("\nTo undo all of this outside the store: harvest uninstall")
     _audit_one_project(home, yes)
 
@@ -84,20 +84,23 @@ def _targets(answer: str, projects: list["ProjectSummary"]) -> list[str]:
     return [folders[number] for number in chosen]
 
 
-def _offer_daemon_and_agents(agents: list[str]) -> None:
-    offers: dict[str, tuple[str, ...]] = {
-        "Keep up in the background, with a timer that runs every five minutes?": ("daemon", "install", "--every", "5m")
-    }
-    offers |= {
-        f"Hand the lessons to {name}? You will see the change first.": ("connect", agent)
-        for agent, name in AGENT_NAMES.items()
-        if agent in agents
-    }
-    for question, arguments in offers.items():
-        if click.confirm(f"\n{question}", default=False):
-            try:
-                harvest(*arguments)
-            except click.ClickException as error:
-                note(f"That did not work: {error.message}")
-            except click.Abort:
-                note("Left as it was.")
+def _offer_agents_and_daemon(home: Home, agents: list[str]) -> None:
+    """`connect` offers mining at the end of a session, which leaves a timer little to do."""
+    from harvest_assets.store.settings.delivery import DeliverySettings
+
+    for agent, name in AGENT_NAMES.items():
+        if agent in agents:
+            _offer(f"Hand the lessons to {name}? You will see the change first.", "connect", agent)
+    if not DeliverySettings.load(home).mine_at_session_end:
+        question = "Keep up in the background, with a timer that runs every five minutes?"
+        _offer(question, "daemon", "install", "--every", "5m")
+
+
+def _offer(question: str, *arguments: str) -> None:
+    if click.confirm(f"\n{question}", default=False):
+        try:
+            harvest(*arguments)
+        except click.ClickException as error:
+            note(f"That did not work: {error.message}")
+        except click.Abort:
+            note("Left as it was.")

@@ -10,7 +10,7 @@ from pathlib import Path
 from harvest_assets.deliver.agents import AGENT_NAMES
 from harvest_assets.deliver.connect.entries import Entry, OwnFile
 from harvest_assets.deliver.connect.settings import settings_of, takes_hooks
-from harvest_assets.deliver.connect.wiring import GUARD, SESSION_END
+from harvest_assets.deliver.connect.wiring import GUARD, PAUSE, SESSION_END
 from harvest_assets.deliver.editing import change
 from harvest_assets.deliver.editing.change import Change
 from harvest_assets.deliver.made_folders import made_folders
@@ -46,9 +46,11 @@ def plan_connect(
     home: Home, ledger: Ledger, agent: str, with_guard: bool = False, mine: bool | None = None
 ) -> list[Step]:
     """The guard's hook is there while any command is guarded. `mine` is by default as the settings have it."""
+    chosen = DeliverySettings.load(home)
     extras = {
         GUARD: with_guard or ledger.execute("SELECT 1 FROM guards").fetchall(),
-        SESSION_END: DeliverySettings.load(home).mine_at_session_end if mine is None else mine,
+        PAUSE: chosen.pause_for_lessons,
+        SESSION_END: chosen.mine_at_session_end if mine is None else mine,
     }
     steps = []
     for role, (path, entry) in settings_of(home, agent, [hook for hook in extras if extras[hook]]).items():

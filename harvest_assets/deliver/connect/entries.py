@@ -15,6 +15,7 @@ Handler = tuple[str, str]  # An event, and the command that it runs.
 
 SERVER_NAME = "harvest"
 _ALLOW = ["permissions", "allow"]
+_RULES_NOTED = "rules"  # So that a record of adding none differs from no record.
 _EMPTY_DOCUMENT = "{}\n"
 
 
@@ -84,6 +85,7 @@ class AllowedTools:
     rules: Sequence[str]
 
     def add(self, text: str, created: set[str]) -> str:
+        created.add(_RULES_NOTED)
         for rule in self.rules:
             if rule not in _items(_at(_document(text), *_ALLOW)):
                 text = json_text.insert(_with_container(text, _ALLOW, [], created), _ALLOW, None, rule)
@@ -91,7 +93,8 @@ class AllowedTools:
         return text
 
     def remove(self, text: str, created: set[str]) -> str:
-        ours = created or self.rules  # A new store has no record.
+        # A new store has no record. Then the rules are Harvest's only beside its hooks.
+        ours = created or (self.rules if any(_our_handlers(text)) else ())
         for index, rule in reversed(list(enumerate(_items(_at(_document(text), *_ALLOW))))):
             if isinstance(rule, str) and rule in ours:
                 text = json_text.remove(text, [*_ALLOW, index])

@@ -28,7 +28,8 @@ export const Harvest = async ({ directory }) => {
   return {
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
       const text = sessionID && (await rulebook(sessionID)).additionalContext
-      if (text) system.push(text)
+      // Each item is sent as a message of its own, and some servers refuse a second system message.
+      if (text) system.push([...system.splice(-1), text].join("\n\n"))
     },
     "chat.message": async ({ sessionID }, { message, parts }) => {
       await rulebook(sessionID)
@@ -37,9 +38,11 @@ export const Harvest = async ({ directory }) => {
       if (text) parts.push({ id: `${parts.at(-1).id}h`, sessionID, messageID: message.id, type: "text", text, synthetic: true })
     },
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
-      if (tool !== "bash" || !HARVEST.extras.includes("guard")) return
-      const reason = (await ask("guard", sessionID, { tool_input: args })).permissionDecisionReason
-      if (reason) throw new Error(reason)
+      const hooks = tool === "bash" ? ["guard", "pause"] : EDITORS.includes(tool) ? ["pause"] : []
+      for (const hook of hooks.filter((name) => HARVEST.extras.includes(name))) {
+        const reason = (await ask(hook, sessionID, { tool_input: args })).permissionDecisionReason
+        if (reason) throw new Error(reason)
+      }
     },
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
       if (tool !== "bash" && !EDITORS.includes(tool)) return

@@ -61,7 +61,8 @@ def settings_of(home: Home, agent: str, extras: Collection[str] = ()) -> Setting
             }
         case _:
             settings = _of_opencode(home, folder, extras)
-    return settings | _skills((folder if agent == "claude" else Path.home() / ".agents") / "skills")
+    skills = (folder if agent == "claude" else Path.home() / ".agents") / "skills"
+    return settings | _skills(skills.resolve())  # Many people link one of the two folders to the other.
 
 
 def takes_hooks(agent: str) -> bool:

@@ -35,15 +35,16 @@ _GEMINI = (
     Wire("session-start", "SessionStart"),
     Wire("prompt", "BeforeAgent"),
     Wire("guard", "BeforeTool", "run_shell_command"),
+    Wire("pause", "BeforeTool", "run_shell_command|replace|write_file"),
     Wire("action", "AfterTool", "run_shell_command|replace|write_file"),
     Wire("failure", "AfterTool", "run_shell_command"),
     Wire("session-end", "SessionEnd"),
 )
-GUARD, SESSION_END = "guard", "session-end"  # Each is installed only when the user asks for it.
+GUARD, PAUSE, SESSION_END = "guard", "pause", "session-end"  # Each is installed only when the user asks for it.
 
 
 def wires_of(agent: str, extras: Collection[str]) -> list[Wire]:
     wires = _GEMINI if agent == "gemini" else CLAUDE_FORMAT
-    unwanted = {GUARD, SESSION_END}.difference(extras)
+    unwanted = {GUARD, PAUSE, SESSION_END}.difference(extras)
     lacking = "PostToolUseFailure" if agent == "codex" else None
     return [wire for wire in wires if wire.hook not in unwanted and wire.event != lacking]

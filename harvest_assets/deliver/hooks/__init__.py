@@ -15,13 +15,14 @@ from harvest_assets.deliver.lesson_text import bullets
 from harvest_assets.deliver.recall import Lesson, relevant, served_project
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import MIGRATIONS, Ledger, connect_ledger
-from harvest_assets.store.own_output import marked
+from harvest_assets.store.own_output import PAUSED, marked
 
 Answer = dict[str, Any] | None
 
 _HEADING = "# Lessons from this user's earlier sessions"
 _FIX_HEADING = "# This error came up in earlier sessions"
 _HELD_BACK = '# Not shown: {:,} more. Before a task, ask Harvest\'s `recall` tool, or run `harvest recall "TASK"`.'
+_IN_RULEBOOK = "rulebook: "  # Before a text, in the record of what was given.
 _WAIT_SECONDS = 0.1
 
 
@@ -42,6 +43,13 @@ class Call:
 
     def unsaid(self, lessons: list[Lesson]) -> Iterable[Lesson]:
         return choosing.unsaid(lessons, self.event.agent, self.event.started_in)
+
+    def lacking(self, lessons: Iterable[Lesson]) -> list[Lesson]:
+        return list({lesson.text: lesson for lesson in lessons if not self.context.holds(lesson.text)}.values())
+
+    def about_action(self) -> tuple[list[Lesson], list[Lesson]]:
+        waiting = self.lacking(choosing.considered(self.ledger, self.project))
+        return choosing.about_action(self.ledger, self.project, self.event, waiting)
 
 
 def run_hook(home: Home, name: str, event: dict[str, Any], caller: str = "claude") -> Answer:
@@ -73,22 +81,37 @@ def _before_compaction(call: Call) -> None:
 
 
 def _on_prompt(call: Call) -> Answer:
-    best = call.unsaid(relevant(call.ledger, call.event.prompt, call.project, unasked=True))
-    return _deliver(call, "UserPromptSubmit", choosing.few(best))
+    """The rulebook's lessons rank highest, and must not take the few places of those that it held back."""
+    best = relevant(call.ledger, call.event.prompt, call.project, unasked=True)
+    held_back = [lesson for lesson in best if not call.context.holds(_IN_RULEBOOK + lesson.text)]
+    return _deliver(call, "UserPromptSubmit", choosing.few(call.unsaid(held_back)))
 
 
 def _on_action(call: Call) -> Answer:
     """A command or an edit, and the lessons about it that the agent lacks."""
-    event, ledger, project = call.event, call.ledger, call.project
-    waiting = [lesson for lesson in choosing.considered(ledger, project) if not call.context.holds(lesson.text)]
-    if waiting and event.command:
-        fitting = list(choosing.about_command(ledger, project, event.command, waiting))
-    elif waiting and event.edited_files:
-        fitting = list(choosing.about_edit(ledger, project, event.cwd, event.edited_files, waiting))
-    else:
-        fitting = []
-    lacking = {lesson.learning_id: lesson for lesson in fitting if not call.context.holds(lesson.text)}
-    return _deliver(call, "PreToolUse", choosing.few(call.unsaid(list(lacking.values()))))
+    named, similar = call.about_action()
+    if call.event.can_be_refused and (refusal := _pause(call, named)):
+        return refusal
+    return _deliver(call, "PreToolUse", choosing.few(call.unsaid(call.lacking([*named, *similar]))))
+
+
+def _before_action(call: Call) -> Answer:
+    """For the agents whose `action` hook runs afterwards."""
+    return _pause(call, call.about_action()[0])
+
+
+def _pause(call: Call, named: list[Lesson]) -> Answer:
+    """No agent shows its model a hook's text before the action runs, unless that text refuses the action."""
+    if not named:
+        return None
+    from harvest_assets.store.settings.delivery import DeliverySettings  # Most hooks read no settings.
+
+    if not DeliverySettings.load(call.home).pause_for_lessons:
+        return None
+    chosen = choosing.few(call.unsaid(named))
+    new = call.context.claim([lesson.text for lesson in chosen])
+    text = _handed_over(call, PAUSED, [lesson for lesson in chosen if lesson.text in new])
+    return call.event.denying(text) if text else None
 
 
 def _on_failure(call: Call) -> Answer:
@@ -120,6 +143,7 @@ def _deliver(call: Call, usual_event: str, fitting: Iterable[Lesson] = (), openi
         agent, folder = call.event.agent, call.event.started_in
         rulebook, held_back = choosing.opening_lessons(call.home, call.ledger, call.project, agent, folder)
         lessons = rulebook + lessons
+        call.context.claim([_IN_RULEBOOK + lesson.text for lesson in rulebook])
     by_text = {lesson.text: lesson for lesson in lessons}
     new = call.context.claim([*by_text, _HELD_BACK] if held_back else list(by_text))
     footer = _HELD_BACK.format(held_back) if _HELD_BACK in new else ""
@@ -127,12 +151,18 @@ def _deliver(call: Call, usual_event: str, fitting: Iterable[Lesson] = (), openi
 
 
 def _answer(call: Call, usual_event: str, heading: str, lessons: list[Lesson], footer: str = "") -> Answer:
+    text = _handed_over(call, heading, lessons, footer)
+    return call.event.adding(text, usual_event) if text else None
+
+
+def _handed_over(call: Call, heading: str, lessons: list[Lesson], footer: str = "") -> str:
+    """The text for the agent, with the delivery recorded."""
     if not (lessons or footer):
-        return None
+        return ""
     ids = [lesson.learning_id for lesson in lessons]
     deliveries.record(call.home, call.ledger, ids, call.name, call.project, call.event.session_id)
     parts = (heading, bullets(lesson.text for lesson in lessons), footer)
-    return call.event.adding(marked("\n".join(filter(None, parts))), usual_event)
+    return marked("\n".join(filter(None, parts)))
 
 
 HOOKS: dict[str, Callable[[Call], Answer]] = {
@@ -141,6 +171,7 @@ HOOKS: dict[str, Callable[[Call], Answer]] = {
     "compact": _before_compaction,
     "prompt": _on_prompt,
     "action": _on_action,
+    "pause": _before_action,
     "failure": _on_failure,
     "guard": _guard,
     "session-end": _at_session_end,

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from harvest_assets.deliver.hooks.events import Event
 from harvest_assets.deliver.recall import Lesson, relevant, strongest, within_budget
 from harvest_assets.deliver.recall.lessons import count_in_scope, with_signature
 from harvest_assets.store.home import Home
@@ -34,14 +35,14 @@ def unsaid(lessons: list[Lesson], agent: str, folder: Path) -> Iterable[Lesson]:
     """Without those that the agent's instruction files hold."""
     if not lessons:
         return []
-    from harvest_assets.deliver.instructions import Instructions, files_of, read_texts  # Most calls need none.
+    from harvest_assets.deliver.instructions import Instructions, texts_of  # Most calls need none.
 
-    instructions = Instructions(read_texts(files_of(agent, folder)))
+    instructions = Instructions(texts_of(agent, folder))
     return (lesson for lesson in lessons if not instructions.say(lesson.text))
 
 
-def about_command(ledger: Ledger, project: str | None, line: str, waiting: list[Lesson]) -> Iterator[Lesson]:
-    """Of `waiting`, those that name the command or forbid it, then those that share its words."""
+def naming_command(line: str, waiting: list[Lesson]) -> Iterator[Lesson]:
+    """Those that name the command or forbid it."""
     from harvest_assets.curate.impact.commands import commands_in, runs_wrong
     from harvest_assets.deliver.markdown import CODE_SPAN
     from harvest_assets.extract.commands import steps_of
@@ -53,17 +54,22 @@ def about_command(ledger: Ledger, project: str | None, line: str, waiting: list[
             named = [Commands(span, "") for span in CODE_SPAN.findall(lesson.text) if " " in span]
             if any(runs_wrong(line, commands) for commands in filter(None, [commands_in(lesson.text), *named])):
                 yield lesson
-    yield from relevant(ledger, line.partition("\n")[0], project, unasked=True)  # Further lines are mostly a file's.
 
 
-def about_edit(
-    ledger: Ledger, project: str | None, cwd: Path, files: list[str], waiting: list[Lesson]
-) -> Iterator[Lesson]:
-    """Of `waiting`, those that govern one of the files, then those that name it or share the words of its path."""
-    root = cwd if project is None or not cwd.is_relative_to(project) else project
-    paths = [Path(os.path.relpath(cwd / file, root)).as_posix() for file in files[:_MOST_EDITED]]
-    yield from (lesson for lesson in waiting if any(map(lesson.governs, paths)))
-    yield from relevant(ledger, " ".join(paths), project, paths, unasked=True)
+def about_action(
+    ledger: Ledger, project: str | None, event: Event, waiting: list[Lesson]
+) -> tuple[list[Lesson], list[Lesson]]:
+    """Of `waiting`, those that name the command or govern an edited file. And those that share its words."""
+    if not (waiting and (event.command or event.edited_files)):
+        return [], []
+    if event.command:
+        named = list(naming_command(event.command, waiting))
+        # Further lines are mostly a file's.
+        return named, relevant(ledger, event.command.partition("\n")[0], project, unasked=True)
+    root = event.cwd if project is None or not event.cwd.is_relative_to(project) else project
+    paths = [Path(os.path.relpath(event.cwd / file, root)).as_posix() for file in event.edited_files[:_MOST_EDITED]]
+    governing = [lesson for lesson in waiting if any(map(lesson.governs, paths))]
+    return governing, relevant(ledger, " ".join(paths), project, paths, unasked=True)
 
 
 def considered(ledger: Ledger, project: str | None) -> Iterator[Lesson]:

@@ -54,6 +54,11 @@ class Event:
         return source in ("compact", "clear") or (source == "resume" and self.agent in ("gemini", "copilot"))
 
     @property
+    def can_be_refused(self) -> bool:
+        """In the `action` hook, which the other agents run only afterwards."""
+        return self.agent in ("claude", "codex", "copilot")
+
+    @property
     def prompt(self) -> str:
         """Gemini CLI and Copilot put what an earlier hook said in front of it."""
         return without_own_output(self.fields["prompt"].rpartition("</hook_context>")[2])

@@ -39,6 +39,7 @@ class Turn(BaseModel):
     ts: datetime
     speaker: str
     kind: str
+    action: str | None = Field(description="What the person did here: a `choice`, `shell` or `command`.")
     text: str
     chars_left_out: int = Field(description="Cut from the end of `text`. The turn asked for keeps the most.")
     tool: str | None

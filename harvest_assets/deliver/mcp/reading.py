@@ -39,12 +39,13 @@ class Reading:
 
     def _harvest(self, *arguments: str, stdin: str = "") -> str:
         """In a process of its own: mining loads Dagster and the models, and the server lives as long as the agent."""
+        python = [sys.executable, "-E", "-P", "-X", "utf8"]  # The agent's PYTHONPATH may lead into the project.
         done = subprocess.run(
-            [sys.executable, "-P", "-m", "harvest_assets", *arguments, f"--project={self.folder}"],
+            [*python, "-m", "harvest_assets", *arguments, f"--project={self.folder}"],
             input=stdin,
             capture_output=True,
             encoding="utf-8",
-            env={**os.environ, "HARVEST_HOME": str(self.home.root), "PYTHONUTF8": "1"},
+            env={**os.environ, "HARVEST_HOME": str(self.home.root)},
         )
         if done.returncode:
             raise HarvestError(done.stderr.strip().rpartition("\n")[2].removeprefix("Error: "))

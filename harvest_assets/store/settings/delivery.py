@@ -9,3 +9,6 @@ class DeliverySettings(Section):
     # Claude Code shows the model only a preview of a hook's answer that is over 10,000 characters.
     session_tokens: int = setting(1500, "How many tokens of lessons a session starts with.", ge=0, le=2300)
     mine_at_session_end: bool = setting(False, "Whether the end of a session starts a run. `connect --mine` sets it.")
+    pause_for_lessons: bool = setting(
+        False, "Whether an action is refused once, to have a held-back lesson read first."
+    )
