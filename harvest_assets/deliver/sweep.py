@@ -102,6 +102,14 @@ class Sweep:
                 deliveries.record_export(ledger, [learning_id], "rules", project, f"{path}#{learning_id}")
             deliveries.publish_deliveries(self.home, ledger)
 
+    def take_back(self, plan: Plan) -> None:
+        """Puts the files as they were, if nothing has changed them since `write`."""
+        change.apply(Change(written.path, written.after, written.before) for written in plan.changes)
+        with open_ledger(self.home) as ledger:
+            for learning_id, (project, path) in plan.lessons.items():
+                deliveries.record_export(ledger, [], "rules", project, f"{path}#{learning_id}")
+            deliveries.publish_deliveries(self.home, ledger)
+
     def _change(self, path: Path, bullets: list[str]) -> Change:
         def edit(text: str | None) -> str:
             here = {statement: words for statement, words in self.replacements.items() if statement.path == path}

@@ -67,8 +67,7 @@ def audit(home: Home, folder: str) -> Report:
     with open_ledger(home) as ledger:
         project, folder = project_of(ledger, folder), checkout_of(ledger, folder)
     checkout = Checkout(Path(folder).resolve())
-    nested = [checkout.root / name for name in checkout.files if name.rpartition("/")[2] in NESTED_NAMES]
-    files = rule_files(folder, nested)
+    files = instruction_files(folder, checkout)
     statements = [statement for file in files for statement in statements_in(file)]
     written = [statement for statement in statements if not statement.exported]
     # The user's own files speak of every project, so what they name need not be in this one.
@@ -82,6 +81,12 @@ def audit(home: Home, folder: str) -> Report:
         findings = [*_one_per_line(ledger, [*failing, *gone]), *of_lessons]
     remarks += [*left_out, *_remarks(folder, files, sessions)]
     return Report(folder, sessions, _costs(files, sessions), findings, remarks)
+
+
+def instruction_files(folder: str, checkout: Checkout) -> list[RuleFile]:
+    """With those in its subfolders."""
+    nested = [checkout.root / name for name in checkout.files if name.rpartition("/")[2] in NESTED_NAMES]
+    return rule_files(folder, nested)
 
 
 def _lesson_findings(
