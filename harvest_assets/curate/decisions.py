@@ -45,6 +45,13 @@ def mark(lesson: Mapping[str, object] | sqlite3.Row) -> str:
     return stable_id(lesson["text"], lesson["status"], lesson["project"], length=12)
 
 
+def require_unchanged(ledger: Ledger, seen: Seen) -> None:
+    for key, as_seen in (seen or {}).items():
+        if mark(now := learnings.get(ledger, find_learning(ledger, key))) != as_seen:
+            words = shortened(now["text"], 120)
+            raise HarvestError(f"That lesson has changed since you saw it. It is now {now['status']}: {words}")
+
+
 def retired_by(home: Home, lesson: str, project: str | None = None) -> dict[str, str]:
     """The texts, by id, of the promoted lessons that promoting this one would prevail over."""
     with open_ledger(home) as ledger:
@@ -209,10 +216,7 @@ def undo(
 def _deciding(home: Home, actor: str, reason: str | None, seen: Seen = None) -> Iterator[Decision]:
     reason = OwnWords(home).redacted(reason) if reason else None
     with open_ledger(home) as ledger, transaction(ledger):
-        for key, as_seen in (seen or {}).items():
-            if mark(now := learnings.get(ledger, find_learning(ledger, key))) != as_seen:
-                words = shortened(now["text"], 120)
-                raise HarvestError(f"That lesson has changed since you saw it. It is now {now['status']}: {words}")
+        require_unchanged(ledger, seen)
         yield Decision(ledger, actor, reason)
     publish(home)
 

@@ -9,12 +9,17 @@ from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.lineage import read_lineage
 
 
-def current_impact(home: Home, project: str | None = None, lesson: str | None = None) -> list[Impact]:
-    """It takes in the decisions and the hooks' deliveries that no run has published yet."""
+def catch_up(home: Home) -> None:
+    """Takes in the decisions and the hooks' deliveries that no run has published yet."""
     catch_up_with_decisions(home)
     with open_ledger(home) as ledger:
-        learning_id = lesson and find_learning(ledger, lesson)
         publish_deliveries(home, ledger)
+
+
+def current_impact(home: Home, project: str | None = None, lesson: str | None = None) -> list[Impact]:
+    catch_up(home)
+    with open_ledger(home) as ledger:
+        learning_id = lesson and find_learning(ledger, lesson)
     with read_lineage(home) as db:
         return measure_impact(db, project, learning_id)
 

@@ -13,6 +13,10 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
 HOST = "127.0.0.1"
 MAX_POST_BYTES = 100_000
+_NO_KEY = (
+    "Open the link that `harvest web` printed: it holds the key to this page, and each start has a new one.\n"
+    "Nothing was changed. Text that you had typed is kept in this browser, and will be in its place."
+)
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src data:; form-action 'self'; "
@@ -52,7 +56,7 @@ class Access:
             welcome.set_cookie(cookie, self.session_token, httponly=True, samesite="strict")
             return welcome
         if not _matches(request.cookies.get(cookie), self.session_token):
-            return PlainTextResponse("Open the link that `harvest web` printed: it holds the key to this page.", 403)
+            return PlainTextResponse(_NO_KEY, 403)
         if request.method in ("GET", "HEAD"):
             return None
         if request.headers.get("origin") != f"http://{host}":

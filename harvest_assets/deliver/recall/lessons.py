@@ -21,11 +21,12 @@ COLUMNS = "l.learning_id, l.project, l.text, l.kind, l.sessions, l.files"
 # From 1 to 2: sessions that said it, up to five, and whether a person or a tool result stands behind it.
 STRENGTH = "(1 + 0.15 * min(l.sessions, 5) + 0.15 * l.decided + 0.1 * (l.origin IS NOT 'assistant'))"
 # Of two promoted lessons in one scope that contradict each other, the newer waits until the person has chosen.
-_HELD_BACK = """
-SELECT iif(
-    (coalesce(max(a.promoted_at, coalesce(a.reworded_at, '')), ''), a.learning_id)
-    > (coalesce(max(b.promoted_at, coalesce(b.reworded_at, '')), ''), b.learning_id), a.learning_id, b.learning_id
-)
+_DECIDED = """(
+    SELECT coalesce(max(decision_id), 0) FROM decisions d
+    WHERE d.learning_id = {} AND NOT undone AND action IN ('promote', 'edit', 'keep_both')
+)"""
+_HELD_BACK = f"""
+SELECT iif({_DECIDED.format("src_id")} > {_DECIDED.format("dst_id")}, src_id, dst_id)
 FROM relations CROSS JOIN learnings a ON a.learning_id = src_id CROSS JOIN learnings b ON b.learning_id = dst_id
 WHERE relation = 'conflicts_with' AND a.status = 'promoted' AND b.status = 'promoted' AND a.project IS b.project
 """

@@ -1,51 +1,73 @@
-"""The daily digests."""
+"""The digest of a day or a period."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
-from urllib.parse import urlencode
+from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from harvest_assets.deliver.digest import page
-from harvest_assets.deliver.digest.library import list_days, load_digest
-from harvest_assets.web.site import paged, render, site_of
+from harvest_assets.deliver.digest.library import chosen_digest, list_days
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.lineage import read_lineage
+from harvest_assets.web.site import asked, day_of, paged, render, site_of
+from harvest_assets.web.text import link, session_link
 
 # Only these rules, so that no text can become a link, an image or HTML even if its escaping failed.
 _MARKDOWN = MarkdownIt("zero").enable(["heading", "list", "emphasis", "backticks", "escape", "entity"])
 _SESSION = re.compile(r"harvest sessions (?P<id>[\w.:-]+) --turn (?P<turn>\w+)")
+_LESSON = re.compile(r"(?:harvest (?P<verb>edit|reject|guard) )?(?P<id>[0-9a-f]+)")
+_BRIEF = re.compile(r"harvest research show (?P<id>[0-9a-f]+)")
+_PAGES = {"harvest review": "/review", "harvest lessons": "/lessons", "harvest research list": "/research"}
 
 
-def _code(_renderer: object, tokens: Sequence[Token], index: int, *_context: object) -> str:
-    """The command that opens a piece of evidence becomes a link to it, which cannot lead off this site."""
-    text = tokens[index].content
+def _code(_renderer: object, tokens: Sequence[Token], index: int, _options: object, known: Mapping[str, Any]) -> str:
+    """An id, or a command that opens something, becomes a link to it, which cannot lead off this site."""
+    text, anchor = tokens[index].content, Markup('<a class="opens" href="{}">{}</a>')
+    code = Markup("<code>{}</code>").format(text)
     if found := _SESSION.fullmatch(text):
-        return Markup('<a href="/session?{}#t{}">open the session</a>').format(
-            urlencode(found.groupdict()), found["turn"]
-        )
-    return Markup("<code>{}</code>").format(text)
+        return str(anchor.format(session_link(found["id"], found["turn"]), "open the session"))
+    if (found := _LESSON.fullmatch(text)) and found["id"] in known.get("lessons", ()):
+        return str(anchor.format(f"/lessons/{found['id']}", found["verb"] or "open the lesson"))
+    if known and (found := _BRIEF.fullmatch(text)):
+        return str(anchor.format(f"/research/{found['id']}", "open the brief"))
+    if known and text in _PAGES:
+        return str(anchor.format(link(_PAGES[text], project=known["project"]), code))
+    return str(code)
 
 
-_MARKDOWN.add_render_rule("code_inline", lambda *arguments: str(_code(*arguments)))
+_MARKDOWN.add_render_rule("code_inline", _code)
 
 
-def all_digests(request: Request) -> Response:
-    return render(request, "digests.html", page=paged(request, list_days(site_of(request).home)))
+def period(request: Request) -> Response:
+    return _digest(request, day_of(asked(request, "since")), day_of(asked(request, "until")))
 
 
-def one_digest(request: Request) -> Response:
+def one_day(request: Request) -> Response:
+    return _digest(request, None, day_of(request.path_params["day"]))
+
+
+def _digest(request: Request, since: date | None, until: date | None) -> Response:
+    site, project = site_of(request), asked(request, "project")
+    days, body, problem = list_days(site.home, project), Markup(), None
     try:
-        day = date.fromisoformat(request.path_params["day"])
-    except ValueError as error:
-        raise HTTPException(404, "Give the day as YYYY-MM-DD.") from error
-    body = Markup(_MARKDOWN.render(page.render(load_digest(site_of(request).home, day))))
-    return render(request, "digest.html", day=day, body=body)
+        if days or since or until:
+            digest = chosen_digest(site.home, since, until, project)
+            with read_lineage(site.home) as db:
+                lessons = {key for (key,) in db.execute("SELECT learning_id FROM learnings").fetchall()}
+            body = Markup(_MARKDOWN.render(page.render(digest), {"lessons": lessons, "project": project}))
+            since, until = digest.since or digest.day, digest.day
+    except HarvestError as error:
+        problem = str(error)
+    shown = {"body": body, "problem": problem, "since": since, "until": until, "page": paged(request, days)}
+    shown["first"] = days[-1].day if days else None
+    return render(request, "digest.html", 404 if problem else 200, projects=site.projects(), **shown)
 
 
-ROUTES = [Route("/digests", all_digests), Route("/digests/{day}", one_digest)]
+ROUTES = [Route("/digests", period), Route("/digests/{day}", one_day)]

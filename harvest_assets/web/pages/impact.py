@@ -4,16 +4,28 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from harvest_assets.curate.impact.measure import measure_impact
+from harvest_assets.curate.search import list_lessons
+from harvest_assets.deliver.impact import current_impact, has_news
 from harvest_assets.store.lineage import read_lineage
-from harvest_assets.web.site import paged, render, site_of
+from harvest_assets.web.cards import cards_for
+from harvest_assets.web.site import asked, paged, render, site_of
 
 
 def impact(request: Request) -> Response:
-    with read_lineage(site_of(request).home) as db:
-        impacts = measure_impact(db)
-    delivered = [impact for impact in impacts if impact.delivered_at]
-    return render(request, "impact.html", page=paged(request, delivered), undelivered=len(impacts) - len(delivered))
+    site, project = site_of(request), asked(request, "project")
+    impacts = current_impact(site.home, project)
+    with read_lineage(site.home) as db:
+        lessons = {row["learning_id"]: row for row in list_lessons(db, project, ("promoted",))}
+    shown = [impact for impact in impacts if has_news(impact) and impact.learning_id in lessons]
+    return render(
+        request,
+        "impact.html",
+        projects=site.projects(),
+        page=paged(request, shown),
+        lessons=lessons,
+        cards=cards_for(site.home),
+        undelivered=len(impacts) - len(shown),
+    )
 
 
 ROUTES = [Route("/impact", impact)]

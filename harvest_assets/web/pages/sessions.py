@@ -1,48 +1,63 @@
 """The sessions, and one session's turns."""
 
-from starlette.exceptions import HTTPException
+from contextlib import suppress
+from itertools import groupby
+
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from harvest_assets.deliver.sessions import list_sessions
-from harvest_assets.store.lineage import fetch, read_lineage
-from harvest_assets.web.site import Paged, page_number, paged, render, site_of
+from harvest_assets.search.reading import read_session
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.lineage import Row, fetch, read_lineage
+from harvest_assets.web.site import Paged, asked, page_number, paged, render, site_of
 
 _PAGE_TURNS = 200
-_NUMBERED = """
-SELECT turn_id, row_number() OVER (ORDER BY r.subagent, r.day, transcript_id, seq) - 1 AS position
-FROM turns t JOIN raw_transcripts r USING (transcript_id) WHERE t.session_id = $id
+_FINDINGS = """
+SELECT DISTINCT ON (coalesce(learning_id, candidate_id)) c.kind, coalesce(l.text, c.text) AS text, learning_id, turn_id
+FROM candidates c LEFT JOIN learnings l USING (learning_id)
+WHERE session_id = $id AND coalesce(l.confidence, c.confidence) != 'low' ORDER BY ts, candidate_id
 """
-_POSITION = f"SELECT position FROM ({_NUMBERED}) WHERE turn_id = $turn"
-_TURNS = f"""
-SELECT t.*, c.tool, c.failed FROM turns t JOIN ({_NUMBERED}) USING (turn_id)
-LEFT JOIN (FROM tool_calls WHERE session_id = $id) c USING (turn_id)
-WHERE t.session_id = $id AND position // {_PAGE_TURNS} = $page - 1 ORDER BY position
-"""
-_FINDINGS = "FROM candidates WHERE session_id = $id AND confidence != 'low' ORDER BY ts, candidate_id"
 
 
 def all_sessions(request: Request) -> Response:
-    project = request.query_params.get("project")
-    with read_lineage(site_of(request).home) as db:
-        sessions = list_sessions(db)
-        page = paged(request, [session for session in sessions if not project or session["project"] == project])
-    projects = sorted({session["project"] for session in sessions} - {None})
-    return render(request, "sessions.html", page=page, projects=projects, project=project)
+    site = site_of(request)
+    with read_lineage(site.home) as db:
+        sessions = list_sessions(db, asked(request, "project"))
+    shown = [session for session in sessions if "all" in request.query_params or not session["subagent"]]
+    hidden = len(sessions) - len(shown)
+    return render(request, "sessions.html", page=paged(request, shown), hidden=hidden, projects=site.projects())
 
 
 def one_session(request: Request) -> Response:
-    chosen, turn = {"id": request.query_params.get("id")}, request.query_params.get("turn")
+    session_id, turn, number = request.query_params.get("id", ""), asked(request, "turn"), page_number(request)
+    marked = None
     with read_lineage(site_of(request).home) as db:
-        if not (sessions := fetch(db, "FROM sessions WHERE session_id = $id", chosen)):
-            raise HTTPException(404, "There is no such session. It may have been forgotten.")
-        found = fetch(db, _POSITION, chosen | {"turn": turn}) if turn and "page" not in request.query_params else []
-        number = found[0]["position"] // _PAGE_TURNS + 1 if found else page_number(request)
-        turns, findings = fetch(db, _TURNS, chosen | {"page": number}), fetch(db, _FINDINGS, chosen)
-    page = Paged(turns, number, max(-(-sessions[0]["turns"] // _PAGE_TURNS), 1), sessions[0]["turns"])
-    return render(request, "session.html", session=sessions[0], page=page, findings=findings, marked=turn)
+        with suppress(HarvestError):  # A turn that is gone still opens its session.
+            if turn and (place := read_session(db, session_id, turn, 0, 0)):
+                marked = place.turn_id
+                number = number if "page" in request.query_params else place.earlier // _PAGE_TURNS + 1
+        start = (number - 1) * _PAGE_TURNS
+        excerpt = read_session(db, session_id, None, -start, start + _PAGE_TURNS - 1)  # Counted from the first turn.
+        findings = fetch(db, _FINDINGS, {"id": session_id})
+    total = excerpt.session["turns"]
+    return render(
+        request,
+        "session.html",
+        session=excerpt.session,
+        page=Paged(excerpt.turns, number, max(-(-total // _PAGE_TURNS), 1), total),
+        runs=[(voice, list(turns)) for voice, turns in groupby(excerpt.turns, _voice)],
+        findings=findings,
+        marked=marked,
+    )
 
 
-# The id is the agent's, and may hold any character, so it travels in the query.
+def _voice(turn: Row) -> str:
+    """The person's own turns and the agent's messages are read. The rest is a log, and is folded."""
+    if turn["action"] or turn["speaker"] == "human":
+        return "person"
+    return "agent" if (turn["speaker"], turn["kind"]) == ("assistant", "message") else "log"
+
+
 ROUTES = [Route("/sessions", all_sessions), Route("/session", one_session)]

@@ -4,34 +4,31 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from harvest_assets.extract.budget.caps import today
-from harvest_assets.extract.budget.standing import spend_by, spent_on
+from harvest_assets.extract.budget.standing import spend_by, spend_in_words
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.settings.models import BudgetSettings, ExtractorSettings
-from harvest_assets.web.site import paged, render, site_of
+from harvest_assets.store.settings.models import ExtractorSettings
+from harvest_assets.web.site import asked, paged, render, site_of
 from harvest_assets.work.chores.model_answers import waiting
 
-_DAYS = 366
+_PERIODS = {"30": "The last 30 days", "90": "The last 90 days", "366": "The last year"}
 
 
 def spend(request: Request) -> Response:
-    home = site_of(request).home
-    budget = BudgetSettings.load(home)
-    with open_ledger(home) as ledger:
-        periods = [
-            ("Today", spent_on(ledger, today()), budget.daily_usd),
-            ("This month", spent_on(ledger, today().replace(day=1), today()), budget.monthly_usd),
-        ]
-        rows, waits = spend_by(ledger, ("day", "project", "model"), _DAYS), list(waiting(home, ledger))
-    extractor = ExtractorSettings.load(home).extractor
+    site, days = site_of(request), request.query_params.get("days", "")
+    days = days if days in _PERIODS else "30"
+    with open_ledger(site.home) as ledger:
+        rows = spend_by(ledger, ("day", "project", "model"), int(days), asked(request, "project"))
+        summary, waits = spend_in_words(site.home, ledger, rows), list(waiting(site.home, ledger))
     return render(
         request,
         "spend.html",
+        projects=site.projects(),
         page=paged(request, rows[::-1]),
-        periods=periods,
+        summary=summary,
         waits=waits,
-        extractor=extractor,
-        budget=budget,
+        extractor=ExtractorSettings.load(site.home).extractor,
+        periods=_PERIODS,
+        days=days,
     )
 
 

@@ -17,7 +17,11 @@ ORDER BY term, score DESC, brief_id
 
 def extra(home: Home, db: Database, period: Period) -> Extra | None:
     briefs = fetch(db, _INGESTED, period.bounds)
-    lines = [f"{brief['term']}: {brief['executive_summary']} (from {source_label(brief)})" for brief in briefs]
+    lines = [
+        f"{brief['term']}: {brief['executive_summary']} (from {source_label(brief)}) "
+        f"`harvest research show {brief['target_id']}`"
+        for brief in briefs
+    ]
     if not period.is_one_day and lines[_LISTED:]:
         lines[_LISTED:] = [f"And {len(lines) - _LISTED:,} more: `harvest research list`"]
     sessions = sorted({brief["source"] for brief in briefs if brief["source_kind"] == "session"})
