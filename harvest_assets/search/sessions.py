@@ -52,6 +52,7 @@ class Scope:
     agent: str | None = None
     since: date | None = None  # Local days, both included.
     until: date | None = None
+    without: frozenset[str] = frozenset()  # Session ids.
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ def _search(phrases: list[str], scope: Scope, limit: int | None, index: Index) -
         raise OutdatedIndexError
     days = {"since": _seconds(scope.since, time.min), "until": _seconds(scope.until, time.max)}
     in_scope = index.execute(_IN_SCOPE, {"project": scope.project, "agent": scope.agent, **days}).fetchall()
+    in_scope = [row for row in in_scope if row[1] not in scope.without]
     session_of = {number: session_id for number, session_id, _ in in_scope}
     partly = [number for number, _, reaches_past_the_days in in_scope if reaches_past_the_days]
     counts = _rarest(index, phrases)

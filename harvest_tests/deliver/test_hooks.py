@@ -241,3 +241,10 @@ def test_an_agent_gets_a_lesson_from_the_part_of_its_files_that_it_never_reads(p
     (project / "AGENTS.md").write_text(text)
     agents = ("claude", "codex", "opencode")
     assert {agent for agent in agents if PNPM not in said("session-start", agent, session=agent)} == spared
+
+
+@pytest.mark.parametrize("config", ["[delivery", "[delivery]\nsession_tokens = 'many'"])
+def test_a_slip_in_the_settings_costs_no_lesson(box, said, config):
+    box.home.config.write_text(config)
+    assert len(lessons(said("session-start"))) == 4
+    assert lessons(said("action", session="s2", tool_input={"command": "git tag v1"})) == [TAGS]

@@ -101,6 +101,20 @@ def test_sessions_are_searched_and_read_inside_the_project_only(store):
         assert "There is no session" in call(store, "read_session", elsewhere, session_id=hit["session_id"])
 
 
+@pytest.mark.parametrize("setting", ["SESSIONS", "PROJECTS"])
+def test_no_tool_shows_a_session_that_is_kept_from_models(store, monkeypatch, setting):
+    [hit] = call(store, "search_sessions", query="picker")["sessions"]
+    [lesson] = store.column(f"select distinct learning_id from candidates where text = '{PNPM}'")
+    session = hit["session_id"]
+    asked = {"list_sessions": {}, "why": {"id": lesson}, "find_session_findings": {"learning": lesson}}
+    assert all(session in str(call(store, tool, **arguments)) for tool, arguments in asked.items())
+    monkeypatch.setenv(f"HARVEST_MODELS_SKIP_{setting}", json.dumps([session if setting == "SESSIONS" else PROJECT]))
+    for answer in (call(store, tool, **arguments) for tool, arguments in asked.items()):
+        assert answer["left_out"] and session not in str(answer)
+    assert call(store, "search_sessions", query="picker")["sessions"] == []
+    assert "keeps this from models" in call(store, "read_session", session_id=session)
+
+
 def test_a_read_turn_says_what_the_person_did(store):
     [older] = store.column("select session_id from turns where text = 'What time is it?'")
     turns = call(store, "read_session", session_id=older)["turns"]

@@ -102,11 +102,7 @@ def _before_action(call: Call) -> Answer:
 
 def _pause(call: Call, named: list[Lesson]) -> Answer:
     """No agent shows its model a hook's text before the action runs, unless that text refuses the action."""
-    if not named:
-        return None
-    from harvest_assets.store.settings.delivery import DeliverySettings  # Most hooks read no settings.
-
-    if not DeliverySettings.load(call.home).pause_for_lessons:
+    if not (named and choosing.settings(call.home).pause_for_lessons):
         return None
     chosen = choosing.few(call.unsaid(named))
     new = call.context.claim([lesson.text for lesson in chosen])

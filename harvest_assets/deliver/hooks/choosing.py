@@ -3,27 +3,40 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harvest_assets.deliver.hooks.events import Event
 from harvest_assets.deliver.recall import Lesson, relevant, strongest, within_budget
 from harvest_assets.deliver.recall.lessons import count_in_scope, with_signature
+from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
+
+if TYPE_CHECKING:
+    from harvest_assets.store.settings.delivery import DeliverySettings
 
 _FEW_LESSONS, _FEW_TOKENS = 3, 300
 _MOST_CONSIDERED = 500
 _MOST_EDITED = 20
 
 
+def settings(home: Home) -> "DeliverySettings":
+    """A hook cannot report a slip in config.toml, as every command does, and it must not cost the agent its lessons."""
+    from harvest_assets.store.settings.delivery import DeliverySettings  # Most hooks read no settings.
+
+    try:
+        return DeliverySettings.load(home)
+    except HarvestError:
+        return DeliverySettings()
+
+
 def opening_lessons(
     home: Home, ledger: Ledger, project: str | None, agent: str, folder: Path
 ) -> tuple[list[Lesson], int]:
     """All of them, or the pinned and the strongest that fit the budget. And how many are held back."""
-    from harvest_assets.store.settings.delivery import DeliverySettings  # Most hooks read no settings.
-
     best = list(considered(ledger, project))
     needed = list(unsaid(best, agent, folder))
-    chosen = within_budget(needed, DeliverySettings.load(home).session_tokens, _MOST_CONSIDERED)
+    chosen = within_budget(needed, settings(home).session_tokens, _MOST_CONSIDERED)
     return chosen, len(needed) - len(chosen) + count_in_scope(ledger, project) - len(best)
 
 

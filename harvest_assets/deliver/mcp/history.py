@@ -8,8 +8,10 @@ from pydantic import BaseModel, Field
 
 from harvest_assets.deliver import recall
 from harvest_assets.deliver.mcp.answers import Answer, Listing
+from harvest_assets.extract.models.withheld import withheld_sessions
 from harvest_assets.search import reading, sessions
 from harvest_assets.search.words import LONGEST_QUERY
+from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.lineage import read_lineage
@@ -67,7 +69,8 @@ class History:
         limit: Annotated[int, Field(ge=1, le=100)] = 10,
     ) -> Hits:
         """How was this solved before? Ranks this project's sessions by their prompts, answers, commands and errors."""
-        found = sessions.search_sessions(self.home, query, sessions.Scope(self._project(), agent, since, until), limit)
+        scope = sessions.Scope(self._project(), agent, since, until, self._withheld())
+        found = sessions.search_sessions(self.home, query, scope, limit)
         hits = [Hit.model_validate(asdict(hit)) for hit in found.hits]
         return Hits(sessions=hits, left_out=found.left_out, capped=found.capped)
 
@@ -75,6 +78,8 @@ class History:
         self, session_id: _Id, turn_id: _Id | None = None, before: _Count = 3, after: _Count = 10
     ) -> Turns:
         """The turns around a hit of `search_sessions`, or the first ones of a session."""
+        if session_id in self._withheld():
+            raise HarvestError("`untrack`, models.skip_projects or models.skip_sessions keeps this from models.")
         with read_lineage(self.home) as db:
             excerpt = reading.read_session(db, session_id, turn_id, before, after, self._project())
         turns = []
@@ -83,6 +88,10 @@ class History:
             cut = {"text": turn["text"][:kept], "chars_left_out": len(turn["text"][kept:])}
             turns.append(Turn.model_validate(turn | cut))
         return Turns(title=excerpt.session["title"], turns=turns, earlier=excerpt.earlier, later=excerpt.later)
+
+    def _withheld(self) -> frozenset[str]:
+        with open_ledger(self.home) as ledger:
+            return withheld_sessions(self.home, ledger)
 
     def _project(self) -> str:
         """Empty in an untracked folder, since None would mean every project."""

@@ -13,6 +13,7 @@ from harvest_assets.deliver import deliveries, recall
 from harvest_assets.deliver.mcp import answers
 from harvest_assets.deliver.mcp.findings import find_findings
 from harvest_assets.deliver.sessions import list_sessions
+from harvest_assets.extract.models.withheld import withheld_sessions
 from harvest_assets.extract.protocol import LOOKUP_KINDS, Kind
 from harvest_assets.search.lessons import nearest_lessons
 from harvest_assets.store.errors import HarvestError
@@ -58,10 +59,13 @@ class Tools:
         here = [row for row in found.candidates if row["project"] == project or not row["session_id"]]
         if not (found.learning["project"] in (project, None) if found.learning else here):
             raise HarvestError(f"There is no lesson {id} in this project.")
+        shown = self._for_models(here)[-_MOST_FINDINGS:]
+        if not (found.learning or shown):
+            raise HarvestError(f"{id} is of a session that is kept from models.")
         return answers.Provenance(
             lesson=answers.Lesson.model_validate(found.learning) if found.learning else None,
-            findings=_as(answers.QuotedFinding, here[-_MOST_FINDINGS:]),
-            left_out=len(here[:-_MOST_FINDINGS]),
+            findings=_as(answers.QuotedFinding, shown),
+            left_out=len(here) - len(shown),
             in_other_projects=len(found.candidates) - len(here),
             related=_as(answers.Related, [row for row in found.related if row["project"] in (project, None)]),
         )
@@ -99,7 +103,8 @@ class Tools:
         start = since if since is None or isinstance(since, datetime) else datetime.combine(since, time())
         with read_lineage(self.home) as db:
             found = list_sessions(db, own, start.astimezone() if start else None)
-        return answers.Sessions(sessions=_as(answers.Session, found[:limit]), left_out=len(found[limit:]))
+        shown = self._for_models(found)[:limit]
+        return answers.Sessions(sessions=_as(answers.Session, shown), left_out=len(found) - len(shown))
 
     def find_session_findings(
         self,
@@ -117,7 +122,8 @@ class Tools:
                 found = find_findings(db, self._project(), file, learning_id, kinds or ())
             else:
                 found = search.list_findings(db, self._project(), kinds or LOOKUP_KINDS)
-        return answers.Findings(findings=_as(answers.StatusFinding, found[:limit]), left_out=len(found[limit:]))
+        shown = self._for_models(found)[:limit]
+        return answers.Findings(findings=_as(answers.StatusFinding, shown), left_out=len(found) - len(shown))
 
     def propose_lesson(
         self, text: Annotated[str, Field(description="One sentence that stands on its own.")]
@@ -131,6 +137,12 @@ class Tools:
         waits = added.status == "pending"
         message = "It waits for the user's review." if waits else f"That lesson is known already, and {added.status}."
         return answers.Proposal(learning_id=added.learning_id, status=added.status, message=message)
+
+    def _for_models(self, rows: list[Row]) -> list[Row]:
+        """Without those of sessions that the user keeps from models."""
+        with open_ledger(self.home) as ledger:
+            withheld = withheld_sessions(self.home, ledger)
+        return [row for row in rows if row["session_id"] not in withheld]
 
     def _project(self, other_folder: str = "") -> str:
         with open_ledger(self.home) as ledger:

@@ -29,6 +29,13 @@ def withheld_transcripts(home: Home, ledger: Ledger, session_ids: Collection[str
     }
 
 
+def withheld_sessions(home: Home, ledger: Ledger) -> frozenset[str]:
+    """Those with any such transcript."""
+    keys = withheld_transcripts(home, ledger)
+    rows = ledger.execute("SELECT transcript_id, session_id FROM transcripts")
+    return frozenset(session_id for key, session_id in rows if key in keys)
+
+
 def left_out_wait(home: Home, ledger: Ledger, project: str | None, session_ids: Collection[str] = ()) -> Wait | None:
     if _LeftOut(home, ledger).covers([project], session_ids) or withheld_transcripts(home, ledger, session_ids):
         reason = "`untrack`, models.skip_projects or models.skip_sessions keeps this from models"
