@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from harvest_tests.support.sandbox import Sandbox
+from harvest_tests.support.small_history import history, lineage, reject_the_unwanted
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -66,3 +67,12 @@ def box(tmp_path, empty_dagster_instance):
 def shared_box(tmp_path_factory, empty_dagster_instance):
     """One store for all the tests of a module."""
     yield from _sandbox(tmp_path_factory.mktemp("shared"), empty_dagster_instance)
+
+
+@pytest.fixture
+def decided(box):
+    """A store with a decision in it, whose transcripts the agent has since deleted. Gives its lineage."""
+    box.ingest(*history())
+    reject_the_unwanted(box)
+    shutil.rmtree(box.user_home / ".claude")
+    return lineage(box)

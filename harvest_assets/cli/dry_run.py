@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from harvest_assets.cli.output import show, show_json, show_table
 from harvest_assets.cli.running import do_pending_work
-from harvest_assets.extract.budget.prices import dollars
-from harvest_assets.extract.models.protocol import Request
-from harvest_assets.extract.packets.packet import Packet
+from harvest_assets.models.budget.prices import dollars
+from harvest_assets.models.protocol import Request
+from harvest_assets.pipeline.pending import History
+from harvest_assets.reading.estimate import Estimate, estimate
+from harvest_assets.reading.packets.packet import Packet
 from harvest_assets.store.config_file import get_value
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
-from harvest_assets.work.model_reading.estimate import Estimate, estimate
-from harvest_assets.work.pending import History
 
 
 def show_dry_run(

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
 
+from harvest_assets.pipeline.unattended import TIME_FORMAT
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.phrases import plain
-from harvest_assets.work.daemon.log import TIME_FORMAT
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

@@ -4,19 +4,19 @@ import click
 
 from harvest_assets.cli.nested import harvest
 from harvest_assets.cli.output import show
-from harvest_assets.extract.budget.prices import dollars
-from harvest_assets.extract.models.choice import chosen_extractor, chosen_model
+from harvest_assets.models.budget.prices import dollars
+from harvest_assets.models.choice import chosen_extractor, chosen_model
+from harvest_assets.reading.routes import best_route, installed_agents
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import get_state, open_ledger, set_state
 from harvest_assets.store.phrases import counted
-from harvest_assets.work.model_reading.routes import best_route, installed_agents
 
 _OFFERED = "model_offered"  # The question is put once. After that, the line on the best route is enough.
 _DAILY_CALLS = 20
 
 
 def offer_any_model(home: Home) -> None:
-    from harvest_assets.work.model_reading.estimate import estimate  # A report with no offer needs no packets.
+    from harvest_assets.reading.estimate import estimate  # A report with no offer needs no packets.
 
     if not (cost := estimate(home)).calls:
         return
@@ -49,7 +49,7 @@ def offer_any_model(home: Home) -> None:
 
 def offer_installed_agent(home: Home, project: str) -> None:
     """Before an audit that no model has had a part in."""
-    from harvest_assets.work.model_reading.estimate import estimate
+    from harvest_assets.reading.estimate import estimate
 
     with open_ledger(home) as ledger:
         is_due = not get_state(ledger, _OFFERED) and best_route(home, ledger, project)

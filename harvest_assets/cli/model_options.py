@@ -13,7 +13,7 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 
 if TYPE_CHECKING:
-    from harvest_assets.work.pending import History
+    from harvest_assets.pipeline.pending import History
 
 _OPTIONS = (
     click.option("--dry-run", is_flag=True, help="Do the local work, then list what a model would be sent and cost."),
@@ -49,7 +49,7 @@ def run_as_asked(
     reread: bool = False,
 ) -> None:
     from harvest_assets.cli.run_report import run_and_report
-    from harvest_assets.work.model_reading.asking import asking, keep_from_models
+    from harvest_assets.reading.run_options import asking, keep_from_models
 
     if allow is not None and not isfinite(allow):
         raise HarvestError("--allow takes an amount, such as 0.50.")

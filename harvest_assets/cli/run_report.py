@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from harvest_assets.admin import overview
 from harvest_assets.cli.output import megabytes, show, show_json
 from harvest_assets.cli.running import do_pending_work
+from harvest_assets.pipeline.features import FEATURES, waiting_features
+from harvest_assets.pipeline.pending import History
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.lifecycle import Waiting
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.tracking import Tracking
-from harvest_assets.work import overview
-from harvest_assets.work.chores import Waiting, chores, waiting_chores
-from harvest_assets.work.pending import History
 
 _LISTED = 5
 
@@ -41,7 +42,7 @@ def run_and_report(
     after = lake.read_listing(home, lake.PUBLISHED).fingerprints if outcome.done else before
     redone = {key for key, fingerprint in after.items() if before.get(key) != fingerprint} - {lake.SETTLED}
     with open_ledger(home) as ledger:
-        waiting = waiting_chores(home, ledger) if outcome.done else outcome.done.waiting
+        waiting = waiting_features(home, ledger) if outcome.done else outcome.done.waiting
         report = RunReport(
             bool(Tracking(ledger)),
             len(outcome.done.files),
@@ -53,7 +54,7 @@ def run_and_report(
             list(outcome.failed_checks),
             outcome.warnings,
             [item.reason for item in waiting],
-            [line for advise in chores("advice") if outcome.done for line in advise(home, ledger)],
+            [line for feature in FEATURES if outcome.done for line in feature.advice(home, ledger)],
         )
     if as_json:
         show_json(report)

@@ -6,13 +6,14 @@ from typing import Any
 
 from harvest_assets.cli.output import note, progress_bar
 from harvest_assets.cli.turn_taking import taking_turns
-from harvest_assets.deliver.digest.due import due_days, note_backfill
+from harvest_assets.digest.due import due_days, note_backfill
+from harvest_assets.pipeline.features import waiting_features
+from harvest_assets.pipeline.pending import History, Pending, empty_days, pending_work
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.lifecycle import Waiting
 from harvest_assets.store.misspellings import misspelt
-from harvest_assets.work.chores import Waiting, waiting_chores
-from harvest_assets.work.pending import History, Pending, empty_days, pending_work
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def do_pending_work(
 
 
 def _record_empty_days(home: Home, days: list[str]) -> None:
-    from harvest_assets.work.days.status import backfill_note
+    from harvest_assets.pipeline.days.status import backfill_note
 
     path = backfill_note(home)
     if set(days).difference(path.read_text("utf-8", "replace").split() if path.exists() else ()):
@@ -67,7 +68,7 @@ def _write_due_digests(home: Home, pending: Pending, scope: dict[str, object]) -
         if not (days := [str(day) for day in due_days(home, ledger)]):
             return pending
         _run(home, "digest", days, **scope)
-        return replace(pending, waiting=waiting_chores(home, ledger))
+        return replace(pending, waiting=waiting_features(home, ledger))
 
 
 def _run(home: Home, job: str, *days: Sequence[str], **scope: Any) -> dict[str, str]:

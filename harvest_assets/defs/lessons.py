@@ -11,7 +11,7 @@ from harvest_assets.store.tables.spend import MODEL_ANSWERS
 @dg.asset(group_name="transcripts", kinds={"sqlite"})
 def intake(store: LockedStore) -> dg.MaterializeResult[None]:
     """Archives what is new in the tracked transcripts, and writes each day's manifest of them."""
-    from harvest_assets.work.intake import take_in
+    from harvest_assets.pipeline.intake import take_in
 
     taken = take_in(store.home)
     counts = {"changed_files": taken.files, "new_bytes": taken.new_bytes, "unreadable_files": taken.unreadable}
@@ -41,7 +41,7 @@ def recurrences(store: LockedStore) -> dg.MaterializeResult[None]:
 )
 def model_answers(store: LockedStore, scope: Scope) -> dg.MaterializeResult[None]:
     """What the chosen model finds, best-ranked sessions first and within the budget. Empty until one is chosen."""
-    from harvest_assets.work.model_reading.reading import read_with_model
+    from harvest_assets.reading.headless import read_with_model
 
     shelf = read_with_model(store.home, scope.paid, scope.unattended, scope.batch)
     counts = {"dagster/row_count": shelf.rows(MODEL_ANSWERS.name), "candidates": shelf.rows("candidates")}
@@ -68,6 +68,6 @@ def provenance_edges(store: LockedStore) -> dg.MaterializeResult[None]:
 
     The published `edges` adds those of learnings, so its row count is with `lineage_db`.
     """
-    from harvest_assets.work.provenance import write_edges
+    from harvest_assets.pipeline.provenance import write_edges
 
     return dg.MaterializeResult(metadata={"edges_of_candidates_and_files": write_edges(store.home)})

@@ -44,8 +44,8 @@ def lineage_db(
     context: dg.AssetExecutionContext, store: LockedStore
 ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult | dg.AssetMaterialization]:
     """`harvest.duckdb`: built aside, checked, and only then swapped in."""
-    from harvest_assets.work.integrity import Audit, ChecksFailed
-    from harvest_assets.work.publication import publish_run
+    from harvest_assets.pipeline.integrity import Audit, ChecksFailed
+    from harvest_assets.pipeline.publication import publish_run
 
     audit = Audit(store.home)
     if audit.lets_through:  # Text is being purged.
@@ -83,7 +83,7 @@ def new_files_are_understood(scope: Scope) -> dg.AssetCheckResult:
 @dg.asset(deps=[lineage_db], group_name="lessons", kinds={"sqlite"})
 def model_verdicts(store: LockedStore, scope: Scope) -> dg.MaterializeResult[None]:
     """The decisions of the stronger model that `models.judge` names, on conflicts and the review queue."""
-    from harvest_assets.work.model_reading.judging import judge_shortlist
+    from harvest_assets.reading.judging import judge_shortlist
 
     verdicts = judge_shortlist(store.home, scope.unattended) if scope.paid else {}
     return dg.MaterializeResult(metadata={"verdicts": sum(verdicts.values()), **verdicts})

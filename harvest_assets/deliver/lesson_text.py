@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from harvest_assets.deliver import markdown
+from harvest_assets.store import markdown
 
 # Outside a code span, Claude Code reads `@path` as an order to import that file, and `~/path` would be escaped.
 _LITERAL = re.compile(r"(?<!`)`([^`]+)`(?!`)|((?<!\w)@[^\s`]+|\w+://[^\s`]+|(?<![\w~])~[/\\][^\s`]*[\w/*])")

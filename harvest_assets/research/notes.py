@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from harvest_assets.extract.models.gateway import ask
-from harvest_assets.extract.models.protocol import Wait
+from harvest_assets.models.gateway import ask
+from harvest_assets.models.protocol import Wait
 from harvest_assets.research.connections import named_entities, other_entities
 from harvest_assets.research.protocol import PURPOSE, Statement
 from harvest_assets.research.targets import LONGEST_TERM, Target, cache_label

@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from harvest_assets.extract.models.protocol import Wait
+from harvest_assets.models.protocol import Wait
 from harvest_assets.research import queue
 from harvest_assets.research.briefs import Brief, known_statements, store_brief
 from harvest_assets.research.connections import connect, known_files

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import Protocol
 
-from harvest_assets.extract.models.protocol import Wait
+from harvest_assets.models.protocol import Wait
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.settings.research import PROVIDER_GROUP

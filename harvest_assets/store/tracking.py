@@ -11,6 +11,7 @@ from harvest_assets.store.ledger import Ledger, set_state, transaction
 
 EVERYTHING = ""
 ANY_AGENT = ""
+PUBLISH_DUE = "publish_due"
 INTAKE_DUE = "intake_due"
 
 

@@ -16,9 +16,9 @@ from harvest_assets.curate.impact.commands import commands_in
 from harvest_assets.curate.scope import is_unresolved, scope_name
 from harvest_assets.curate.statements import Statement
 from harvest_assets.deliver.agents import AGENT_NAMES
-from harvest_assets.deliver.markdown import CODE_SPAN
-from harvest_assets.extract.budget.prices import dollars
+from harvest_assets.models.budget.prices import dollars
 from harvest_assets.store.ids import stable_id
+from harvest_assets.store.markdown import CODE_SPAN
 from harvest_assets.store.phrases import counted, plain, shortened
 
 _FOLDED_LINES = 16

@@ -1,6 +1,6 @@
 import shutil
 
-from harvest_assets.extract.models.withheld import withheld_transcripts
+from harvest_assets.models.withheld import withheld_transcripts
 from harvest_assets.store.ledger import open_ledger
 from harvest_tests.sources.samples import PROJECT, PROMPTS, SAMPLES, START, save
 from harvest_tests.support.sessions import Session

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import dagster as dg
 
+from harvest_assets.admin.demo.sample import Sample
 from harvest_assets.defs.instance import postgres_storage
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
 from harvest_assets.store.lineage import read_lineage
-from harvest_assets.work.demo.sample import Sample
 from harvest_tests.cluster import servers
 from harvest_tests.support.processes import eventually
 

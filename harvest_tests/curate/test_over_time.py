@@ -110,7 +110,7 @@ def test_without_the_models_exact_merges_publish_and_the_rest_waits(box, monkeyp
         box.harvest("run")
         assert not attempts
 
-    monkeypatch.setattr("harvest_assets.work.chores.learnings.stamp", lambda: "9999")
+    monkeypatch.setattr("harvest_assets.curate.lifecycle.stamp", lambda: "9999")
     assert box.json("run")["waiting"] == []
     merged = lesson_with(box, "use pnpm")
     assert (merged["learning_id"], merged["status"], merged["sessions"]) == (first["learning_id"], "promoted", 3)

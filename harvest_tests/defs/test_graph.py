@@ -6,9 +6,9 @@ import pytest
 from harvest_assets.definitions import defs
 from harvest_assets.defs.instance import open_instance
 from harvest_assets.defs.jobs import DAYS, run_arguments
+from harvest_assets.pipeline.days import runner
+from harvest_assets.pipeline.days.status import DAILY_TABLES
 from harvest_assets.store.tables import published_tables
-from harvest_assets.work.days import runner
-from harvest_assets.work.days.status import DAILY_TABLES
 from harvest_tests.support.sessions import Session, days_ago
 
 RULE = "From now on, always run the formatter before you commit."

@@ -2,7 +2,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from harvest_assets.deliver import markdown
+from harvest_assets.store import markdown
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [*"\\`*_[]()<>!#|~&;:=+-.1a \n", "```", "&amp;", "<b>", "![x](http://x.test)", "1. ", "---", "snake_case"]

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
+from harvest_assets.admin.overview import unreadable_files
+from harvest_assets.ingest.manifest import entries_by_day
+from harvest_assets.pipeline.days.turns import archived_events
+from harvest_assets.pipeline.intake import take_in
 from harvest_assets.sources.events import Turn
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.tracking import EVERYTHING, track
-from harvest_assets.work.days.turns import archived_events
-from harvest_assets.work.intake import take_in
-from harvest_assets.work.manifest import entries_by_day
-from harvest_assets.work.overview import unreadable_files
 
 
 def take_all_in(home):

@@ -19,6 +19,7 @@ from backports import zstd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harvest_assets.ingest.survey import survey_files
 from harvest_assets.sources.events import Turn
 from harvest_assets.sources.jsonl import MAX_LINE_BYTES, parse_line
 from harvest_assets.sources.protocol import Identity
@@ -26,7 +27,6 @@ from harvest_assets.sources.reading import read_events
 from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.work.survey import survey_files
 from harvest_tests.sources.archived import events_by_file, take_all_in, turns_by_file
 from harvest_tests.sources.replay import damaged
 from harvest_tests.sources.samples import PROMPTS, SAMPLES, lines, save
@@ -166,10 +166,10 @@ from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store.archive import open_archived
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.work.intake import archive_files
-from harvest_assets.work.manifest import entries_by_day
-from harvest_assets.work.overview import unreadable_files
-from harvest_assets.work.survey import changed_files, survey
+from harvest_assets.ingest.archiving import archive_files
+from harvest_assets.ingest.manifest import entries_by_day
+from harvest_assets.admin.overview import unreadable_files
+from harvest_assets.ingest.survey import changed_files, survey
 
 home, seen = Home.from_env(), []
 with open_ledger(home) as ledger:

@@ -1,8 +1,8 @@
 """An upgrade that brings new redaction rules reaches all that the store holds."""
 
+from harvest_assets.ingest import recipe
 from harvest_assets.store.redaction import redactor, search
 from harvest_assets.store.settings import reading
-from harvest_assets.work import recipe
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
 
 SECRET = "Violet4821qx"

@@ -3,7 +3,7 @@
 import time
 from contextlib import contextmanager
 
-from harvest_assets.work.daemon.process import end_process_tree
+from harvest_assets.admin.daemon.process import end_process_tree
 
 # Only so that a fault ends the test: nothing here measures speed.
 PATIENCE_SECONDS = 240

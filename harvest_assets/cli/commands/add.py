@@ -48,9 +48,9 @@ def command(home: Home, text: str | None, file: BinaryIO | None, project: str | 
 def _add_to_folder(home: Home, texts: list[str], path: str) -> list["Added"]:
     """The folder is noted, so that the lessons follow it when it is moved, parted or forgotten."""
     from harvest_assets.curate.own_lessons import add_lessons
+    from harvest_assets.ingest.repositories import note_repositories
     from harvest_assets.store.ledger import open_ledger, transaction
     from harvest_assets.store.projects import MadeFor, note_made_for, own_project, project_of
-    from harvest_assets.work.repositories import note_repositories
 
     with open_ledger(home) as ledger:
         folder = own_project(ledger, path)

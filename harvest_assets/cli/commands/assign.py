@@ -17,10 +17,10 @@ def command(home: Home, session_id: str | None, path: str | None, workspace: boo
     With no arguments, it lists those sessions.
     """
     from harvest_assets.cli.running import do_pending_work
+    from harvest_assets.ingest.assignment import assign, find_session
+    from harvest_assets.ingest.project_list import known_sessions
     from harvest_assets.store.ledger import open_ledger
     from harvest_assets.store.tracking import typed_path
-    from harvest_assets.work.assignment import assign, find_session
-    from harvest_assets.work.project_list import known_sessions
 
     if session_id is None:
         _list_unresolved(home, as_json)
@@ -41,8 +41,8 @@ def command(home: Home, session_id: str | None, path: str | None, workspace: boo
 
 
 def _list_unresolved(home: Home, as_json: bool) -> None:
+    from harvest_assets.ingest.project_list import known_sessions
     from harvest_assets.store.ledger import open_ledger
-    from harvest_assets.work.project_list import known_sessions
 
     with open_ledger(home) as ledger:
         sessions = [session for session in known_sessions(home, ledger) if session.project is None]

@@ -21,8 +21,8 @@ _DATE = click.DateTime(["%Y-%m-%d"])
 @click.pass_obj
 def command(home: Home, /, first: datetime | None, last: datetime | None, **options: Any) -> None:
     """Mine older history: all of it, or a range of days."""
-    from harvest_assets.work.calendar import FIRST_DAY
-    from harvest_assets.work.pending import History
+    from harvest_assets.ingest.calendar import FIRST_DAY
+    from harvest_assets.pipeline.pending import History
 
     history = History(first.date() if first else date.min, last.date() if last else date.max)
     if history.first > history.last:

@@ -17,8 +17,8 @@ def command(home: Home, name: str) -> None:
 
     FILE is a tar file, by default a dated one in this folder. It holds the transcripts unredacted.
     """
+    from harvest_assets.admin.backup.save import back_up
     from harvest_assets.store.clock import now
-    from harvest_assets.work.backup.save import back_up
 
     if (file := Path(name)).is_dir() or name.endswith(("/", os.sep)):
         file /= f"harvest-{now():%Y%m%d-%H%M%S}.tar"

@@ -19,9 +19,9 @@ def command(folder: Path | None) -> None:
     """
     from platformdirs import user_cache_path
 
+    from harvest_assets.admin.demo.sample import Sample
+    from harvest_assets.admin.demo.stage import backdate_deliveries, demo_stage
     from harvest_assets.models.hub import NLI, without_download
-    from harvest_assets.work.demo.sample import Sample
-    from harvest_assets.work.demo.stage import backdate_deliveries, demo_stage
 
     folder = (folder or user_cache_path("harvest", appauthor=False) / "demo").resolve()
     with demo_stage(folder) as (home, user_home), without_download(NLI):

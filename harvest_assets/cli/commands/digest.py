@@ -20,8 +20,8 @@ def command(home: Home, day: datetime | None, since: datetime | None, project: s
 
     By default it is of the last day with sessions before today, or after a backfill, of the days that were mined.
     """
-    from harvest_assets.deliver.digest.library import chosen_digest
-    from harvest_assets.deliver.digest.page import render
+    from harvest_assets.digest.library import chosen_digest
+    from harvest_assets.digest.page import render
 
     digest = chosen_digest(
         home, since.date() if since else None, day.date() if day else None, chosen_project(home, project)

@@ -20,19 +20,13 @@ def command(home: Home, session: str | None, project: str | None, yes: bool) -> 
 
     The agent's own files are not touched, and are never read again.
     """
+    from harvest_assets.admin.forget import forget, holds_lessons, unpurged_exports, was_forgotten
     from harvest_assets.cli.running import do_pending_work
+    from harvest_assets.ingest.joining import joined_outside
+    from harvest_assets.ingest.session_ids import transcripts_of_project, transcripts_of_session
+    from harvest_assets.pipeline.intake import take_in
     from harvest_assets.store.ledger import open_ledger
     from harvest_assets.store.tracking import Tracking, typed_path
-    from harvest_assets.work.forget import (
-        forget,
-        holds_lessons,
-        transcripts_of_project,
-        transcripts_of_session,
-        unpurged_exports,
-        was_forgotten,
-    )
-    from harvest_assets.work.intake import take_in
-    from harvest_assets.work.joining import joined_outside
 
     if bool(session) == bool(project):
         raise HarvestError("Give either --session ID or --project PATH.")

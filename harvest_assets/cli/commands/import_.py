@@ -20,12 +20,12 @@ def command(home: Home, path: Path, source: str | None, as_json: bool) -> None:
     PATH is a teammate's or another machine's agent folder, any part of one, or a file in the inbox format.
     Imported sessions are marked, and do not count towards promotion.
     """
+    from harvest_assets.admin import overview
     from harvest_assets.cli.run_report import skipped_lines
     from harvest_assets.cli.running import do_pending_work
+    from harvest_assets.ingest.importing import importing
     from harvest_assets.sources.registry import installed_sources, source_named
     from harvest_assets.store.ledger import open_ledger
-    from harvest_assets.work import overview
-    from harvest_assets.work.importing import importing
 
     sources = [source_named(source)] if source else list(installed_sources().values())
     with (

@@ -15,8 +15,8 @@ def command(home: Home, join: tuple[str, str] | None, part: str | None, as_json:
 
     Clones of one repository, and its earlier folders, share their lessons. Each is tracked on its own.
     """
+    from harvest_assets.ingest.project_list import list_projects
     from harvest_assets.store.ledger import open_ledger
-    from harvest_assets.work.project_list import list_projects
 
     if join and part:
         raise HarvestError("Give either --join or --part.")
@@ -50,11 +50,11 @@ def command(home: Home, join: tuple[str, str] | None, part: str | None, as_json:
 def _rejoin(home: Home, paths: tuple[str, ...]) -> None:
     """Joins two folders, or parts one."""
     from harvest_assets.cli.running import do_pending_work
+    from harvest_assets.ingest import joining
+    from harvest_assets.ingest.repositories import note_repositories
+    from harvest_assets.ingest.survey import survey
     from harvest_assets.store.ledger import open_ledger
     from harvest_assets.store.tracking import typed_path
-    from harvest_assets.work import joining
-    from harvest_assets.work.repositories import note_repositories
-    from harvest_assets.work.survey import survey
 
     with open_ledger(home) as ledger:
         survey(ledger, untracked_agents=True)

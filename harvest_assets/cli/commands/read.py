@@ -6,14 +6,14 @@ import click
 from harvest_assets.cli.options import chosen_project
 from harvest_assets.cli.output import json_option, show, show_json
 from harvest_assets.cli.turn_taking import taking_turns
-from harvest_assets.extract.packets import ALL_READ
+from harvest_assets.reading.packets import ALL_READ
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.own_output import JSON_MARK, marked
 from harvest_assets.store.phrases import counted
 
 if TYPE_CHECKING:
-    from harvest_assets.extract.packets.packet import Packet
+    from harvest_assets.reading.packets.packet import Packet
 
 
 @click.command("read")
@@ -48,7 +48,7 @@ def _refuse_untracked_clone(home: Home, path: str) -> None:
 
 
 def _offer(home: Home, project: str, number: int, as_json: bool) -> None:
-    from harvest_assets.work.model_reading.by_agent import offer, page_of_offer
+    from harvest_assets.reading.by_agent import offer, page_of_offer
 
     if number == 1 or as_json:
         with taking_turns(home):
@@ -72,14 +72,14 @@ def _offer(home: Home, project: str, number: int, as_json: bool) -> None:
 def _mine(home: Home) -> None:
     from harvest_assets.cli.running import do_pending_work
     from harvest_assets.models.hub import NLI, without_download
-    from harvest_assets.work.pending import History
+    from harvest_assets.pipeline.pending import History
 
     with without_download(NLI):  # The agent's tool call would time out.
         do_pending_work(home, History(), paid=False)
 
 
 def _as_json(packet: "Packet | None", unread: int) -> dict[str, object]:
-    from harvest_assets.extract.packets.packet import Packet, instructions
+    from harvest_assets.reading.packets.packet import Packet, instructions
 
     packet = packet or Packet("", "", ())
     return {
@@ -100,8 +100,8 @@ def _as_json(packet: "Packet | None", unread: int) -> dict[str, object]:
 def _take(home: Home, file: BinaryIO, project: str | None, as_json: bool) -> None:
     from json import detect_encoding
 
-    from harvest_assets.extract.packets.answers import LONGEST_TEXT, MOST_RULES
-    from harvest_assets.work.model_reading.by_agent import MOST_ANSWER_BYTES, parse_answer, take_answer, unread_packets
+    from harvest_assets.reading.by_agent import MOST_ANSWER_BYTES, parse_answer, take_answer, unread_packets
+    from harvest_assets.reading.packets.answers import LONGEST_TEXT, MOST_RULES
 
     if len(content := file.read(MOST_ANSWER_BYTES + 1)) > MOST_ANSWER_BYTES:
         raise HarvestError(f"The answer was not taken: it is longer than {MOST_ANSWER_BYTES:,} bytes.")

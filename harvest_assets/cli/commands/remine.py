@@ -10,7 +10,7 @@ from harvest_assets.cli.turn_taking import taking_turns
 from harvest_assets.store.home import Home
 
 if TYPE_CHECKING:
-    from harvest_assets.work.remining import Change
+    from harvest_assets.pipeline.remining import Change
 
 _LISTED = 20
 
@@ -25,7 +25,7 @@ def command(home: Home, yes: bool, as_json: bool) -> None:
     It shows what would change, and asks before changing it. Your decisions are kept, and nothing is spent.
     """
     from harvest_assets.cli.running import do_pending_work
-    from harvest_assets.work.remining import preview_remining, start_next_round
+    from harvest_assets.pipeline.remining import preview_remining, start_next_round
 
     with taking_turns(home), progress_bar():
         changes = preview_remining(home)

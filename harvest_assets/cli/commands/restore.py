@@ -14,8 +14,8 @@ from harvest_assets.store.phrases import counted
 @click.pass_obj
 def command(home: Home, file: Path, replace: bool) -> None:
     """Put a backup in place, and rebuild the rest from it."""
+    from harvest_assets.admin.backup.restore import restore
     from harvest_assets.cli.running import do_pending_work
-    from harvest_assets.work.backup.restore import restore
 
     with taking_turns(home):
         with progress_bar():

@@ -40,7 +40,7 @@ def command(
 
     The draft is a file in the store, and is shown first. Nothing is filed, sent or installed.
     """
-    from harvest_assets.deliver.digest.routing import find_finding, propose_lesson, write_draft
+    from harvest_assets.digest.routing import find_finding, propose_lesson, write_draft
 
     found = find_finding(
         home, finding, since.date() if since else None, day.date() if day else None, chosen_project(home, project)

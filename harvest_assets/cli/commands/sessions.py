@@ -58,9 +58,9 @@ def command(
 
 def _print_session(home: Home, typed: str, turn: str | None, context: int | None, as_json: bool) -> None:
     from harvest_assets.cli.session_text import show_excerpt
+    from harvest_assets.ingest.session_ids import session_meant
     from harvest_assets.search.reading import read_session
     from harvest_assets.store.lineage import read_lineage
-    from harvest_assets.work.session_ids import session_meant
 
     with read_lineage(home) as db:
         lengths = dict(db.execute("SELECT session_id, turns FROM sessions").fetchall())

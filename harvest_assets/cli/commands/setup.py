@@ -12,7 +12,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
 
 if TYPE_CHECKING:
-    from harvest_assets.work.project_list import ProjectSummary
+    from harvest_assets.ingest.project_list import ProjectSummary
 
 
 @click.command("setup")
@@ -24,9 +24,9 @@ def command(home: Home, yes: bool) -> None:
     Nothing is sent, spent, scheduled or changed outside the store unless you say yes to it.
     """
     from harvest_assets.cli.model_offer import offer_any_model
+    from harvest_assets.ingest.project_list import list_projects
     from harvest_assets.models.hub import NLI, without_download
     from harvest_assets.store.ledger import open_ledger
-    from harvest_assets.work.project_list import list_projects
 
     if not yes and not sys.stdin.isatty():
         raise HarvestError("There is no terminal to ask on. To track and mine everything: harvest setup --yes")
@@ -55,9 +55,9 @@ def command(home: Home, yes: bool) -> None:
 
 def _audit_one_project(home: Home, yes: bool) -> None:
     """The one that the user is in, else the busiest whose folder is here."""
+    from harvest_assets.ingest.project_list import list_projects
     from harvest_assets.store.ledger import open_ledger
     from harvest_assets.store.projects import project_of
-    from harvest_assets.work.project_list import list_projects
 
     with open_ledger(home) as ledger:
         here = project_of(ledger, ".")

@@ -15,8 +15,8 @@ _GROUPS = ("day", "project", "model", "purpose")
 @click.pass_obj
 def command(home: Home, by: tuple[str, ...], days: int, project: str | None, as_json: bool) -> None:
     """Show what model calls have cost, and the caps."""
-    from harvest_assets.extract.budget.prices import dollars
-    from harvest_assets.extract.budget.standing import spend_by, spend_in_words
+    from harvest_assets.models.budget.prices import dollars
+    from harvest_assets.models.budget.spending import spend_by, spend_in_words
     from harvest_assets.store.ledger import open_ledger
 
     groups, folder = [group for group in _GROUPS if group in (by or _GROUPS[:3])], chosen_project(home, project)

@@ -10,12 +10,12 @@ from harvest_assets.store.phrases import counted
 @click.pass_obj
 def command(home: Home, as_json: bool) -> None:
     """Show what is tracked, what was found, and what is waiting."""
+    from harvest_assets.admin import overview
     from harvest_assets.cli.run_report import found_line, older_history_line, skipped_lines
+    from harvest_assets.pipeline.pending import pending_work
     from harvest_assets.store.config_file import unknown_keys
     from harvest_assets.store.ledger import open_ledger
     from harvest_assets.store.tracking import Tracking
-    from harvest_assets.work import overview
-    from harvest_assets.work.pending import pending_work
 
     pending, mined = pending_work(home), overview.mined(home)
     with open_ledger(home) as ledger:

@@ -18,7 +18,7 @@ def command(home: Home, own_command: str | None, off: bool) -> None:
     """
     import subprocess
 
-    from harvest_assets.extract.models.claude_gauge import gauge_file, record_status_line
+    from harvest_assets.models.claude_gauge import gauge_file, record_status_line
 
     if off:
         gauge_file(home).unlink(missing_ok=True)

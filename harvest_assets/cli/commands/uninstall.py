@@ -17,7 +17,7 @@ def command(home: Home, yes: bool, dry_run: bool) -> None:
 
     The store stays, and so do exported vaults and tables.
     """
-    from harvest_assets.work.uninstall import installed_parts
+    from harvest_assets.admin.uninstall import installed_parts
 
     with open_ledger(home) as ledger:
         parts, failed = list(installed_parts(home, ledger)), 0

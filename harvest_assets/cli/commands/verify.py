@@ -13,7 +13,7 @@ from harvest_assets.store.phrases import counted
 @click.pass_obj
 def command(home: Home, as_json: bool) -> None:
     """Read every quote again from the archive. Exits with 1 if any is not where it is said to be."""
-    from harvest_assets.work.verification import verify_quotes
+    from harvest_assets.admin.verification import verify_quotes
 
     with taking_turns(home), progress_bar():
         result = verify_quotes(home)

@@ -9,8 +9,8 @@ from harvest_assets.defs.cluster.dispatch import Dispatcher
 from harvest_assets.defs.jobs import scope_of
 from harvest_assets.defs.launch import RunResult, execute_here
 from harvest_assets.defs.lessons import intake
+from harvest_assets.pipeline.days.status import DAILY_TABLES
 from harvest_assets.store.settings.cluster import ClusterSettings
-from harvest_assets.work.days.status import DAILY_TABLES
 
 
 def backfill_on_workers(

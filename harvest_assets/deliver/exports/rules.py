@@ -14,12 +14,12 @@ from harvest_assets.deliver.exports.model import NOTICE, Export, Page, Rendering
 from harvest_assets.deliver.exports.places import obstacle
 from harvest_assets.deliver.instructions import Instructions, claude_files, read_texts
 from harvest_assets.deliver.lesson_text import bullet, bullets, shareable
-from harvest_assets.deliver.markdown import inert_in_a_skill
 from harvest_assets.deliver.recall import Lesson, strongest
 from harvest_assets.extract.chunking import estimate_tokens
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.markdown import inert_in_a_skill
 from harvest_assets.store.own_output import marked
 from harvest_assets.store.projects import lessons_project
 

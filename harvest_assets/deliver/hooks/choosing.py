@@ -57,9 +57,9 @@ def unsaid(lessons: list[Lesson], agent: str, folder: Path) -> Iterable[Lesson]:
 def naming_command(line: str, waiting: list[Lesson]) -> Iterator[Lesson]:
     """Those that name the command or forbid it."""
     from harvest_assets.curate.impact.commands import commands_in, runs_wrong
-    from harvest_assets.deliver.markdown import CODE_SPAN
     from harvest_assets.extract.commands import steps_of
     from harvest_assets.extract.fixes import Commands
+    from harvest_assets.store.markdown import CODE_SPAN
 
     programs = {step.name for step in steps_of(line)}
     for lesson in waiting:

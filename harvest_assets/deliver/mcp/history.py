@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from harvest_assets.deliver import recall
 from harvest_assets.deliver.mcp.answers import Answer, Listing
-from harvest_assets.extract.models.withheld import withheld_sessions
+from harvest_assets.models.withheld import withheld_sessions
 from harvest_assets.search import reading, sessions
 from harvest_assets.search.words import LONGEST_QUERY
 from harvest_assets.store.errors import HarvestError

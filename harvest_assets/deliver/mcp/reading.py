@@ -8,8 +8,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from harvest_assets.extract.packets import ALL_READ
-from harvest_assets.extract.packets.answers import AgentAnswer, Rule
+from harvest_assets.reading.packets import ALL_READ
+from harvest_assets.reading.packets.answers import AgentAnswer, Rule
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.own_output import marked

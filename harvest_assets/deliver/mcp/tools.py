@@ -13,8 +13,8 @@ from harvest_assets.deliver import deliveries, recall
 from harvest_assets.deliver.mcp import answers
 from harvest_assets.deliver.mcp.findings import find_findings
 from harvest_assets.deliver.sessions import list_sessions
-from harvest_assets.extract.models.withheld import withheld_sessions
 from harvest_assets.extract.protocol import LOOKUP_KINDS, Kind
+from harvest_assets.models.withheld import withheld_sessions
 from harvest_assets.search.lessons import nearest_lessons
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home

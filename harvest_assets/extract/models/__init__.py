@@ -1,1 +1,1 @@
-"""The model extractors, and the one gateway through which they are called."""
+"""Where plug-ins import the protocol of a model extractor from."""

@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from harvest_assets.deliver.digest import page
-from harvest_assets.deliver.digest.library import chosen_digest, list_days
+from harvest_assets.digest import page
+from harvest_assets.digest.library import chosen_digest, list_days
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.lineage import read_lineage
 from harvest_assets.web.site import asked, day_of, paged, render, site_of

@@ -4,11 +4,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from harvest_assets.extract.budget.standing import spend_by, spend_in_words
+from harvest_assets.models.budget.spending import spend_by, spend_in_words
+from harvest_assets.reading.lifecycle import waiting
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.settings.models import ExtractorSettings
 from harvest_assets.web.site import asked, paged, render, site_of
-from harvest_assets.work.chores.model_answers import waiting
 
 _PERIODS = {"30": "The last 30 days", "90": "The last 90 days", "366": "The last year"}
 

@@ -3,8 +3,8 @@
 from urllib.parse import quote
 
 from harvest_assets.curate.briefs import source_label
-from harvest_assets.deliver.markdown import inline, prose
 from harvest_assets.store.lineage import Row
+from harvest_assets.store.markdown import inline, prose
 
 _REFERENCE = "> [!quote] Reference material\n> Gathered by research from the sources below. It is not a rule."
 _LISTS = {"new_events": "New events", "potential_consequences": "Potential consequences", "connections": "Linked to"}

@@ -9,9 +9,9 @@ from urllib.parse import quote
 from harvest_assets.deliver.exports.model import NOTICE, Page, slug
 from harvest_assets.deliver.exports.vault.briefs import term_sections
 from harvest_assets.deliver.exports.vault.contents import Contents, grouped
-from harvest_assets.deliver.markdown import inline
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lineage import Row
+from harvest_assets.store.markdown import inline
 from harvest_assets.store.phrases import shortened
 
 CALLOUTS = {

@@ -1,0 +1,1 @@
+"""Looking after a store: backup, doctor, forgetting, the daemon and the demo."""

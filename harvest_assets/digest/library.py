@@ -1,0 +1,123 @@
+"""Lists the days, and loads a digest: from its file, or built anew when that is missing or out of date."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import msgspec
+
+from harvest_assets.digest import files
+from harvest_assets.digest.activity import ActiveDay, active_days
+from harvest_assets.digest.building import build
+from harvest_assets.digest.days import Day, Period
+from harvest_assets.digest.due import BACKFILLED
+from harvest_assets.digest.model import Digest, Finding
+from harvest_assets.digest.page import render
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger, get_state, open_ledger
+from harvest_assets.store.lineage import read_lineage
+from harvest_assets.store.settings.digest import DigestSettings
+
+EARLIEST = date(1971, 1, 1)
+
+
+def list_days(home: Home, project: str | None = None) -> list[ActiveDay]:
+    """Every day that has turns or briefs, the newest first."""
+    zone = DigestSettings.load(home).zone
+    with read_lineage(home) as db:
+        return active_days(db, Period(Day(EARLIEST, zone), Day.today(zone), project))
+
+
+def chosen_digest(home: Home, since: date | None, day: date | None, project: str | None) -> Digest:
+    """From `since` to `day`, which is today by default. With neither, what the user is likeliest to want."""
+    zone = DigestSettings.load(home).zone
+    today = Day.today(zone).date
+    first, last = (since or day, day or today) if since or day else _usual_days(home, project, today)
+    first = first or last
+    for wanted in (first, last):
+        _require_past(wanted, today)
+    if first > last:
+        raise HarvestError(f"--since {first} is after --date {last}.")
+    if project:
+        _require_known(home, project)
+    if first == last and not project:
+        return load_digest(home, last)
+    # Only whole days are kept as files, so there are no others for `forget` to find.
+    with open_ledger(home) as ledger, read_lineage(home) as db:
+        return build(home, ledger, db, Period(Day(first, zone), Day(last, zone), project))[0]
+
+
+def _usual_days(home: Home, project: str | None, today: date) -> tuple[date, date]:
+    """The last active day before today. After a backfill, and until another day has passed, the days that it mined."""
+    days = [active.day for active in list_days(home, project)]
+    latest = next((day for day in days if day < today), today)
+    with open_ledger(home) as ledger:
+        backfilled = get_state(ledger, BACKFILLED)
+    if backfilled:
+        first, last, done_on = map(date.fromisoformat, backfilled.split())
+        if latest < done_on and (mined := [day for day in days if first <= day <= last]):
+            return mined[-1], mined[0]
+    return latest, latest
+
+
+def _require_past(wanted: date, today: date) -> None:
+    if not EARLIEST <= wanted <= today:
+        raise HarvestError(f"There is no digest of {wanted}: give a day from {EARLIEST} to today, {today}.")
+
+
+def _require_known(home: Home, project: str) -> None:
+    with read_lineage(home) as db:
+        if not db.execute("SELECT 1 FROM sessions WHERE project = ? LIMIT 1", [project]).fetchall():
+            raise HarvestError(f"No session of {project} has been mined. See: harvest projects")
+
+
+def load_digest(home: Home, wanted: date) -> Digest:
+    """Never calls a model. Any publication since the file was written, a decision's too, puts it out of date."""
+    day = Day(wanted, DigestSettings.load(home).zone)
+    _require_past(wanted, Day.today(day.zone).date)
+    stored = _stored(home, wanted)
+    if stored and stored.scanned.start.isoformat() == day.start.isoformat() and _is_newer_than_its_inputs(home, wanted):
+        return stored
+    return rebuild(home, day)
+
+
+def rebuild(home: Home, day: Day) -> Digest:
+    # Under the lock, so that no digest is written from tables which `forget` has replaced meanwhile.
+    with home.publish_lock(), open_ledger(home) as ledger, read_lineage(home) as db:
+        digest, session_ids = build(home, ledger, db, Period(day, day))
+        if earlier := _stored(home, day.date):
+            digest = replace(digest, findings=[_as_worded_in(earlier, finding) for finding in digest.findings])
+        save(home, ledger, digest, session_ids)
+    return digest
+
+
+def save(home: Home, ledger: Ledger, digest: Digest, session_ids: Collection[str] = ()) -> None:
+    files.write(home, ledger, files.page_path(home, digest.day), render(digest).encode(), session_ids)
+    data = msgspec.json.format(msgspec.json.encode(digest))
+    files.write(home, ledger, files.data_path(home, digest.day), data, session_ids)
+
+
+def _stored(home: Home, day: date) -> Digest | None:
+    try:
+        return msgspec.json.decode(files.data_path(home, day).read_bytes(), type=Digest)
+    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
+def _is_newer_than_its_inputs(home: Home, day: date) -> bool:
+    written = min(_modified(files.page_path(home, day)), _modified(files.data_path(home, day)))
+    return home.lineage.exists() and written > max(_modified(home.lineage), _modified(home.config))
+
+
+def _modified(path: Path) -> int:
+    return path.stat().st_mtime_ns if path.exists() else 0
+
+
+def _as_worded_in(earlier: Digest, finding: Finding) -> Finding:
+    """A model's words were paid for, and hold for as long as the evidence that it saw."""
+    for known in earlier.findings:
+        if known.worded_by and (known.slug, known.evidence, known.fix) == (finding.slug, finding.evidence, finding.fix):
+            return replace(finding, cause=known.cause, next_step=known.next_step, worded_by=known.worded_by)
+    return finding

@@ -1,0 +1,70 @@
+"""What no model may see: the sessions and projects that the user has left out, or no longer tracks."""
+
+import json
+from collections.abc import Collection, Iterable
+
+from harvest_assets.models.protocol import Wait
+from harvest_assets.store.file_paths import is_within
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.tracking import Tracking, tracking_of_handed_in, typed_path
+
+_ALL = """
+SELECT transcript_id, session_id, identity ->> 'parent_session_id', subagent, agent, imported, project, cwd, own_project
+FROM transcripts
+"""
+_OF_SESSIONS = f"{_ALL} WHERE session_id IN (SELECT value FROM json_each(?))"
+
+
+def withheld_transcripts(home: Home, ledger: Ledger, session_ids: Collection[str] | None = None) -> set[str]:
+    """Among the transcripts of these sessions, or of all."""
+    left_out, tracking, of_imports = _LeftOut(home, ledger), Tracking(ledger), tracking_of_handed_in(ledger)
+    rows = ledger.execute(_ALL) if session_ids is None else ledger.execute(_OF_SESSIONS, (json.dumps([*session_ids]),))
+    return {
+        key
+        for key, session_id, parent, subagent, agent, imported, project, *folders in rows
+        if left_out.covers([project, *folders], [session_id, parent] if subagent and parent else [session_id])
+        or not (of_imports if imported else tracking).rule_for(agent, *folders)
+    }
+
+
+def withheld_sessions(home: Home, ledger: Ledger) -> frozenset[str]:
+    """Those with any such transcript."""
+    keys = withheld_transcripts(home, ledger)
+    rows = ledger.execute("SELECT transcript_id, session_id FROM transcripts")
+    return frozenset(session_id for key, session_id in rows if key in keys)
+
+
+def left_out_wait(home: Home, ledger: Ledger, project: str | None, session_ids: Collection[str] = ()) -> Wait | None:
+    if _LeftOut(home, ledger).covers([project], session_ids) or withheld_transcripts(home, ledger, session_ids):
+        reason = "`untrack`, models.skip_projects or models.skip_sessions keeps this from models"
+        return Wait(reason, holds_all=False)
+    return None
+
+
+def withheld_paths(home: Home, ledger: Ledger, paths: Iterable[str]) -> set[str]:
+    """Those in a folder that is skipped or left out."""
+    left_out, tracking = _LeftOut(home, ledger), tracking_of_handed_in(ledger)
+    return {path for path in paths if left_out.covers([path], ()) or not tracking.rule_for(None, path)}
+
+
+class _LeftOut:
+    def __init__(self, home: Home, ledger: Ledger) -> None:
+        settings = ModelSettings.load(home)
+        self._folders = [typed_path(folder) for folder in settings.skip_projects]
+        self._sessions = tuple(filter(None, settings.skip_sessions))
+        # Joined folders share their lessons, so one that is skipped keeps its whole project from models.
+        joined = ledger.execute("SELECT folder, project FROM joined_folders").fetchall()
+        self._projects = {name for folder, name in joined if any(is_within(folder, path) for path in self._folders)}
+        # A skipped subfolder stays skipped when its repository moves, and in its other clones.
+        parts = {
+            (name, path[len(folder) :]) for folder, name in joined for path in self._folders if is_within(path, folder)
+        }
+        self._folders += [folder + part for folder, name in joined for project, part in parts if project == name]
+
+    def covers(self, folders: Iterable[str | None], session_ids: Iterable[str]) -> bool:
+        return any(session_id.startswith(self._sessions) for session_id in session_ids) or any(
+            folder in self._projects or any(is_within(folder, skipped) for skipped in self._folders)
+            for folder in filter(None, folders)
+        )

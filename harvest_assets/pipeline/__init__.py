@@ -1,0 +1,1 @@
+"""The steps of a run as plain functions: intake, the daily stages, pending work and publication."""

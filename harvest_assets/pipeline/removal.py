@@ -1,0 +1,99 @@
+"""Takes transcripts out of the ledger. The next run takes them out of the archive and the lake."""
+
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+from harvest_assets.ingest.recipe import reading_mark
+from harvest_assets.pipeline.features import FEATURES
+from harvest_assets.store import lake, unfinished
+from harvest_assets.store.home import Home
+from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
+from harvest_assets.store.lifecycle import Removal
+from harvest_assets.store.settings.reading import ArchiveSettings, RedactionSettings
+from harvest_assets.store.upkeep import sweep
+
+_PURGE_DUE = "purge_due"  # A forgotten project may have had lessons, and no transcript.
+_CLEAR_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"  # The log holds earlier versions of the purged pages.
+_SWEPT_FOR = "swept_for_redaction"
+_WRITTEN_OUTSIDE = (
+    "SELECT path FROM exports UNION SELECT path FROM exported_files UNION SELECT path FROM connected_files"
+)
+_WITHOUT_FILES = """
+SELECT * FROM transcripts t
+WHERE NOT imported AND NOT EXISTS (SELECT 1 FROM files WHERE transcript_id = t.transcript_id)
+"""
+
+
+def deleted_transcripts(home: Home, ledger: Ledger) -> list[sqlite3.Row]:
+    """Those that their agent deleted, if the archive is set to mirror that."""
+    return ledger.execute(_WITHOUT_FILES).fetchall() if ArchiveSettings.load(home).mirror_deletions else []
+
+
+def remove_transcripts(
+    home: Home, ledger: Ledger, transcripts: Sequence[sqlite3.Row], project: str | None = None
+) -> None:
+    if not transcripts and not project:
+        return
+    with transaction(ledger):
+        for feature in FEATURES:
+            feature.before_removal(home, ledger, _removal(transcripts, project))
+        set_state(ledger, _PURGE_DUE, "yes")
+        for row in transcripts:
+            key = (row["transcript_id"],)
+            ledger.execute("INSERT OR REPLACE INTO removals VALUES (?, ?, ?)", (*key, row["session_id"], row["day"]))
+            ledger.execute("DELETE FROM transcripts WHERE transcript_id = ?", key)
+            ledger.execute("UPDATE files SET archived = 0, generation = NULL WHERE transcript_id = ?", key)
+
+
+def is_purge_due(home: Home, ledger: Ledger) -> bool:
+    """Whether the published tables may hold text that was forgotten, or that a new rule of redaction hides."""
+    is_removing = get_state(ledger, _PURGE_DUE) or ledger.execute("SELECT 1 FROM removals").fetchone()
+    return bool(is_removing) or get_state(ledger, _SWEPT_FOR) not in (None, RedactionSettings.load(home).mark)
+
+
+def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None:
+    """Leaves no trace of the removed transcripts that this publication no longer holds, nor of newly redacted text."""
+    returned = {
+        key for (key,) in ledger.execute("SELECT transcript_id FROM removals JOIN transcripts USING (transcript_id)")
+    }
+    gone = [
+        row
+        for row in ledger.execute("SELECT * FROM removals")
+        if row["transcript_id"] not in published.fingerprints or row["transcript_id"] in returned
+    ]
+    is_purging = bool(gone or get_state(ledger, _PURGE_DUE))
+    if is_purging:
+        for feature in FEATURES:
+            feature.after_removal(home, ledger, _removal(gone))
+        for row in gone:
+            for path in home.set_aside.glob(f"{row['transcript_id']}.*"):
+                path.unlink()
+    redaction = RedactionSettings.load(home).mark
+    if is_purging or _was_redacted_anew(home, published) or get_state(ledger, _SWEPT_FOR) != redaction:
+        sweep(home, at_once=True)
+        unfinished.sweep_outside(home, [Path(path) for (path,) in ledger.execute(_WRITTEN_OUTSIDE)])
+        for copy in home.root.glob("ledger.before-upgrade-*"):
+            copy.unlink()
+        ledger.executemany("DELETE FROM removals WHERE transcript_id = ?", [(row["transcript_id"],) for row in gone])
+        set_state(ledger, _PURGE_DUE, None)
+        set_state(ledger, _SWEPT_FOR, redaction)
+        ledger.execute(_CLEAR_LOG)
+    if not ledger.execute("SELECT 1 FROM removals").fetchone():
+        unfinished.finish(home)
+
+
+def _was_redacted_anew(home: Home, published: lake.Listing) -> bool:
+    """Then the files of the publication before hold what a new rule hides."""
+    before = lake.read_listing(home, lake.PREVIOUS).fingerprints
+    return any(
+        reading_mark(before[key]) != reading_mark(fingerprint)
+        for key, fingerprint in published.fingerprints.items()
+        if key in before
+    )
+
+
+def _removal(rows: Sequence[sqlite3.Row], project: str | None = None) -> Removal:
+    return Removal(
+        frozenset(row["transcript_id"] for row in rows), frozenset(row["session_id"] for row in rows), project
+    )

@@ -1,0 +1,151 @@
+"""Turns the ledger's rules into candidates. Only transcripts whose turns or answers changed are read."""
+
+import json
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from datetime import datetime
+
+from harvest_assets.extract.candidates import TABLES, candidate_id, write_candidate
+from harvest_assets.extract.passages import read_passages
+from harvest_assets.extract.protocol import Extractor, Finding
+from harvest_assets.reading.packets.sightings import CitedTurn, ModelRule, known_files, sighting
+from harvest_assets.reading.planning import Transcript
+from harvest_assets.reading.queue import SHELF
+from harvest_assets.store import lake
+from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.lake_views import Database, stream_rows
+from harvest_assets.store.lake_writer import ShelfWriter
+from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.tables.spend import MODEL_ANSWERS
+
+_TABLES = (*TABLES, MODEL_ANSWERS)
+_DROPS = ("misquoted", "malformed", "repeated")
+# A packet's drops are counted with its first transcript.
+_READINGS = """
+SELECT transcript_id, packet_id, coalesce(request_key, packet_id) AS request_key, extractor, model, misquoted,
+    malformed, repeated, min(number) = min(min(number)) OVER (PARTITION BY packet_id) AS is_first
+FROM packets JOIN packet_lines USING (packet_id) WHERE answered GROUP BY transcript_id, packet_id ORDER BY 1, 2
+"""
+_CITING = """
+SELECT transcript_id, group_concat(rule_id || ' ' || number)
+FROM model_rule_lines JOIN packet_lines USING (packet_id, number) GROUP BY transcript_id
+"""
+_CITED = """
+SELECT r.*, turn_id, quote, extractor, model, prompt_version
+FROM packet_lines JOIN model_rule_lines c USING (packet_id, number) JOIN model_rules r USING (rule_id)
+JOIN packets p ON p.packet_id = r.packet_id
+WHERE transcript_id = ? ORDER BY rule_id, iif(quote IS NULL, number, c.rowid)
+"""
+_TURNS = """
+SELECT t.turn_id, speaker, text, t.ts, error_line FROM lake.turns t
+LEFT JOIN lake.failures f ON f.result_turn_id = t.turn_id AND f.transcript_id = t.transcript_id
+WHERE t.transcript_id IN (SELECT unnest($ids)) AND t.turn_id IN (SELECT unnest(string_split($turns, ' ')))
+ORDER BY error_line DESC
+"""
+_FILES = """
+SELECT transcript_id, list(DISTINCT file) FROM (
+    SELECT transcript_id, unnest(reads || writes) AS file FROM lake.tool_calls
+    WHERE transcript_id IN (SELECT unnest($ids))
+) GROUP BY ALL
+"""
+
+
+def update_shelf(
+    home: Home, db: Database, ledger: Ledger, transcripts: Mapping[str, Transcript], plug_in: Extractor | None
+) -> lake.Listing:
+    """`plug_in` is a chosen extractor that needs no model call. Its findings join the shelf."""
+    readings = defaultdict(list)
+    for row in ledger.execute(_READINGS):
+        readings[row["transcript_id"]].append(row)
+    citing, version = dict(map(tuple, ledger.execute(_CITING))), plug_in and (plug_in.name, plug_in.version)
+    wanted = {
+        key: stable_id(transcript.fingerprint, version, citing.get(key), *map(tuple, readings.get(key, ())))
+        for key, transcript in transcripts.items()
+        if plug_in or key in readings
+    }
+    listing = lake.read_listing(home, SHELF)
+    if not listing.is_whole(home) or listing.fingerprints != wanted:
+        held = listing.fingerprints if listing.is_sound(home) else {}
+        kept = {key for key in wanted if held.get(key) == wanted[key]}
+        shelf, changed = _Shelf(home, transcripts), sorted(wanted.keys() - kept)
+        for table in _TABLES if kept else ():
+            shelf.out[table].carry_over(listing.paths(home, table.name), kept)
+        if changed:
+            shelf.add_answers(db, ledger, {key: readings[key] for key in changed})
+        if changed and plug_in:
+            shelf.add_extracted(db, changed, plug_in)
+        listing = shelf.out.close()
+        listing.fingerprints = wanted
+        lake.write_listing(home, SHELF, listing)
+    ledger.execute("UPDATE model_rules SET shelved = 1 WHERE NOT shelved")
+    return listing
+
+
+class _Shelf:
+    def __init__(self, home: Home, transcripts: Mapping[str, Transcript]) -> None:
+        self.out = ShelfWriter(home, MODEL_ANSWERS.name, _TABLES)
+        self._transcripts = transcripts
+        self._found_on = Counter[tuple[str, str]]()
+
+    def add_answers(self, db: Database, ledger: Ledger, readings: Mapping[str, list[sqlite3.Row]]) -> None:
+        cited = {key: ledger.execute(_CITED, (key,)).fetchall() for key in readings}
+        wanted = {"ids": list(cited), "turns": " ".join(row["turn_id"] for rows in cited.values() for row in rows)}
+        turns = {row[0]: CitedTurn(*row) for row in stream_rows(db, _TURNS, wanted)}
+        with_files = [key for key, rows in cited.items() if any(row["files"] != "[]" for row in rows)]
+        touched = dict(db.execute(_FILES, {"ids": with_files}).fetchall()) if with_files else {}
+        for key, rows in cited.items():
+            counts = self._add_rules(key, [row for row in rows if row["turn_id"] in turns], turns, touched.get(key, ()))
+            for reading in readings[key]:
+                own = counts[reading["packet_id"]]
+                own.update({drop: reading[drop] for drop in _DROPS if reading["is_first"]})
+                placed = (reading["request_key"], key, self._transcripts[key].session_id)
+                figures = (own[name] for name in ("findings", *_DROPS, "unknown_files"))
+                self.out[MODEL_ANSWERS].add((*placed, reading["extractor"], reading["model"], *figures))
+
+    def add_extracted(self, db: Database, transcript_ids: Collection[str], extractor: Extractor) -> None:
+        for span, passage in read_passages(db, transcript_ids):
+            times = {turn.turn_id: turn.ts for turn in (*passage.earlier, *passage.turns)}
+            for finding in extractor.extract(passage):
+                self._write(
+                    span.transcript_id, finding, times[finding.quotes[0].turn_id], extractor.name, extractor.version
+                )
+
+    def _add_rules(
+        self, key: str, rows: list[sqlite3.Row], turns: Mapping[str, CitedTurn], touched: Collection[str]
+    ) -> defaultdict[str, Counter[str]]:
+        """One candidate for each rule that cites the transcript. Returns the counts of each packet."""
+        by_rule, counts = defaultdict(list), defaultdict[str, Counter[str]](Counter)
+        for row in rows:
+            by_rule[row["group_key"] or row["rule_id"]].append(row)
+        for lines in by_rule.values():
+            rule, cited = lines[0], [(turns[row["turn_id"]], row["quote"]) for row in lines]
+            names = json.loads(rule["files"])
+            files = known_files(names, touched, (turn for turn, _ in cited)) if names else []
+            finding = sighting(
+                ModelRule(*(rule[name] for name in ModelRule._fields)), cited, sorted(set(filter(None, files)))
+            )
+            counts[rule["packet_id"]].update(
+                {"findings" if finding else "misquoted": 1, "unknown_files": files.count(None)}
+            )
+            if finding:
+                version = f"{rule['model']} {rule['prompt_version']}".strip()
+                self._write(key, finding, turns[finding.quotes[0].turn_id].ts, rule["extractor"], version)
+        return counts
+
+    def _write(self, key: str, finding: Finding, ts: datetime | None, extractor: str, version: str) -> None:
+        anchor = finding.quotes[0].turn_id
+        write_candidate(
+            self.out,
+            finding,
+            key=stable_id(anchor, finding.group_key, length=16)
+            if finding.group_key
+            else candidate_id(anchor, extractor, self._found_on[anchor, extractor]),
+            transcript_id=key,
+            session_id=self._transcripts[key].session_id,
+            ts=ts,
+            extractor=extractor,
+            extractor_version=version,
+        )
+        self._found_on[anchor, extractor] += not finding.group_key
