@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from harvest_assets.curate import learnings, relations
 from harvest_assets.curate.ids import find_learning, id_prefix
-from harvest_assets.curate.journal import Decision, Earlier
+from harvest_assets.curate.journal import HARVEST, Decision, Earlier
 from harvest_assets.curate.members import members_of
 from harvest_assets.curate.own_words import OwnWords
 from harvest_assets.curate.promotion import withdraw_unearned
@@ -145,12 +145,20 @@ def keep_both(
 def merge(
     home: Home, first: str, second: str, reason: str | None = None, actor: str = USER, *, seen: Seen = None
 ) -> Outcome:
-    """Gives one the other's sightings. The first lives on, unless only the second is promoted or holds everywhere."""
+    """Gives one the other's sightings.
+
+    The first lives on, unless only the second is promoted, holds everywhere, or has the person's words or verdict.
+    """
     with _deciding(home, actor, reason, seen) as decision:
         ledger = decision.ledger
         kept, joined = sorted(
             (learnings.get(ledger, key) for key in _two_learnings(ledger, first, second)),
-            key=lambda row: (row["status"] != "promoted", row["project"] is not None),
+            key=lambda row: (
+                row["status"] != "promoted",
+                row["project"] is not None,
+                row["edited_text"] is None,
+                row["status_by"] == HARVEST,
+            ),
         )
         survivor, absorbed = kept["learning_id"], joined["learning_id"]
         if kept["project"] not in (joined["project"], None) and not is_unresolved(joined["project"]):

@@ -12,7 +12,6 @@ from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import expect, sync_playwright
 
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.publish import publish
 from harvest_assets.work.demo.stage import backdate_deliveries
 from harvest_tests.support.repository import commit
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
@@ -75,9 +74,6 @@ def link(shared_box, repo):
         long.runs(f"echo {number}")
     box.ingest(*unattended, *again, *failing, *old, long.replies(ANSWER))
     box.harvest("undo", lesson(box, CENTS)["learning_id"])  # It promoted itself.
-    box.harvest("export", "rules", "--project", repo)
-    backdate_deliveries(box.home, days_ago(5))
-    publish(box.home)
     with serving(box) as link:
         yield link
 
@@ -143,7 +139,7 @@ def test_every_page_fits_a_phone_asks_no_other_host_and_shows_markup_as_text(sha
     [marked] = shared_box.sql("select learning_id, session_id from candidates where text like 'We never%onerror%'")
     with_markup = [
         f"/?project={PROJECT}",
-        "/?all=1",
+        f"/?all=1&project={PROJECT}",
         "/lessons?q=onerror",
         "/search?q=onerror",
         "/sessions",
@@ -291,20 +287,20 @@ def test_a_choice_names_what_it_retires_and_both_hold_keeps_both(shared_box, pag
 
 
 def test_two_promoted_lessons_that_conflict_reach_review_once_and_only_one_is_recalled(shared_box, page):
-    def recalled():
-        hook = shared_box.harvest("hook", "session-start", input=json.dumps({"session_id": "new", "cwd": PROJECT}))
+    def recalled(session):
+        hook = shared_box.harvest("hook", "session-start", input=json.dumps({"session_id": session, "cwd": PROJECT}))
         return [text for text in (TABS, SPACES) if text in hook.stdout]
 
     with open_ledger(shared_box.home) as ledger:  # As when the conflict is found after both were promoted.
         key = lesson(shared_box, SPACES)["learning_id"]
         ledger.execute("UPDATE learnings SET status = 'promoted' WHERE learning_id = ?", (key,))
     shared_box.harvest("edit", key, SPACES)
-    assert recalled() == [TABS]
+    assert recalled("one") == [TABS]
     assert set(shared_box.column("select text from review_queue where position < 3")) == {TABS, SPACES}
     page.goto("/review")
     assert card_of(page, TABS).count() == 1 and SPACES in page.inner_text(".current")
     press(page, "b", "Both hold")
-    assert card_of(page, TABS).count() == 0 and recalled() == [TABS, SPACES]
+    assert card_of(page, TABS).count() == 0 and recalled("two") == [TABS, SPACES]
 
 
 def test_the_audit_writes_only_the_diff_that_was_shown(shared_box, page, repo):
@@ -313,6 +309,9 @@ def test_the_audit_writes_only_the_diff_that_was_shown(shared_box, page, repo):
     expect(card_of(page, CENTS)).to_contain_text("This came up in 3 sessions")
     click(card_of(page, CENTS), "Promote", "Promoted for grove")
     click(page, "See the diff to write")
+    with page.expect_navigation():
+        page.get_by_label("uv sync").click()
+    assert "uv sync" not in page.inner_text(".diff")
     assert f"+- {CENTS}" in page.locator(".added").all_inner_texts() and file.read_text() == INSTRUCTIONS
     file.write_text(edited := f"{INSTRUCTIONS}- Be kind.\n")
     click(page, "Write this", "nothing was written")
@@ -347,6 +346,8 @@ def test_impact_is_the_terminals_and_an_ignored_lesson_is_dealt_with_there(share
         return "".join(path.read_text() for path in (repo / ".claude").rglob("*.md"))
 
     box, hook = shared_box, json.dumps({"session_id": "another", "cwd": PROJECT})
+    box.harvest("export", "rules", "--project", repo)
+    backdate_deliveries(box.home, days_ago(5))
     box.harvest("hook", "session-start", input=hook)
     page.goto("/impact")
     shown = [" ".join(text.split()) for text in page.locator(".verdict").all_inner_texts()]

@@ -83,8 +83,9 @@ for (const card of cards) {
 const returning = notice || performance.getEntriesByType("navigation")[0]?.type !== "navigate";
 const remembered = (returning && JSON.parse(sessionStorage.getItem(memory))) || [];
 const undone = notice?.matches(":not(.error):not(:has(form))") && notice.dataset.subject;
+const shows = (card, key) => card.dataset.card === key || card.querySelector(`h3 [href="/lessons/${CSS.escape(key)}"]`);
 const wanted =
-  cards.find((card) => card.dataset.card === undone) ??
+  (undone ? cards.find((card) => shows(card, undone)) : null) ??
   remembered.map((key) => cards.find((card) => identity(card) === key)).find(Boolean);
 if (cards.length) select(wanted ?? document.querySelector("[data-card]:target") ?? cards[0]);
 if (wanted && notice) reveal(wanted);
