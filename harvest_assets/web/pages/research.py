@@ -102,7 +102,7 @@ def decide(request: Request, form: Form) -> Notice:
     with read_lineage(home) as db:
         if not (briefs := fetch(db, "FROM briefs WHERE brief_id = $id", {"id": key})):
             raise HarvestError("There is no such brief. It may have been forgotten.")
-    term, before = briefs[0]["term"], form.get("seen", briefs[0]["status"])
+    term, before = briefs[0]["term"], form.get("seen") or str(briefs[0]["status"])
     _INTO[verdict](home, key, before)
     links = [("Open it", f"/research/{briefs[0]['target_id']}#b{key}")]
 
