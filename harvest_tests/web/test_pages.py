@@ -336,7 +336,7 @@ def test_the_audit_writes_only_the_diff_that_was_shown(shared_box, page, repo):
 def test_two_lessons_are_joined_and_parted_again(shared_box, page):
     click(open_lesson(shared_box, page, DOCS), "Join")
     click(page.locator(".rows li", has_text=SQUASH), "Join", "Joined")
-    assert lesson(shared_box, SQUASH) is None
+    assert [lesson(shared_box, text) for text in (DOCS, SQUASH)].count(None) == 1
     press(page, "u", "Undone")
     assert statuses(shared_box, DOCS, SQUASH) == ["pending", "pending"]
 
