@@ -9,7 +9,6 @@ nux: { enabled: false }
 concurrency:
   runs: { max_concurrent_runs: 1 }
 run_queue: { dequeue_interval_seconds: 2 }
-run_launcher: { module: harvest_assets.defs.hosting.launcher, class: ProcessRunLauncher }
 run_monitoring: { enabled: true, poll_interval_seconds: 15, start_timeout_seconds: 120 }
 auto_materialize: { enabled: false, use_sensors: false }
 freshness: { enabled: false }

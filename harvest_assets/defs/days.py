@@ -11,7 +11,7 @@ import dagster as dg
 
 from harvest_assets.defs.internals import plan_days, record_days, withdraw_days
 from harvest_assets.defs.jobs import DAYS, days_of_run, show_days
-from harvest_assets.defs.resources import Scope, check_results, table_metadata
+from harvest_assets.defs.resources import LockedStore, Scope, check_results, table_metadata
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
@@ -81,9 +81,9 @@ def _with_intake_as_only_input(step: dg.AssetsDefinition) -> dg.AssetsDefinition
 @_with_intake_as_only_input
 @dg.multi_asset(specs=[*_DAILY, _SESSIONS], check_specs=_CHECKS, can_subset=True)
 def mine_days(
-    context: dg.AssetExecutionContext, scope: Scope
+    context: dg.AssetExecutionContext, store: LockedStore, scope: Scope
 ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-    home, selected = scope.home, {key.path[-1] for key in context.selected_asset_keys}
+    home, selected = store.home, {key.path[-1] for key in context.selected_asset_keys}
     stages = [stage for stage, tables in STAGES.items() if any(table.name in selected for table in tables)]
     results = _run_stages(context, scope, stages) if stages else []
     failed = [result for result in results if result.error]
@@ -93,9 +93,8 @@ def mine_days(
         if SESSIONS.name in selected and not failed:
             from harvest_assets.store.settle import settle
 
-            with home.run_lock():
-                joined = settle(home)
-                unfinished, recounted = after_joining(home, joined)
+            joined = settle(home)
+            unfinished, recounted = after_joining(home, joined)
             results = list({result.day: result for result in (*recounted, *results)}.values())
     finally:  # After the join, since only that knows which rows are copies.
         withdraw_days(context.instance, DAILY_TABLES, unfinished)

@@ -6,7 +6,7 @@ from datetime import date
 import dagster as dg
 
 from harvest_assets.defs.internals import plan_days, record_days
-from harvest_assets.defs.jobs import DAYS, days_of_run, run_arguments, show_days
+from harvest_assets.defs.jobs import DAYS, NO_DAEMON, SCHEDULE_STATUS, days_of_run, run_arguments, show_days
 from harvest_assets.defs.publication import deliveries, lineage_db
 from harvest_assets.defs.resources import LockedStore, Scope, table_metadata
 from harvest_assets.deliver.digest.due import due_days
@@ -83,7 +83,14 @@ digest_job = dg.define_asset_job("digest", selection=[daily_digest], description
 
 
 # Hourly, so that a laptop which slept through the morning catches up, and a new hour or time zone needs no restart.
-@dg.schedule(job=digest_job, cron_schedule="0 * * * *", description="Requests the digests that are due, if any are.")
+@dg.schedule(
+    job=digest_job,
+    cron_schedule="0 * * * *",
+    default_status=SCHEDULE_STATUS,
+    description="Requests the digests that are due, while `harvest daemon` runs.",
+)
 def digest_schedule(scope: Scope) -> dg.RunRequest | dg.SkipReason:
+    if NO_DAEMON is not None:
+        return NO_DAEMON
     days = due_digests(scope.home)
     return dg.RunRequest(**run_arguments(days, unattended=True)) if days else dg.SkipReason("No digest is due.")

@@ -1,5 +1,6 @@
 """The job that the CLI, the sensor and the timer all run, the part of it that other machines can, and a run's days."""
 
+import os
 import re
 from collections.abc import Collection, Sequence
 from datetime import date
@@ -8,10 +9,17 @@ from typing import Any
 import dagster as dg
 
 from harvest_assets.work.calendar import FIRST_DAY
+from harvest_assets.work.daemon.hosting import HOSTED_BY
 
 DAYS = dg.DailyPartitionsDefinition(start_date=FIRST_DAY.isoformat(), end_offset=1)  # Today is a partition too.
 UNDER_WAY = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
 DAYS_TAG = "days"
+# The sensor and schedules are on under `harvest daemon`, and stopped under plain `dagster dev`. The UI shows them as
+# the daemon has them, but mines only what it is asked to.
+_HOST = os.environ.get(HOSTED_BY)
+SENSOR_STATUS = dg.DefaultSensorStatus.RUNNING if _HOST else dg.DefaultSensorStatus.STOPPED
+SCHEDULE_STATUS = dg.DefaultScheduleStatus.RUNNING if _HOST else dg.DefaultScheduleStatus.STOPPED
+NO_DAEMON = dg.SkipReason("This does nothing without the daemon. Run: harvest daemon start") if _HOST == "ui" else None
 _NAMED_DAYS = 4
 _UNBROKEN = re.compile(r"([\d-]+)(?: to ([\d-]+))?")
 

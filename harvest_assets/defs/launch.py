@@ -1,5 +1,6 @@
-"""Runs the graph inside this process, and records the run where the UI shows it."""
+"""Runs the graph inside this process, and does what must surround any run, whoever launched it."""
 
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,20 +8,23 @@ from typing import Any
 
 import dagster as dg
 
-from harvest_assets.defs.instance import open_instance
+from harvest_assets.defs.instance import open_instance, rebuilding_history
 from harvest_assets.defs.internals import delete_runs, record_days
 from harvest_assets.defs.jobs import scope_of
-from harvest_assets.defs.rebuilding import rebuilding_history
 from harvest_assets.store.errors import HarvestError, causes_of, is_interruption
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake import LAKE_DAMAGED
+from harvest_assets.store.locks import hold, is_held
 from harvest_assets.store.settings.cluster import ClusterSettings
 from harvest_assets.store.settings.daemon import DaemonSettings
 from harvest_assets.store.upkeep import drop_damaged
+from harvest_assets.work.daemon.activity import record_run
 from harvest_assets.work.days.status import DAILY_TABLES
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 FROM_CLI = {"harvest/launched_by": "cli"}
+_QUEUED_RUN_LOCK = "queued-run"
+_SECONDS_TO_LOCK = 60  # A queued run counts as started a moment before it takes that lock.
 _PRUNED_AT_ONCE = 500  # Well within what SQLite can bind. The next run takes more.
 
 
@@ -54,7 +58,7 @@ def record_empty_days(home: Home, days: Collection[str]) -> None:
 
 def _run_graph(home: Home, job: dg.JobDefinition, arguments: dict[str, Any]) -> RunResult:
     cluster = ClusterSettings.usable(home)
-    with sole_run(home) as instance:
+    with _sole_run(home) as instance:
         if cluster.redis_url and scope_of(arguments)["history_days"]:  # Only a backfill is worth the hand-over.
             from harvest_assets.defs.cluster.backfill import backfill_on_workers
 
@@ -77,10 +81,9 @@ def execute_here(instance: dg.DagsterInstance, job: dg.JobDefinition, arguments:
 
 
 @contextmanager
-def sole_run(home: Home) -> Iterator[dg.DagsterInstance]:
-    """Every run happens inside this, whoever started it. So while the run lock is free, none is alive."""
+def _sole_run(home: Home) -> Iterator[dg.DagsterInstance]:
     with home.run_lock(), open_instance(home) as instance:
-        _fail_orphans(instance)
+        end_orphans(home, instance, holding_the_lock=True)
         _prune_history(home, instance)
         try:
             yield instance
@@ -88,6 +91,24 @@ def sole_run(home: Home) -> Iterator[dg.DagsterInstance]:
             if drop_damaged(home):  # Rot leaves a file's time alone, so the look before a run misses it.
                 raise HarvestError(LAKE_DAMAGED) from error
             raise
+
+
+@contextmanager
+def around_queued_run(home: Home, instance: dg.DagsterInstance, run: dg.DagsterRun) -> Iterator[None]:
+    """For a run from the sensor, a schedule or the UI, which Dagster's own launcher started."""
+    with hold(home.lock_path(_QUEUED_RUN_LOCK)), home.run_lock():
+        end_orphans(home, instance, holding_the_lock=True)
+        _prune_history(home, instance)
+        try:
+            yield
+        finally:
+            if (failure := first_failure(instance, run.run_id)) and drop_damaged(home):
+                failure = LAKE_DAMAGED
+            record_run(home, run.job_name, failure)  # Under the lock, which the sensor heeds.
+
+
+def is_from_cli(run: dg.DagsterRun) -> bool:
+    return FROM_CLI.items() <= run.tags.items()
 
 
 def first_failure(instance: dg.DagsterInstance, run_id: str) -> str | None:
@@ -105,9 +126,23 @@ def _prune_history(home: Home, instance: dg.DagsterInstance) -> None:
         delete_runs(instance, [run.run_id for run in instance.get_runs()[keep:] if run.is_finished][-_PRUNED_AT_ONCE:])
 
 
-def _fail_orphans(instance: dg.DagsterInstance) -> None:
-    """A killed run keeps its status, and with it its place in the queue."""
-    started = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])
-    never_started = dg.RunsFilter(statuses=[dg.DagsterRunStatus.NOT_STARTED], tags=FROM_CLI)
-    for run in (*instance.get_runs(started), *instance.get_runs(never_started)):
-        instance.report_run_failed(run, "Its process ended before it did.")
+def end_orphans(
+    home: Home, instance: dg.DagsterInstance, holding_the_lock: bool = False, stopping: bool = False
+) -> None:
+    """A killed run keeps its status, and with it its place in the queue. A live one holds a lock."""
+    status = dg.DagsterRunStatus
+    for record in instance.get_run_records(
+        dg.RunsFilter(statuses=[status.NOT_STARTED, status.STARTING, status.STARTED])
+    ):
+        if is_from_cli(run := record.dagster_run):
+            is_dead = holding_the_lock or not is_held(home.lock_path("run"))
+        else:
+            is_overdue = run.status == status.STARTED and abs(time.time() - (record.start_time or 0)) > _SECONDS_TO_LOCK
+            is_dead = (stopping or is_overdue) and not is_held(home.lock_path(_QUEUED_RUN_LOCK))
+        # It may have ended since it was listed.
+        if not is_dead or not (now := instance.get_run_by_id(run.run_id)) or now.is_finished:
+            continue
+        if stopping and not is_from_cli(run):
+            instance.report_run_canceled(run, "The daemon or the UI was stopped.")
+        else:
+            instance.report_run_failed(run, "Its process ended before it did.")

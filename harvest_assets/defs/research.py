@@ -5,7 +5,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from harvest_assets.defs.jobs import UNDER_WAY
+from harvest_assets.defs.jobs import NO_DAEMON, SCHEDULE_STATUS, UNDER_WAY
 from harvest_assets.defs.publication import lineage_db
 from harvest_assets.defs.resources import LockedStore, Scope, table_metadata
 from harvest_assets.research.queue import scheduled_work_is_due
@@ -40,8 +40,15 @@ def research_arguments(limit: int | None, unattended: bool) -> dict[str, Any]:
 
 
 # The daemon starts every schedule, so the switch is a setting, which the timer heeds too.
-@dg.schedule(job=research_job, cron_schedule="30 * * * *", description="Off until: harvest research schedule on")
+@dg.schedule(
+    job=research_job,
+    cron_schedule="30 * * * *",
+    default_status=SCHEDULE_STATUS,
+    description="Off until: harvest research schedule on",
+)
 def research_schedule(context: dg.ScheduleEvaluationContext, scope: Scope) -> dg.RunRequest | dg.SkipReason:
+    if NO_DAEMON is not None:
+        return NO_DAEMON
     if context.instance.get_runs_count(dg.RunsFilter(job_name=research_job.name, statuses=UNDER_WAY)):
         return dg.SkipReason("The last research run has not ended.")
     with open_ledger(scope.home) as ledger:

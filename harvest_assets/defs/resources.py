@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import dagster as dg
 from pydantic import Field
 
+from harvest_assets.defs.launch import around_queued_run, is_from_cli
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.phrases import counted
@@ -48,7 +49,7 @@ class Scope(dg.ConfigurableResource["Scope"]):
 
 
 class LockedStore(dg.ConfigurableResource["LockedStore"]):
-    """The store with the run lock held, for assets that use the ledger. A second run waits for the first."""
+    """The store with the run lock held. A second run waits for the first."""
 
     @property
     def home(self) -> Home:
@@ -56,8 +57,13 @@ class LockedStore(dg.ConfigurableResource["LockedStore"]):
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
-        with self.home.run_lock():
+        instance, run = context.instance, context.run
+        # The command line holds the lock already, on behalf of a cluster's workers too.
+        if not instance or not run or is_from_cli(run):
             yield self
+        else:
+            with around_queued_run(self.home, instance, run):
+                yield self
 
 
 RESOURCES = {"scope": Scope(), "store": LockedStore()}

@@ -2,6 +2,8 @@
 
 import errno
 import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 RESTORE_ADVICE = "To go back to a backup, run: harvest restore FILE --replace. That keeps the later transcripts."
 
@@ -30,3 +32,12 @@ def shows_damage(error: sqlite3.Error) -> bool:
 
 def _code(error: BaseException) -> int:
     return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+
+
+def is_sound(path: Path) -> bool:
+    """Of any SQLite file. One that is only out of reach counts as sound."""
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as database:
+            return damage_in(database) is None
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        return is_out_of_reach(error)

@@ -10,8 +10,7 @@ from contextlib import closing
 import dagster as dg
 import pytest
 
-from harvest_assets.defs.instance import open_instance
-from harvest_assets.defs.rebuilding import rebuild_if_damaged, rebuilding_history
+from harvest_assets.defs.instance import open_instance, rebuild_if_damaged, rebuilding_history
 from harvest_tests.support.sessions import Session, days_ago
 
 INTERRUPTED = """

@@ -1,6 +1,6 @@
 """The daemon in figures, for `daemon status` and `doctor`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from harvest_assets.admin import overview
 from harvest_assets.admin.daemon.process import running_daemon
@@ -29,6 +29,7 @@ class DaemonStatus:
     lessons_promoted: int
     activity: Activity
     waiting: list[str]
+    switched_off: list[str] = field(default_factory=list)  # Only Dagster knows, so the command fills it in.
 
 
 def daemon_status(home: Home) -> DaemonStatus:

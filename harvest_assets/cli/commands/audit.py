@@ -86,5 +86,5 @@ def _mine(home: Home) -> None:
 
     with without_download(NLI):
         outcome = do_pending_work(home, History(), paid=False)
-    for check in outcome.failed_checks:
-        note(f"The check {check} failed. See: harvest doctor")
+    for warning in outcome.warnings:
+        note(warning)

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -56,6 +57,10 @@ def status(home: Home, as_json: bool) -> None:
     from harvest_assets.work.daemon.status import daemon_status
 
     found = daemon_status(home)
+    if found.running:
+        from harvest_assets.defs.instance import switched_off
+
+        found = replace(found, switched_off=switched_off(home))
     if as_json:
         show_json(found)
     else:
@@ -71,9 +76,9 @@ def run(home: Home) -> None:
 
     load_variables(home)
     with until_stopped(), being_the_daemon(home):
-        from harvest_assets.defs.hosting.daemons import run_all_daemons
+        from harvest_assets.work.daemon.hosting import run_daemon
 
-        run_all_daemons(home)
+        run_daemon(home)
 
 
 @command.command()
@@ -153,6 +158,8 @@ def _status_lines(found: "DaemonStatus") -> Iterator[str]:
         yield f"Running: pid {found.pid}, up {timedelta(seconds=found.uptime_seconds or 0)}"
     else:
         yield "Not running." + ("" if found.installed else " To start it: harvest daemon start")
+    if found.switched_off:
+        yield f"Switched off in the UI: {', '.join(found.switched_off)}. Switch it on there, or restart the daemon."
     if found.installed:
         yield f"Installed: {_described(found.installed)}"
     yield f"Watched: {', '.join(found.watched_paths) or 'no folder yet'}"

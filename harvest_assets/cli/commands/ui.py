@@ -17,6 +17,14 @@ def command(home: Home, port: int) -> None:
     listener = listen_on_loopback(port)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
     with listener, until_stopped():
+        from harvest_assets.defs.digest import DIGEST_PAGES
         from harvest_assets.defs.hosting.webserver import serve_ui
+        from harvest_assets.web.access import Access
+        from harvest_assets.web.digests_for_ui import digest_pages
 
-        serve_ui(home, listener, lambda: note(f"The asset graph is at {address} until you press Ctrl-C."))
+        access = Access(listener.getsockname()[1])
+        greeting = (
+            f"The asset graph is at {address} until you press Ctrl-C.\n"
+            f"To read digests there too, enter with their key: {address}{DIGEST_PAGES}/?token={access.session_token}"
+        )
+        serve_ui(home, listener, digest_pages(home, access), lambda: note(greeting))

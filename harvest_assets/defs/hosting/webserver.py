@@ -4,22 +4,37 @@ import socket
 from collections.abc import Callable
 from threading import Event, Thread
 
+import dagster as dg
 import uvicorn
 from dagster_webserver.app import create_app_from_workspace_process_context
 from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.routing import Mount
+from starlette.types import ASGIApp
 
-from harvest_assets.defs.hosting.daemons import open_workspace, stand_in_for_daemon
+from harvest_assets.defs.digest import DIGEST_PAGES
+from harvest_assets.defs.instance import open_instance, rebuild_if_damaged, rebuilding_history
+from harvest_assets.defs.internals import open_workspace
+from harvest_assets.defs.launch import end_orphans
 from harvest_assets.store.home import Home
+from harvest_assets.work.daemon.hosting import POLL_SECONDS, CodeServer, clock_watcher, code_server, dagster_daemon
+from harvest_assets.work.daemon.process import running_daemon
 
 
-def serve_ui(home: Home, listener: socket.socket, on_ready: Callable[[], object]) -> None:
+def serve_ui(home: Home, listener: socket.socket, digests: ASGIApp, on_ready: Callable[[], object]) -> None:
     """Until interrupted."""
-    with open_workspace(home) as workspace:
+    rebuild_if_damaged(home)
+    with (
+        rebuilding_history(home, lambda: open_instance(home)) as instance,
+        code_server(home, "ui") as server,
+        open_workspace(instance, server.workspace) as workspace,
+    ):
+        pages = create_app_from_workspace_process_context(workspace)
+        pages.router.routes.insert(0, Mount(DIGEST_PAGES, digests))
         # The UI can launch runs and has no login, so a page that rebinds its own name to loopback is refused.
-        app = TrustedHostMiddleware(create_app_from_workspace_process_context(workspace), ["127.0.0.1", "localhost"])
+        app = TrustedHostMiddleware(pages, ["127.0.0.1", "localhost"])
         stopping = Event()
-        # A second UI waits for the first one's daemons, and must not keep the process from ending.
-        stand_in = Thread(target=stand_in_for_daemon, args=(home, workspace, stopping), daemon=True)
+        # A second UI waits for the first one's stand-in, and must not keep the process from ending.
+        stand_in = Thread(target=_stand_in_for_daemon, args=(home, instance, server, stopping), daemon=True)
         stand_in.start()
         on_ready()
         try:
@@ -27,3 +42,17 @@ def serve_ui(home: Home, listener: socket.socket, on_ready: Callable[[], object]
         finally:
             stopping.set()
             stand_in.join(timeout=5)
+
+
+def _stand_in_for_daemon(home: Home, instance: dg.DagsterInstance, server: CodeServer, stopping: Event) -> None:
+    """Works off what the UI queues, whenever the daemon is not there to. The sensor and schedules then only skip."""
+
+    def needed() -> bool:
+        return not stopping.wait(POLL_SECONDS) and not running_daemon(home)
+
+    while not stopping.is_set():
+        if needed():
+            with dagster_daemon(home, server) as daemon:
+                stepped_back = clock_watcher()
+                while needed() and daemon.poll() is None and not stepped_back():
+                    rebuilding_history(home, lambda: end_orphans(home, instance))

@@ -24,6 +24,12 @@ def daemon_box(box):
     stop_daemon(box.home)
 
 
+def run_processes(daemon):
+    return [
+        child for child in daemon.children(recursive=True) if is_alive(child) and "spawn_main" in str(child.cmdline())
+    ]
+
+
 def first_outcome(box):
     return eventually(lambda: re.search("The harvest run .*", box.harvest("daemon", "logs").stdout), "a run's end")[0]
 
@@ -56,7 +62,7 @@ def test_the_daemon_mines_a_new_file_outlives_a_restore_and_stops_without_a_trac
         assert status["watched_paths"] == [str(box.user_home / ".claude")]
         assert status["activity"]["last_run_at"] and not status["activity"]["last_error"]
         if sys.platform == "linux":
-            libraries = " ".join(mapping.path for mapping in daemon.memory_maps())
+            libraries = " ".join(mapping.path for it in (daemon, *daemon.children()) for mapping in it.memory_maps())
             assert "sqlite" in libraries and not any(name in libraries for name in ("polars", "onnx", "torch", "jiter"))
 
         mined = box.sql("select learning_id, status, text from learnings")
@@ -66,35 +72,36 @@ def test_the_daemon_mines_a_new_file_outlives_a_restore_and_stops_without_a_trac
         assert box.sql("select learning_id, status, text from learnings") == mined
 
         box.save(session.says("One more thing."))
-        run_process, *_ = eventually(daemon.children, "a second run")
+        eventually(lambda: run_processes(daemon), "a second run")
+        tree = [daemon, *daemon.children(recursive=True)]
         box.harvest("daemon", "stop")
-        assert not is_alive(daemon) and not is_alive(run_process)
+        assert not any(map(is_alive, tree))
         assert all(run.is_finished for run in instance.get_runs())
-        assert not any(state.is_running for state in instance.all_instigator_state())
     assert "Not running" in box.harvest("daemon", "status").stdout
     assert "Traceback" not in box.harvest("daemon", "logs").stdout
 
 
-def test_a_killed_run_is_failed_and_shows_in_the_status(daemon_box):
+def test_a_killed_run_shows_in_the_status_and_a_killed_daemon_leaves_no_process(daemon_box):
     box = daemon_box
     box.save(Session("one").says(LESSON))
     box.harvest("track", "--all")
     box.spawn("daemon", "start").communicate()
     daemon = psutil.Process(running_daemon(box.home).pid)
-    eventually(lambda: [child for child in daemon.children() if "run_process" in str(child.cmdline())], "a run")[
-        0
-    ].kill()
+    eventually(lambda: run_processes(daemon), "a run")[0].kill()
     assert "failed" in first_outcome(box)
 
     status = box.harvest("daemon", "status").stdout
-    assert "1 failure in a row" in status and "ended with status -9" in status and "changed files: 1" in status
+    assert "1 failure in a row" in status and "ended before it did" in status and "changed files: 1" in status
     with open_instance(box.home) as instance:
         assert (
             eventually(lambda: instance.get_runs()[-1].is_finished, "its status") and instance.get_runs()[-1].is_failure
         )
+    tree = daemon.children(recursive=True)
+    daemon.kill()
+    eventually(lambda: not any(map(is_alive, tree)), "its children to end")
 
 
 def test_the_idle_code_location_imports_nothing_heavy():
-    script = "import sys, harvest_assets.definitions, harvest_assets.defs.hosting.daemons; print(*sys.modules)"
+    script = "import sys, harvest_assets.definitions; print(*sys.modules)"
     modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "dagster" in modules and not modules & {"torch", "polars", "anthropic", "onnxruntime", "duckdb", "numpy"}

@@ -18,6 +18,12 @@ LAUNCH = """mutation ($selector: JobOrPipelineSelector!, $day: String!) {
   launchRun(executionParams: {
     selector: $selector, executionMetadata: {tags: [{key: "dagster/partition", value: $day}]}
   }) { ... on LaunchRunSuccess { run { id } } } }"""
+RELOAD = """mutation { reloadRepositoryLocation(repositoryLocationName: "harvest") {
+  ... on WorkspaceLocationEntry { locationOrLoadError { ... on RepositoryLocation { repositories { name } } } } } }"""
+SENSOR = """{ sensorOrError(sensorSelector: {
+  repositoryLocationName: "harvest", repositoryName: "__repository__", sensorName: "new_transcripts"
+}) { ... on Sensor { sensorState { id ticks(limit: 1) { skipReason } } } } }"""
+STOP = "mutation ($id: String!) { stopSensor(id: $id) { __typename } }"
 JOB = {"repositoryLocationName": "harvest", "repositoryName": "__repository__", "jobName": "harvest"}
 
 
@@ -30,31 +36,39 @@ def ask(address, query, headers=None, **variables):
         return json.load(response)["data"]
 
 
-def test_the_ui_mines_only_what_is_asked_and_gives_way_to_the_daemon_and_its_digest(box):
+def test_the_ui_mines_only_what_is_asked_shows_the_digest_and_gives_way_to_the_daemon(box):
     box.save(Session("old", start=days_ago(3)).says("Asked for."))
     box.save(Session("other", start=days_ago(30)).says("Not asked for."), days_old=30)
     box.harvest("track", "--all")
     with ended_afterwards(box.spawn("ui", "--port", 0)) as ui, open_instance(box.home) as instance:
         address = re.search(r"http://\S+", ui.stderr.readline())[0]
+        key = re.search(r"http://\S+", ui.stderr.readline())[0]
+        assert ask(address, RELOAD)["reloadRepositoryLocation"]["locationOrLoadError"]["repositories"]
         run_id = ask(address, LAUNCH, selector=JOB, day=f"{days_ago(3):%F}")["launchRun"]["run"]["id"]
         eventually(lambda: instance.get_run_by_id(run_id).is_finished, "the run")
         assert [run.status for run in instance.get_runs()] == [dg.DagsterRunStatus.SUCCESS]
         assert box.column("select text from turns") == ["Asked for."]
-        assert not {"SENSOR", "SCHEDULER"} & instance.get_daemon_heartbeats().keys()
+        eventually(lambda: "without the daemon" in str(ask(address, SENSOR)), "the sensor to say why it idles")
+
+        [written] = instance.fetch_materializations(dg.AssetKey("daily_digest"), limit=9).records
+        page = address + written.asset_materialization.metadata["read"].value
+        browser = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
+        with pytest.raises(urllib.error.HTTPError, match="403"):
+            browser.open(page)
+        browser.open(key).close()
+        with browser.open(page) as response:
+            assert re.search(f"<h1>.*{days_ago(3):%F}", response.read().decode())
 
         with pytest.raises(urllib.error.HTTPError, match="400"):
             ask(address, "{ version }", {"Host": "rebound.example"})
 
-        def one_set_of_daemons():
-            beats = instance.get_daemon_heartbeats()
-            return "SENSOR" in beats and len({beat.daemon_id for beat in beats.values()}) == 1
-
         try:
+            box.save(Session("new").says("For the daemon."))
             box.spawn("daemon", "start").communicate()
-            eventually(one_set_of_daemons, "the daemon to take over")
-            # Its schedule makes up the tick that was missed while it was off.
-            eventually(lambda: "digest run" in box.harvest("daemon", "logs").stdout, "the digest")
-            assert instance.get_materialized_partitions(dg.AssetKey("daily_digest"))
+            eventually(lambda: "For the daemon." in box.column("select text from turns"), "the daemon to take over")
+            assert box.json("daemon", "status")["switched_off"] == []
+            ask(address, STOP, id=ask(address, SENSOR)["sensorOrError"]["sensorState"]["id"])
+            assert "Switched off in the UI: new_transcripts" in box.harvest("daemon", "status").stdout
         finally:
             stop_daemon(box.home)
         ui.terminate()
