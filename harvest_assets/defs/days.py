@@ -12,11 +12,11 @@ import dagster as dg
 from harvest_assets.defs.internals import plan_days, record_days, withdraw_days
 from harvest_assets.defs.jobs import DAYS, days_of_run, show_days
 from harvest_assets.defs.resources import LockedStore, Scope, check_results, table_metadata
+from harvest_assets.pipeline.days.status import DAILY_TABLES, STAGES, DayResult, after_joining, row_counts
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.tables.transcripts import SESSIONS, TURNS
-from harvest_assets.work.days.status import DAILY_TABLES, STAGES, DayResult, after_joining, row_counts
 
 _NAMED_FILES = 20
 _UPSTREAM = dict(zip(STAGES, ("intake", *STAGES), strict=False))
@@ -108,7 +108,7 @@ def mine_days(
 
 
 def _run_stages(context: dg.AssetExecutionContext, scope: Scope, stages: Sequence[str]) -> list[DayResult]:
-    from harvest_assets.work.days.runner import run_stages  # An idle code location loads no Polars.
+    from harvest_assets.pipeline.days.runner import run_stages  # An idle code location loads no Polars.
 
     own_days = days_of_run(context)
     days = sorted({*own_days, *scope.extra_days})
@@ -120,9 +120,9 @@ def _run_stages(context: dg.AssetExecutionContext, scope: Scope, stages: Sequenc
 
 
 def _checked(home: Home, joined: lake.Listing, names: Collection[str]) -> Iterator[dg.AssetCheckResult]:
+    from harvest_assets.pipeline.integrity import Audit
     from harvest_assets.sources.drift import poorly_understood, unknown_shares
     from harvest_assets.store.lake_views import open_lake
-    from harvest_assets.work.integrity import Audit
 
     audit = Audit(home)
     with open_lake(home, joined) as db:

@@ -9,8 +9,8 @@ from harvest_assets.defs.internals import plan_days, record_days
 from harvest_assets.defs.jobs import DAYS, NO_DAEMON, SCHEDULE_STATUS, days_of_run, run_arguments, show_days
 from harvest_assets.defs.publication import deliveries, lineage_db
 from harvest_assets.defs.resources import LockedStore, Scope, table_metadata
-from harvest_assets.deliver.digest.due import due_days
-from harvest_assets.deliver.digest.files import page_path
+from harvest_assets.digest.due import due_days
+from harvest_assets.digest.files import page_path
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.tables.digest import DIGEST_DAYS, DIGEST_FINDINGS
@@ -26,7 +26,7 @@ DIGEST_PAGES = "/digests"  # Where `harvest ui` shows them.
     metadata=table_metadata(DIGEST_DAYS),
 )
 def digest_days(store: LockedStore) -> dg.MaterializeResult[None]:
-    from harvest_assets.deliver.digest.upkeep import mark_days
+    from harvest_assets.digest.upkeep import mark_days
 
     return dg.MaterializeResult(metadata={"dagster/row_count": mark_days(store.home)})
 
@@ -44,7 +44,7 @@ def digest_days(store: LockedStore) -> dg.MaterializeResult[None]:
 def daily_digest(
     context: dg.AssetExecutionContext, store: LockedStore, scope: Scope
 ) -> Iterator[dg.AssetMaterialization]:
-    from harvest_assets.deliver.digest.upkeep import days_with_turns, deliver
+    from harvest_assets.digest.upkeep import days_with_turns, deliver
 
     name, days = DIGEST_FINDINGS.name, days_of_run(context)
     if len(days) > 1:  # A range may be years long, and most of it empty.
@@ -64,7 +64,7 @@ def daily_digest(
             partition=day,
             metadata={
                 # Only a link: words kept in Dagster's storage would be out of `forget`'s reach.
-                "read": dg.MetadataValue.url(f"{DIGEST_PAGES}/{day}"),
+                "link": dg.MetadataValue.url(f"{DIGEST_PAGES}/{day}"),
                 "path": dg.MetadataValue.path(page_path(store.home, digest.day)),
                 "dagster/partition_row_count": len(digest.findings),
                 "sessions": sum(digest.scanned.sessions.values()),

@@ -12,6 +12,7 @@ import dagster as dg
 import sqlalchemy
 import yaml
 
+from harvest_assets.admin.daemon.hosting import history_files
 from harvest_assets.defs.internals import (
     STORAGE_MODULES,
     create_postgres_tables,
@@ -19,15 +20,14 @@ from harvest_assets.defs.internals import (
     record_days,
     schedules_folder,
 )
+from harvest_assets.pipeline.days.status import backfill_note, finished_days, row_counts
+from harvest_assets.pipeline.unattended import log
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.errors import HarvestError, causes_of
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger_damage import is_out_of_reach, is_sound
 from harvest_assets.store.locks import hold
 from harvest_assets.store.settings.cluster import ClusterSettings
-from harvest_assets.work.daemon.hosting import history_files
-from harvest_assets.work.daemon.log import log
-from harvest_assets.work.days.status import backfill_note, finished_days, row_counts
 
 T = TypeVar("T")
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import dagster as dg
 
-from harvest_assets.work.calendar import FIRST_DAY
-from harvest_assets.work.daemon.hosting import HOSTED_BY
+from harvest_assets.admin.daemon.hosting import HOSTED_BY
+from harvest_assets.ingest.calendar import FIRST_DAY
 
 DAYS = dg.DailyPartitionsDefinition(start_date=FIRST_DAY.isoformat(), end_offset=1)  # Today is a partition too.
 UNDER_WAY = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]

@@ -11,6 +11,8 @@ import dagster as dg
 from harvest_assets.defs.instance import open_instance, rebuilding_history
 from harvest_assets.defs.internals import delete_runs, record_days
 from harvest_assets.defs.jobs import scope_of
+from harvest_assets.pipeline.days.status import DAILY_TABLES
+from harvest_assets.pipeline.unattended import record_run
 from harvest_assets.store.errors import HarvestError, causes_of, is_interruption
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake import LAKE_DAMAGED
@@ -18,8 +20,6 @@ from harvest_assets.store.locks import hold, is_held
 from harvest_assets.store.settings.cluster import ClusterSettings
 from harvest_assets.store.settings.daemon import DaemonSettings
 from harvest_assets.store.upkeep import drop_damaged
-from harvest_assets.work.daemon.activity import record_run
-from harvest_assets.work.days.status import DAILY_TABLES
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 FROM_CLI = {"harvest/launched_by": "cli"}

@@ -3,17 +3,17 @@
 import dagster as dg
 import msgspec
 
+from harvest_assets.admin.daemon.pacing import Memory, Wait, decide
 from harvest_assets.defs.jobs import NO_DAEMON, SENSOR_STATUS, UNDER_WAY, harvest_job, run_arguments
 from harvest_assets.defs.launch import end_orphans, is_from_cli
+from harvest_assets.pipeline.pending import pending_work
+from harvest_assets.pipeline.unattended import end_back_off, read_activity, record_error, record_run
 from harvest_assets.store.clock import now
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.locks import is_held
 from harvest_assets.store.settings.daemon import DaemonSettings
-from harvest_assets.work.daemon.activity import end_back_off, read_activity, record_error, record_run
-from harvest_assets.work.daemon.pacing import Memory, Wait, decide
-from harvest_assets.work.pending import pending_work
 
 
 # Dagster looks every five seconds, and would skip every other look if the minimum were five too.

@@ -10,8 +10,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from harvest_assets.deliver.digest import page
-from harvest_assets.deliver.digest.library import load_digest
+from harvest_assets.digest import page
+from harvest_assets.digest.library import load_digest
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.web.access import Access

@@ -16,7 +16,7 @@ from harvest_tests.support.sessions import Session, days_ago
 INTERRUPTED = """
 import importlib, os, signal, sys, threading, time, duckdb
 from harvest_assets.cli import main
-from harvest_assets.work.days import runner
+from harvest_assets.pipeline.days import runner
 runner._WORKERS_FROM_BYTES, os.cpu_count = 0, lambda: 2
 def in_a_query(*arguments):
     threading.Timer(0.3, os.killpg, (0, signal.SIGINT)).start()

@@ -80,7 +80,7 @@ def test_runs_write_recent_digests_redo_touched_days_and_announce_once(box, inbo
         assert instance.get_materialized_partitions(dg.AssetKey("daily_digest")) == {day(9)}
         shown = instance.get_latest_materialization_event(dg.AssetKey("daily_digest")).asset_materialization.metadata
     assert shown["dagster/partition_row_count"].value == 2
-    assert shown["link"].value.endswith(f"digests/{day(9)}.md")
+    assert shown["link"].value == f"/digests/{day(9)}"
 
     for ago in (4, 5, 6, 7):
         box.save(lacking(f"tool{ago}", days_ago(ago)))

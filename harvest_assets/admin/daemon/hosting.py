@@ -17,12 +17,12 @@ from typing import IO, Literal
 
 import psutil
 
+from harvest_assets.admin.daemon.process import PYTHON_MODULE
+from harvest_assets.pipeline.unattended import log, log_path, trim_log
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger_damage import is_sound
 from harvest_assets.store.locks import hold
-from harvest_assets.work.daemon.log import log, log_path, trim_log
-from harvest_assets.work.daemon.process import PYTHON_MODULE
 
 CODE_LOCATION = "harvest"
 DEFINITIONS_MODULE = "harvest_assets.definitions"

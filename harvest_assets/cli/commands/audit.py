@@ -54,10 +54,10 @@ def command(home: Home, project: str | None, only_report: bool, as_json: bool) -
 def _is_tracked(home: Home, project: str, asking: bool) -> bool:
     from pathlib import Path
 
+    from harvest_assets.ingest.project_list import known_sessions
     from harvest_assets.store.errors import HarvestError
     from harvest_assets.store.ledger import open_ledger
     from harvest_assets.store.tracking import Tracking, track
-    from harvest_assets.work.project_list import known_sessions
 
     with open_ledger(home) as ledger:
         tracked = Tracking(ledger).rule_for(None, project) is not None
@@ -82,7 +82,7 @@ def _is_tracked(home: Home, project: str, asking: bool) -> bool:
 def _mine(home: Home) -> None:
     from harvest_assets.cli.running import do_pending_work
     from harvest_assets.models.hub import NLI, without_download
-    from harvest_assets.work.pending import History
+    from harvest_assets.pipeline.pending import History
 
     with without_download(NLI):
         outcome = do_pending_work(home, History(), paid=False)

@@ -10,8 +10,8 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
 
 if TYPE_CHECKING:
-    from harvest_assets.work.daemon.service import Installed
-    from harvest_assets.work.daemon.status import DaemonStatus
+    from harvest_assets.admin.daemon.service import Installed
+    from harvest_assets.admin.daemon.status import DaemonStatus
 
 
 @click.group("daemon")
@@ -23,8 +23,8 @@ def command() -> None:
 @click.pass_obj
 def start(home: Home) -> None:
     """Start it in the background, until you stop it or the machine restarts."""
-    from harvest_assets.work.daemon.process import running_daemon, start_daemon
-    from harvest_assets.work.daemon.service import installed_service, start_service
+    from harvest_assets.admin.daemon.process import running_daemon, start_daemon
+    from harvest_assets.admin.daemon.service import installed_service, start_service
 
     if running := running_daemon(home):
         show(f"The daemon is already running (pid {running.pid}).")
@@ -40,8 +40,8 @@ def start(home: Home) -> None:
 @click.pass_obj
 def stop(home: Home) -> None:
     """Stop it, and any run that it started. The next run takes up that work."""
-    from harvest_assets.work.daemon.process import stop_daemon
-    from harvest_assets.work.daemon.service import installed_service
+    from harvest_assets.admin.daemon.process import stop_daemon
+    from harvest_assets.admin.daemon.service import installed_service
 
     stopped = stop_daemon(home)
     show(f"Stopped the daemon (pid {stopped.pid})." if stopped else "The daemon is not running.")
@@ -54,7 +54,7 @@ def stop(home: Home) -> None:
 @click.pass_obj
 def status(home: Home, as_json: bool) -> None:
     """Show whether it runs, what it watches, what it has done and what waits."""
-    from harvest_assets.work.daemon.status import daemon_status
+    from harvest_assets.admin.daemon.status import daemon_status
 
     found = daemon_status(home)
     if found.running:
@@ -71,12 +71,12 @@ def status(home: Home, as_json: bool) -> None:
 @click.pass_obj
 def run(home: Home) -> None:
     """Run it in the foreground."""
+    from harvest_assets.admin.daemon.process import being_the_daemon, load_variables
     from harvest_assets.cli.long_lived import until_stopped
-    from harvest_assets.work.daemon.process import being_the_daemon, load_variables
 
     load_variables(home)
     with until_stopped(), being_the_daemon(home):
-        from harvest_assets.work.daemon.hosting import run_daemon
+        from harvest_assets.admin.daemon.hosting import run_daemon
 
         run_daemon(home)
 
@@ -85,10 +85,10 @@ def run(home: Home) -> None:
 @click.pass_obj
 def once(home: Home) -> None:
     """Do the pending work as the daemon would, then end. The timer runs this, and so can cron."""
+    from harvest_assets.admin.daemon.process import load_variables
     from harvest_assets.cli.researching import run_research
     from harvest_assets.cli.running import do_pending_work
-    from harvest_assets.work.daemon.activity import record_run
-    from harvest_assets.work.daemon.process import load_variables
+    from harvest_assets.pipeline.unattended import record_run
 
     load_variables(home)
     try:
@@ -107,7 +107,7 @@ def once(home: Home) -> None:
 @click.pass_obj
 def logs(home: Home, lines: int, follow: bool) -> None:
     """Print the end of the daemon's and the timer's log."""
-    from harvest_assets.work.daemon.log import log_lines
+    from harvest_assets.pipeline.unattended import log_lines
 
     for line in log_lines(home, lines, follow):
         show(line.rstrip("\n"))
@@ -118,7 +118,7 @@ def logs(home: Home, lines: int, follow: bool) -> None:
 @click.pass_obj
 def install(home: Home, every: str | None) -> None:
     """Have systemd or launchd start it now and at login, and restart it if it fails."""
-    from harvest_assets.work.daemon.service import install_service, parse_interval
+    from harvest_assets.admin.daemon.service import install_service, parse_interval
 
     installed = install_service(home, None if every is None else parse_interval(every))
     show(f"Installed {_described(installed)}.")
@@ -131,7 +131,7 @@ def install(home: Home, every: str | None) -> None:
 @click.pass_obj
 def uninstall(home: Home) -> None:
     """Stop and remove what `install` set up. The store stays."""
-    from harvest_assets.work.daemon.service import uninstall_service
+    from harvest_assets.admin.daemon.service import uninstall_service
 
     removed = uninstall_service(home)
     show(f"Removed {_described(removed)}." if removed else "Nothing is installed.")

@@ -13,12 +13,12 @@ import dagster as dg
 from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 
+from harvest_assets.admin.daemon.hosting import DEFINITIONS_MODULE
 from harvest_assets.defs.internals import launch_run
 from harvest_assets.defs.jobs import days_job, run_arguments
 from harvest_assets.defs.launch import FROM_CLI, QUIET, first_failure
 from harvest_assets.store import progress
 from harvest_assets.store.errors import HarvestError
-from harvest_assets.work.daemon.hosting import DEFINITIONS_MODULE
 
 _BATCHES_PER_SLOT = 3  # Enough to even out heavy days; each run costs a second or two of bookkeeping.
 _ATTEMPTS = 3

@@ -5,11 +5,11 @@ import os
 
 from dagster_celery.tasks import create_execute_job_task
 
+from harvest_assets.admin.daemon.hosting import DEFINITIONS_MODULE
 from harvest_assets.defs.cluster.broker import DAYS_QUEUE, open_launcher
 from harvest_assets.defs.instance import open_instance
 from harvest_assets.store.home import Home
 from harvest_assets.store.settings.cluster import ClusterSettings
-from harvest_assets.work.daemon.hosting import DEFINITIONS_MODULE
 
 
 def work(home: Home, settings: ClusterSettings, slots: int | None, name: str | None) -> None:

@@ -11,13 +11,13 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.routing import Mount
 from starlette.types import ASGIApp
 
+from harvest_assets.admin.daemon.hosting import POLL_SECONDS, CodeServer, clock_watcher, code_server, dagster_daemon
+from harvest_assets.admin.daemon.process import running_daemon
 from harvest_assets.defs.digest import DIGEST_PAGES
 from harvest_assets.defs.instance import open_instance, rebuild_if_damaged, rebuilding_history
 from harvest_assets.defs.internals import open_workspace
 from harvest_assets.defs.launch import end_orphans
 from harvest_assets.store.home import Home
-from harvest_assets.work.daemon.hosting import POLL_SECONDS, CodeServer, clock_watcher, code_server, dagster_daemon
-from harvest_assets.work.daemon.process import running_daemon
 
 
 def serve_ui(home: Home, listener: socket.socket, digests: ASGIApp, on_ready: Callable[[], object]) -> None:

@@ -10,8 +10,8 @@ import dagster as dg
 import psutil
 import pytest
 
+from harvest_assets.admin.daemon.process import is_alive, running_daemon, stop_daemon
 from harvest_assets.defs.instance import open_instance
-from harvest_assets.work.daemon.process import is_alive, running_daemon, stop_daemon
 from harvest_tests.support.processes import eventually
 from harvest_tests.support.sessions import Session, days_ago
 

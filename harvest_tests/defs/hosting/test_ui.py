@@ -9,8 +9,8 @@ import urllib.request
 import dagster as dg
 import pytest
 
+from harvest_assets.admin.daemon.process import stop_daemon
 from harvest_assets.defs.instance import open_instance
-from harvest_assets.work.daemon.process import stop_daemon
 from harvest_tests.support.processes import ended_afterwards, eventually
 from harvest_tests.support.sessions import Session, days_ago
 
@@ -51,7 +51,7 @@ def test_the_ui_mines_only_what_is_asked_shows_the_digest_and_gives_way_to_the_d
         eventually(lambda: "without the daemon" in str(ask(address, SENSOR)), "the sensor to say why it idles")
 
         [written] = instance.fetch_materializations(dg.AssetKey("daily_digest"), limit=9).records
-        page = address + written.asset_materialization.metadata["read"].value
+        page = address + written.asset_materialization.metadata["link"].value
         browser = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
         with pytest.raises(urllib.error.HTTPError, match="403"):
             browser.open(page)
