@@ -4,7 +4,6 @@ They are one step, so that a day which fails holds back no other, and so that a 
 The step reports each day itself. Only `sessions` opens the ledger, so the rest can run on other machines.
 """
 
-import warnings
 from collections.abc import Collection, Iterator, Sequence
 
 import dagster as dg
@@ -20,9 +19,6 @@ from harvest_assets.store.tables.transcripts import SESSIONS, TURNS
 
 _NAMED_FILES = 20
 _UPSTREAM = dict(zip(STAGES, ("intake", *STAGES), strict=False))
-
-# Users can do nothing about it.
-warnings.filterwarnings("ignore", ".*(backfill_policy|BackfillPolicy)", dg.BetaWarning)
 
 _DAILY = [
     dg.AssetSpec(

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Collection, Sequence
 from datetime import date
 from typing import Any
@@ -10,6 +11,9 @@ import dagster as dg
 
 from harvest_assets.admin.daemon.hosting import HOSTED_BY
 from harvest_assets.ingest.calendar import FIRST_DAY
+
+# Users can do nothing about it. Every module with a daily asset imports this one first.
+warnings.filterwarnings("ignore", ".*(backfill_policy|BackfillPolicy)", dg.BetaWarning)
 
 DAYS = dg.DailyPartitionsDefinition(start_date=FIRST_DAY.isoformat(), end_offset=1)  # Today is a partition too.
 UNDER_WAY = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
