@@ -14,7 +14,8 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 HOST = "127.0.0.1"
 MAX_POST_BYTES = 100_000
 _NO_KEY = (
-    "Open the link that `harvest web` or `harvest ui` printed: it holds the key to this page, and each start has a new one.\n"
+    "Open the link that `harvest web` or `harvest ui` printed: "
+    "it holds the key to this page, and each start has a new one.\n"
     "Nothing was changed. Text that you had typed is kept in this browser, and will be in its place."
 )
 _HEADERS = {
