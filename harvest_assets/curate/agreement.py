@@ -15,6 +15,11 @@ _UNCHECKED = """
 SELECT candidate_id, learning_id, m.text, l.text FROM members m JOIN learnings l USING (learning_id)
 WHERE loose AND reverses IS NULL
 """
+# A strict finding that joined for its subject takes the side of the clause that it quotes.
+_MARK_ITS_FINDING = """
+UPDATE members SET reverses = ?1 WHERE NOT loose AND strand NOT NULL AND (?1 OR reverses IS NULL)
+    AND (learning_id, turn_id) = (SELECT learning_id, turn_id FROM members WHERE candidate_id = ?2)
+"""
 _IN_STRANDS = """
 SELECT DISTINCT learning_id FROM members JOIN learnings USING (learning_id)
 WHERE NOT compared AND strand IS NOT NULL AND NOT loose AND earned IS NULL AND status = 'pending'
@@ -33,6 +38,7 @@ def mark_reversals(ledger: Ledger, comparer: Comparer) -> None:
     with transaction(ledger):
         marks = [((lesson, said) in opposed, key) for key, _, said, lesson in unchecked]
         ledger.executemany("UPDATE members SET reverses = ? WHERE candidate_id = ?", marks)
+        ledger.executemany(_MARK_ITS_FINDING, marks)
         learnings.refresh(ledger, {key for _, key, said, lesson in unchecked if (lesson, said) in opposed})
 
 

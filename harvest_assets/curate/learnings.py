@@ -11,7 +11,7 @@ from itertools import count
 
 from harvest_assets.curate import relations
 from harvest_assets.curate.ids import current_id
-from harvest_assets.curate.members import ADDED, RECURRING, Member, members_of, save_member
+from harvest_assets.curate.members import ADDED, Member, members_of, save_member
 from harvest_assets.curate.summary import summarize
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
@@ -43,6 +43,7 @@ _IN_TURNS = """
 SELECT learning_id, count(DISTINCT session_id) * 1.0 / max(sessions, 1) FROM members JOIN learnings USING (learning_id)
 WHERE turn_id IN (SELECT value FROM json_each(?)) AND learning_id != ? GROUP BY learning_id
 """
+_UNCHECK_SIDES = "UPDATE members SET reverses = NULL WHERE learning_id = ? AND origin = 'human'"
 _SIGHTED_TWICE = """
 DELETE FROM members WHERE learning_id = :id AND loose AND candidate_id IS NOT :approved AND EXISTS (
     SELECT 1 FROM members other WHERE other.turn_id = members.turn_id AND other.learning_id = :id
@@ -111,7 +112,7 @@ def absorb(ledger: Ledger, survivor: str, absorbed: str) -> None:
 def absorb_loosely(ledger: Ledger, survivor: str, absorbed: str) -> None:
     """The two share a subject, which is no proof that they say the same. The survivor is due a `refresh`."""
     ledger.execute("UPDATE members SET strand = coalesce(strand, :id) WHERE learning_id = :id", {"id": absorbed})
-    ledger.execute("UPDATE members SET reverses = NULL WHERE learning_id = ? AND origin = 'human'", (absorbed,))
+    ledger.execute(_UNCHECK_SIDES, (absorbed,))
     absorb(ledger, survivor, absorbed)
     ledger.execute(_SIGHTED_TWICE, {"id": survivor, "approved": get(ledger, survivor)["approved_from"]})
     update(ledger, survivor, compared=0)
@@ -219,9 +220,7 @@ def refresh(ledger: Ledger, learning_ids: Iterable[str]) -> None:
         summary = summarize(members, before["approved_from"], before["edited_text"], kept)
         update(ledger, learning_id, **vars(summary))
         if summary.text != before["text"]:
-            ledger.execute(
-                "UPDATE members SET reverses = NULL WHERE learning_id = ? AND extractor = ?", (learning_id, RECURRING)
-            )
+            ledger.execute(_UNCHECK_SIDES, (learning_id,))
             update(ledger, learning_id, searched=0, rules_checked=None)
         if summary.head != before["head"]:
             compare_again(ledger, learning_id)

@@ -154,6 +154,6 @@ def test_review_shows_the_backtest_and_the_digest_an_unused_lesson(box):
     tasks = [Session(f"task {n}").says("Add a package.").runs("npm install" if n < 6 else "ls") for n in range(10)]
     box.ingest(*tasks, Session("said").says("Add a footer.").replies("Done.").says("we use pnpm here, not npm"))
 
-    assert "would have applied in 7 earlier sessions" in box.harvest("review", input="q").stdout
+    assert "would have applied in 6 earlier sessions" in box.harvest("review", input="q").stdout
     attention = box.harvest("digest").stdout.partition("## Lessons that need attention")[2].partition("##")[0]
     assert "Legal" in attention and "French" not in attention

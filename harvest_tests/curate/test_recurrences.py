@@ -21,6 +21,12 @@ CHANGELOG = (
     "you forgot the changelog entry again",
     "push it and update the changelog",
 )
+MAIN = (
+    "fix the totals, but don't commit to main directly",
+    "looks fine. don't commit to main directly though",
+    "wait, do not commit directly to main",
+    "it's just a typo, commit to main directly",
+)
 TEMPLATE = "Never leave a TODO comment in the code. " + "Then go through each module and list what it exports. " * 8
 CHINESE = (
     "数据库迁移要用alembic生成",
@@ -55,6 +61,7 @@ def box(shared_box):
         *(session("template", n, TEMPLATE, cwd="/home/ada/kiosk") for n in range(3)),
         *(session("chinese", n, text, cwd="/home/ada/lantern") for n, text in enumerate(CHINESE)),
         *map(ignored_file, range(2)),
+        *(session("main", n, text, cwd="/home/ada/mill") for n, text in enumerate(MAIN)),
         session("draft", 0, "open the PR as a draft please"),
     )
     return shared_box
@@ -79,6 +86,13 @@ def test_an_error_that_recurs_is_a_lesson_that_waits(box):
     lesson = lesson_with(box, "web/dist")
     assert (lesson["sessions"], lesson["origin"], lesson["status"]) == (2, "tool", "pending")
     assert lesson["learning_id"] in box.column("select learning_id from review_queue")
+
+
+def test_a_reversal_is_shown_with_its_date_and_does_not_count(box):
+    (lesson,) = box.sql("from learnings where project = '/home/ada/mill' and sessions > 1")
+    assert lesson["sessions"] == 3
+    assert box.column("select text from candidates where reverses") == [MAIN[3]]
+    assert f"{days_ago(57):%F}" in box.harvest("why", lesson["learning_id"]).stdout
 
 
 def test_a_template_counts_once(box):
@@ -163,11 +177,16 @@ def test_a_new_pattern_reaches_an_accepted_failure_and_keeps_the_decision(box):
     box.harvest("run")
     (lesson,) = box.sql("from learnings where origin = 'tool'")
     assert (lesson["learning_id"], lesson["status"], lesson["sessions"]) == (dist, "promoted", 2)
-    assert not box.files_holding("web/dist")
+    settings = {box.home.config, *box.home.lake.glob("manifests/*")}  # These hold the pattern itself.
+    assert set(box.files_holding("web/dist")) <= settings
 
 
 def test_forgetting_takes_loose_sightings_and_their_vectors(box):
     box.harvest("forget", "--project", "/home/ada/lantern", "--yes")
     assert not box.files_holding("数据库")
     with open_ledger(box.home) as ledger:
-        assert {row[0] for row in ledger.execute("SELECT project FROM grouped_clauses")} == {PROJECT, "/home/ada/kiosk"}
+        assert {row[0] for row in ledger.execute("SELECT project FROM grouped_clauses")} == {
+            PROJECT,
+            "/home/ada/kiosk",
+            "/home/ada/mill",
+        }

@@ -172,6 +172,10 @@ def test_the_page_has_its_sections_in_order_and_transcript_text_stays_text(box):
 
 
 def test_red_tests_empty_searches_and_waits_for_permission_make_a_quiet_day(box):
+    assert not box.sql(f"from learnings where first_seen::date = '{ORDINARY}'")
+    # A lesson of an earlier day that waits for review is something to report.
+    for earlier in box.column(f"select learning_id from review_queue where first_seen < '{ORDINARY}'"):
+        box.harvest("reject", earlier)
     assert page(box, ORDINARY) == f"{ORDINARY} was quiet: 4 sessions, nothing to report.\n"
     assert box.json("digest", "--date", ORDINARY)["ordinary_failures"] == 27
     assert page(box, "2026-03-12") == "2026-03-12 was quiet: no sessions.\n"
