@@ -109,6 +109,7 @@ def test_a_script_without_spaces_is_grouped_by_its_words(box):
 def test_a_merge_is_undone_with_the_decisions_of_both(box):
     docker, changelog = (lesson_with(box, words)["learning_id"] for words in ("192.168.4.21", "changelog"))
     box.harvest("edit", changelog, "Add a changelog entry for each change.")
+    box.harvest("edit", docker, "Use the postgres on the host.")
     state = "select learning_id, text, status, sessions from learnings order by all"
     before = box.sql(state)
     assert box.json("merge", docker, changelog)["learning_id"] == docker
@@ -117,6 +118,7 @@ def test_a_merge_is_undone_with_the_decisions_of_both(box):
     box.harvest("undo")
     assert box.sql(state) == before
     box.harvest("undo", changelog)
+    box.harvest("undo", docker)
     assert lesson_with(box, "changelog")["worded_by"] is None
 
 

@@ -84,7 +84,8 @@ DECISIONS = Table(
 )
 
 _CANDIDATES = f"""
-SELECT c.*, m.learning_id, coalesce(m.reverses, 0) = 1 AS reverses FROM lake.candidates c LEFT JOIN ledger.members m USING (candidate_id)
+SELECT c.*, m.learning_id, coalesce(m.reverses, 0) = 1 AS reverses
+FROM lake.candidates c LEFT JOIN ledger.members m USING (candidate_id)
 UNION ALL BY NAME
 SELECT candidate_id, ts::TIMESTAMPTZ AS ts, kind, text, category, origin, confidence, score, true AS standalone,
     []::VARCHAR[] AS signals, '' AS context, []::VARCHAR[] AS files, []::DOUBLE[] AS features,
