@@ -61,20 +61,25 @@ _CHECKS = [
 ]
 
 
-def _with_intake_as_only_input(step: dg.AssetsDefinition) -> dg.AssetsDefinition:
-    """Dagster also makes inputs of the step's own daily tables, and then refuses a run that is not one range."""
+def without_daily_inputs(step: dg.AssetsDefinition) -> dg.AssetsDefinition:
+    """Its daily dependencies stay in the graph, but are no inputs of the step.
+
+    As inputs, Dagster would wait for them to be yielded, and refuse a run that is not one range.
+    """
     return dg.AssetsDefinition(
         node_def=step.op,
         specs=list(step.specs),
-        keys_by_input_name={"intake": dg.AssetKey("intake")},
+        keys_by_input_name={
+            name: key for name, key in step.keys_by_input_name.items() if key.path[-1] not in DAILY_TABLES
+        },
         keys_by_output_name=step.keys_by_output_name,
         check_specs_by_output_name=step.check_specs_by_output_name,
-        can_subset=True,
+        can_subset=step.can_subset,
         backfill_policy=dg.BackfillPolicy.single_run(),
     )
 
 
-@_with_intake_as_only_input
+@without_daily_inputs
 @dg.multi_asset(specs=[*_DAILY, _SESSIONS], check_specs=_CHECKS, can_subset=True)
 def mine_days(
     context: dg.AssetExecutionContext, store: LockedStore, scope: Scope

@@ -5,6 +5,7 @@ from datetime import date
 
 import dagster as dg
 
+from harvest_assets.defs.days import without_daily_inputs
 from harvest_assets.defs.internals import plan_days, record_days
 from harvest_assets.defs.jobs import DAYS, NO_DAEMON, SCHEDULE_STATUS, days_of_run, run_arguments, show_days
 from harvest_assets.defs.publication import deliveries, lineage_db
@@ -31,15 +32,16 @@ def digest_days(store: LockedStore) -> dg.MaterializeResult[None]:
     return dg.MaterializeResult(metadata={"dagster/row_count": mark_days(store.home)})
 
 
+@without_daily_inputs
 @dg.asset(
-    deps=[lineage_db, digest_days, deliveries],
+    # A backfill finds its days only along daily assets, so without `turns` it would leave the digest out.
+    deps=["turns", lineage_db, digest_days, deliveries],
     output_required=False,  # It reports each day itself, since the due days are not the run's partitions.
     description=DIGEST_FINDINGS.doc,
     group_name="digest",
     kinds={"duckdb"},
     metadata=table_metadata(DIGEST_FINDINGS),
     partitions_def=DAYS,
-    backfill_policy=dg.BackfillPolicy.single_run(),
 )
 def daily_digest(
     context: dg.AssetExecutionContext, store: LockedStore, scope: Scope

@@ -10,6 +10,7 @@ import dagster as dg
 import pytest
 
 from harvest_assets.admin.daemon.process import stop_daemon
+from harvest_assets.definitions import defs
 from harvest_assets.defs.instance import open_instance
 from harvest_tests.support.processes import ended_afterwards, eventually
 from harvest_tests.support.sessions import Session, days_ago
@@ -24,6 +25,9 @@ SENSOR = """{ sensorOrError(sensorSelector: {
   repositoryLocationName: "harvest", repositoryName: "__repository__", sensorName: "new_transcripts"
 }) { ... on Sensor { sensorState { id ticks(limit: 1) { skipReason } } } } }"""
 STOP = "mutation ($id: String!) { stopSensor(id: $id) { __typename } }"
+PREVIEW = """query ($assets: [AssetKeyInput!]!, $day: String!) {
+  assetBackfillPreview(params: {assetSelection: $assets, partitionNames: [$day]}) {
+    assetKey { path } partitions { ranges { start } } } }"""
 JOB = {"repositoryLocationName": "harvest", "repositoryName": "__repository__", "jobName": "harvest"}
 
 
@@ -44,6 +48,9 @@ def test_the_ui_mines_only_what_is_asked_shows_the_digest_and_gives_way_to_the_d
         address = re.search(r"http://\S+", ui.stderr.readline())[0]
         key = re.search(r"http://\S+", ui.stderr.readline())[0]
         assert ask(address, RELOAD)["reloadRepositoryLocation"]["locationOrLoadError"]["repositories"]
+        everything = [{"path": key.path} for key in defs.resolve_asset_graph().materializable_asset_keys]
+        planned = ask(address, PREVIEW, assets=everything, day="2025-03-01")["assetBackfillPreview"]
+        assert {"assetKey": {"path": ["daily_digest"]}, "partitions": {"ranges": [{"start": "2025-03-01"}]}} in planned
         run_id = ask(address, LAUNCH, selector=JOB, day=f"{days_ago(3):%F}")["launchRun"]["run"]["id"]
         eventually(lambda: instance.get_run_by_id(run_id).is_finished, "the run")
         assert [run.status for run in instance.get_runs()] == [dg.DagsterRunStatus.SUCCESS]
@@ -57,7 +64,7 @@ def test_the_ui_mines_only_what_is_asked_shows_the_digest_and_gives_way_to_the_d
             browser.open(page)
         browser.open(key).close()
         with browser.open(page) as response:
-            assert re.search(f"<h1>.*{days_ago(3):%F}", response.read().decode())
+            assert f"{days_ago(3):%F} was quiet: 1 session" in response.read().decode()
 
         with pytest.raises(urllib.error.HTTPError, match="400"):
             ask(address, "{ version }", {"Host": "rebound.example"})
