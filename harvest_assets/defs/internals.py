@@ -231,7 +231,7 @@ def _entry(context: dg.AssetExecutionContext | None, data: _DayEvent) -> dg.Even
         kind = dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED.value
     job, run_id, step = (context.run.job_name, context.run.run_id, context.op_def.name) if context else ("", "", None)
     event = dg.DagsterEvent(kind, job, event_specific_data=data, message=_ANY_DAY, step_key=step)
-    return dg.EventLogEntry(None, logging.DEBUG, "", run_id, time.time(), step, job, event)
+    return dg.EventLogEntry(None, logging.DEBUG, "", run_id, time.time(), step, job, event)  # type: ignore[no-untyped-call]
 
 
 # Deleting. The public `delete_run` takes the run's materializations along, so its days would look missing.

@@ -1,6 +1,7 @@
 """The DuckDB file that everything else reads, its checks, and what is handed on from it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import dagster as dg
 
@@ -55,7 +56,7 @@ def lineage_db(
     except ChecksFailed:
         yield from check_results(audit, "lineage_db")
         raise
-    metadata = {"path": dg.MetadataValue.path(store.home.lineage), **rows}
+    metadata: dict[str, Any] = {"path": dg.MetadataValue.path(store.home.lineage), **rows}
     yield dg.MaterializeResult(metadata=metadata, check_results=check_results(audit, "lineage_db"))
     for spec in LEDGER_TABLES:
         yield dg.AssetMaterialization(spec.key, metadata={"dagster/row_count": rows[spec.key.path[-1]]})
