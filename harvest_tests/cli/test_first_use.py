@@ -24,9 +24,10 @@ def test_the_demo_prints_what_the_readme_shows_and_touches_nothing_else(box):
     assert "This is a sample" in printed and "private" not in printed
     assert re.findall(r"\d/\d ([A-Z]+)", printed) == ["OUTDATED", "IGNORED", "MISSING", "MISSING"]
     assert re.search(r"WORKING: .*10\.0\.2\.2", printed) and "IGNORED:" not in printed
-    readme = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
-    quoted = [line for block in re.findall(r"```text\n(.*?)```", readme, re.DOTALL) for line in block.splitlines()]
-    assert len(quoted) > 15 and set(map(undated, quoted)) <= set(map(undated, printed.splitlines()))
+    for name in ("README.md", "docs/guide.md"):
+        page = (Path(__file__).parents[2] / name).read_text("utf-8")
+        quoted = [line for block in re.findall(r"```text\n(.*?)```", page, re.DOTALL) for line in block.splitlines()]
+        assert len(quoted) > 15 and set(map(undated, quoted)) <= set(map(undated, printed.splitlines())), name
     assert [path for path in sorted(box.root.rglob("*")) if "demo" not in path.relative_to(box.root).parts] == before
 
     assert "holds other files" in box.harvest("demo", "--folder", box.user_home, exit_code=1).stderr
