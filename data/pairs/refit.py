@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from data.pairs.families import Pair, read_pairs
 from data.pairs.measure import print_verdicts
-from harvest_assets.curate.similarity import NEIGHBOUR_FLOOR, nli
+from harvest_assets.curate.similarity import NEIGHBOUR_FLOOR, features
 from harvest_assets.curate.similarity.features import ROUNDS, Comparison, Features
 from harvest_assets.curate.similarity.judge import COEFFICIENTS, SURE_FROM_WORDS, Regression, judge_with, probabilities
 from harvest_assets.curate.similarity.wording import read_wording
@@ -71,6 +71,6 @@ def _regress(rows: Sequence[Features], pairs: Sequence[Pair]) -> Regression:
 
 if __name__ == "__main__":
     # Cross-validation judges the pairs it has just fitted on, so remembering inferences halves the time.
-    remembered = cache(nli.infer_both_ways)
-    with patch.object(nli, "infer_both_ways", lambda pairs: remembered(tuple(pairs))):
+    remembered = cache(features.infer_both_ways)
+    with patch.object(features, "infer_both_ways", lambda pairs: remembered(tuple(pairs))):
         main()

@@ -8,10 +8,9 @@ import click
 import msgspec
 
 from harvest_assets.extract.ranker.cues import is_about_to_act
-from harvest_assets.extract.ranker.features import Features, Prompt, describe
-from harvest_assets.extract.ranker.last_stage import fit, log_odds, probability
+from harvest_assets.extract.ranker.features import Features, Prompt, WordModel, describe
+from harvest_assets.extract.ranker.scoring import fit, log_odds, probability
 from harvest_assets.extract.ranker.sentences import typed_sentences
-from harvest_assets.extract.ranker.weights import WordModel
 
 # What each feature is expected to be worth. A few dozen real lessons can correct these, but not replace them.
 PRIOR = Features(

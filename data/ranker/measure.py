@@ -12,10 +12,8 @@ from sklearn.metrics import average_precision_score
 from data.ranker.labelled import PRIOR, Labelled, fit_last_stage, read_labelled
 from data.ranker.word_models import Example, read_examples, train_category_models, train_kind_models
 from harvest_assets.extract.local import CANDIDATE_SCORE, MEDIUM_SCORE
-from harvest_assets.extract.ranker.features import Features
-from harvest_assets.extract.ranker.last_stage import probability, shifts_from
-from harvest_assets.extract.ranker.terms import terms
-from harvest_assets.extract.ranker.weights import WordModel, likeliest, shipped_weights
+from harvest_assets.extract.ranker.features import Features, WordModel, likeliest, shipped_weights, terms
+from harvest_assets.extract.ranker.scoring import probability, shifts_from
 
 FOLDS = 10
 SIMULATED_PEOPLE = 200

@@ -8,7 +8,7 @@ import msgspec
 from data.ranker.habit_model import train_habit_model
 from data.ranker.labelled import fit_last_stage, read_labelled
 from data.ranker.word_models import read_examples, train_category_models, train_kind_models, train_lesson_model
-from harvest_assets.extract.ranker.weights import WEIGHTS_FILE, Weights, shipped_weights
+from harvest_assets.extract.ranker.features import WEIGHTS_FILE, Weights, shipped_weights
 from harvest_assets.extract.subjects import HABIT_WEIGHTS
 
 

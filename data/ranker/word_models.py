@@ -9,9 +9,8 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.linear_model import LogisticRegression
 
+from harvest_assets.extract.ranker.features import WordModel, term_value, terms
 from harvest_assets.extract.ranker.sentences import typed_sentences
-from harvest_assets.extract.ranker.terms import terms
-from harvest_assets.extract.ranker.weights import WordModel, term_value
 
 FOLDER = Path(__file__).parent
 # Smaller weights change almost no answer, and would make up most of the file.

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from harvest_assets.admin.daemon.process import running_daemon, stop_daemon
 from harvest_assets.admin.daemon.service import installed_service, uninstall_service
-from harvest_assets.deliver.connect import connected_agents, disconnect, plan_disconnect
-from harvest_assets.deliver.connect.status_line import plan_unwrapping
+from harvest_assets.deliver.connect import connected_agents, disconnect, plan_disconnect, plan_unwrapping
 from harvest_assets.deliver.editing import change
 from harvest_assets.deliver.exports import upkeep
 from harvest_assets.deliver.exports.model import FOR_AGENTS

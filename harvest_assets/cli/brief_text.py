@@ -7,7 +7,7 @@ from typing import Any
 
 from harvest_assets.cli.lesson_text import say
 from harvest_assets.cli.output import show
-from harvest_assets.curate.briefs import source_label
+from harvest_assets.curate.search import source_label
 from harvest_assets.research.report import PassReport
 from harvest_assets.store.tables.research import CRITERIA
 

@@ -11,7 +11,7 @@ from harvest_assets.cli.lesson_text import day, say
 from harvest_assets.cli.output import one_line, show
 from harvest_assets.curate.audit.findings import RECURS, Finding, Kind
 from harvest_assets.curate.audit.report import Report
-from harvest_assets.curate.impact.advice import backtest_in_words
+from harvest_assets.curate.impact import backtest_in_words
 from harvest_assets.curate.review import Card
 from harvest_assets.curate.scope import scope_name
 from harvest_assets.curate.statements import Statement

@@ -2,8 +2,8 @@
 
 import click
 
-from harvest_assets.cli.nested import harvest
 from harvest_assets.cli.output import show
+from harvest_assets.cli.running import harvest
 from harvest_assets.models.budget.prices import dollars
 from harvest_assets.models.choice import chosen_extractor, chosen_model
 from harvest_assets.reading.routes import best_route, installed_agents

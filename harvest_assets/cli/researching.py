@@ -1,7 +1,7 @@
 """Runs the research job through the asset graph, for `research run` and the timer."""
 
 from harvest_assets.cli.output import progress_bar
-from harvest_assets.cli.turn_taking import taking_turns
+from harvest_assets.cli.running import taking_turns
 from harvest_assets.research.queue import due_targets, scheduled_work_is_due
 from harvest_assets.research.report import PassReport, passes_since
 from harvest_assets.store.clock import stamp

@@ -10,12 +10,12 @@ import click
 from harvest_assets.cli.changes import show_changes
 from harvest_assets.cli.finding_text import INDENT, show_card, show_overview
 from harvest_assets.cli.lesson_text import confirm_retiring, say, show_outcome
-from harvest_assets.cli.nested import harvest
 from harvest_assets.cli.output import note, one_line, show
+from harvest_assets.cli.running import harvest
 from harvest_assets.curate import decisions
 from harvest_assets.curate.audit.findings import Finding
 from harvest_assets.curate.audit.report import closest_lessons, finding_of
-from harvest_assets.curate.impact.commands import commands_in
+from harvest_assets.curate.lesson_commands import commands_in
 from harvest_assets.curate.review import Card, cards_of
 from harvest_assets.curate.scope import is_unresolved
 from harvest_assets.deliver.sweep import Sweep

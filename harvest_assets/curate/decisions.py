@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 
 from harvest_assets.curate import learnings, relations
 from harvest_assets.curate.ids import find_learning, id_prefix
-from harvest_assets.curate.journal import HARVEST, Decision, Earlier
+from harvest_assets.curate.journal import HARVEST, Decision, Earlier, take_back
 from harvest_assets.curate.members import members_of
 from harvest_assets.curate.own_words import OwnWords
 from harvest_assets.curate.promotion import withdraw_unearned
 from harvest_assets.curate.relations import APART, CONFLICTS, SUPERSEDES, TWIN
 from harvest_assets.curate.scope import is_unresolved
-from harvest_assets.curate.undoing import take_back
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home

@@ -18,7 +18,7 @@ from harvest_assets.curate.sightings import Match, ProjectHistory
 from harvest_assets.curate.similarity import DEFAULT_EMBEDDER
 from harvest_assets.curate.sync import retire
 from harvest_assets.extract.failures import RecurringFailure
-from harvest_assets.extract.ranker.topics import categorize, guess_kind
+from harvest_assets.extract.ranker.scoring import categorize, guess_kind
 from harvest_assets.extract.recurrences import Group, Grouper
 from harvest_assets.extract.wording import word_group
 from harvest_assets.store.clock import now, stamp

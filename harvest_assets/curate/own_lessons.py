@@ -15,7 +15,7 @@ from harvest_assets.curate.model_outage import noting_outage
 from harvest_assets.curate.own_words import OwnWords
 from harvest_assets.curate.promotion import is_contested
 from harvest_assets.curate.similarity import ModelsUnavailable
-from harvest_assets.extract.ranker.topics import categorize, guess_kind
+from harvest_assets.extract.ranker.scoring import categorize, guess_kind
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from harvest_assets.curate.impact.history import History
-from harvest_assets.curate.search import list_lessons
-from harvest_assets.curate.trace import quoted_candidates
+from harvest_assets.curate.impact import History
+from harvest_assets.curate.search import list_lessons, quoted_candidates
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database

@@ -4,7 +4,7 @@ import json
 
 from harvest_assets.curate import learnings
 from harvest_assets.curate.journal import HARVEST
-from harvest_assets.extract.ranker.last_stage import rescore, tune
+from harvest_assets.extract.ranker.scoring import rescore, tune
 from harvest_assets.store.ledger import Ledger, get_state, set_state
 
 _KEY = "ranker_tuning"

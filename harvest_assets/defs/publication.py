@@ -9,8 +9,7 @@ from harvest_assets.defs.internals import erase_errors
 from harvest_assets.defs.resources import LockedStore, Scope, check_results, table_metadata
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.tables import lake_tables, published_tables
-from harvest_assets.store.tables.deliveries import DELIVERIES, EXPORTS
-from harvest_assets.store.tables.learnings import LEARNINGS
+from harvest_assets.store.tables.learnings import DELIVERIES, EXPORTS, LEARNINGS
 from harvest_assets.store.tables.research import BRIEFS
 
 _WITH_A_STEP = {table.name for table in (*lake_tables(), LEARNINGS, DELIVERIES, BRIEFS)}

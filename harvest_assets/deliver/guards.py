@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from harvest_assets.curate.impact.commands import runs_wrong
-from harvest_assets.deliver.recall.lessons import IN_SCOPE
+from harvest_assets.curate.lesson_commands import runs_wrong
+from harvest_assets.deliver.recall import IN_SCOPE
 from harvest_assets.extract.fixes import Commands
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.own_output import guard_reason

@@ -1,7 +1,7 @@
 """Impact as of this moment, for the terminal and the page alike."""
 
 from harvest_assets.curate.ids import find_learning
-from harvest_assets.curate.impact.measure import Impact, measure_impact
+from harvest_assets.curate.impact import Impact, measure_impact
 from harvest_assets.curate.update import catch_up_with_decisions
 from harvest_assets.deliver.deliveries import publish_deliveries
 from harvest_assets.store.home import Home

@@ -1,29 +1,100 @@
 """Acts on findings. A decision on a lesson holds at once; edits to files are gathered, shown, and written together."""
 
 import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harvest_assets.curate import decisions
-from harvest_assets.curate.audit import edits
 from harvest_assets.curate.audit.findings import MENDED, Finding
-from harvest_assets.curate.audit.report import targets_of
+from harvest_assets.curate.audit.report import instruction_files, targets_of
+from harvest_assets.curate.checkout import Checkout
 from harvest_assets.curate.comparer import Comparer
 from harvest_assets.curate.ids import find_learning
 from harvest_assets.curate.known import dismiss, where_written
 from harvest_assets.curate.rule_files import RuleFile, rule_files
+from harvest_assets.curate.similarity import ModelsUnavailable
 from harvest_assets.curate.statements import Statement, statements_in
 from harvest_assets.deliver import deliveries
 from harvest_assets.deliver.editing import change
+from harvest_assets.deliver.editing.blocks import appended
 from harvest_assets.deliver.editing.change import Change, EditError
-from harvest_assets.deliver.editing.paragraphs import appended
 from harvest_assets.deliver.lesson_text import bullet, shareable
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.lineage import read_lineage
+from harvest_assets.store.lineage import Row, read_lineage
 from harvest_assets.store.projects import checkout_of, project_of
 from harvest_assets.store.publish import publish
+
+# Edits to an instruction file, as functions from its text to its new text.
+
+HEADING = "## Rules from earlier sessions"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+def with_replacements(text: str, replacements: Mapping[Statement, str]) -> str:
+    """Each statement keeps its bullet and gets the new words, or goes if they are empty. No other byte changes."""
+    lines = _LINE.findall(text)
+    for statement in sorted(replacements, key=lambda statement: -statement.line):
+        span = slice(statement.line - 1, statement.line - 1 + len(statement.lines))
+        if list(map(_comparable, lines[span])) != list(map(_comparable, statement.lines)):
+            raise HarvestError(f"{statement.place} has changed since the audit read it, so nothing was written.")
+        words, last = " ".join(replacements[statement].split()), lines[span][-1]
+        lines[span] = [statement.marker + words + last[len(last.rstrip("\r\n")) :]] if words else []
+    return "".join(lines)
+
+
+def end_of_own_section(file: RuleFile) -> int | None:
+    """The last line of the section that earlier audits added to, if the file has it."""
+    end = None
+    for statement in statements_in(file):
+        if end and (statement.form != "prose" or statement.exported):
+            break
+        if end or (statement.form == "heading" and statement.lines[0].strip() == HEADING):
+            end = statement.line + len(statement.lines) - 1
+    return end
+
+
+def with_lines_after(text: str, line: int, added: Sequence[str], newline: str) -> str:
+    lines = _LINE.findall(text)
+    last = lines[line - 1].rstrip("\r\n")
+    lines[line - 1] = newline.join([last, *added]) + lines[line - 1][len(last) :]
+    return "".join(lines)
+
+
+def _comparable(line: str) -> str:
+    """The audit reads a byte of a legacy encoding as a replacement character, and an edit passes it through."""
+    return line.rstrip("\r\n").encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+# Where a project's instruction files say its lessons.
+
+
+def lines_in(folder: str) -> list[Statement]:
+    """All that the audit reads there."""
+    files = instruction_files(folder, Checkout(Path(folder).resolve()))
+    return [line for file in files for line in statements_in(file)]
+
+
+def as_written(text: str, project: str) -> str:
+    """A lesson's words in an instruction file, without the bullet."""
+    return bullet(shareable(text, project)).removeprefix("- ")
+
+
+def stating_lines(home: Home, folder: str, lessons: Sequence[Row]) -> dict[str, Statement]:
+    """By learning id, for those that a line says. Without the embedding model, only in the very same words."""
+    lines = lines_in(folder) if lessons else []
+    by_words = {line.source: line for line in lines}
+    same = {row["learning_id"]: by_words.get(as_written(row["text"], row["project"] or folder)) for row in lessons}
+    found = {key: line for key, line in same.items() if line}
+    rest = {row["learning_id"]: row["text"] for row in lessons if row["learning_id"] not in found}
+    with open_ledger(home) as ledger, suppress(ModelsUnavailable):
+        alike = where_written(ledger, Comparer(ledger), rest, lines)
+        found |= {key: written.statement for key, written in alike.items() if written.relation == "states"}
+    return found
+
 
 _LESSON = "SELECT learning_id, project, text FROM learnings WHERE learning_id = ? AND status = 'promoted'"
 _ADDED = """
@@ -113,7 +184,7 @@ class Sweep:
     def _change(self, path: Path, bullets: list[str]) -> Change:
         def edit(text: str | None) -> str:
             here = {statement: words for statement, words in self.replacements.items() if statement.path == path}
-            text = edits.with_replacements(text or "", here)
+            text = with_replacements(text or "", here)
             return _with_bullets(path, text, bullets) if bullets else text
 
         return change.plan(path, edit)
@@ -135,10 +206,10 @@ def withdraw_removed(home: Home, project: str) -> None:
 
 def _with_bullets(path: Path, text: str, bullets: list[str]) -> str:
     def section_end(text: str) -> int | None:
-        return edits.end_of_own_section(RuleFile(path, re.sub(r"\r\n?", "\n", text), cut=False))
+        return end_of_own_section(RuleFile(path, re.sub(r"\r\n?", "\n", text), cut=False))
 
     if end := section_end(text):
-        return edits.with_lines_after(text, end, bullets, change.newline_of(text))
-    if not section_end(edited := appended(text, "\n".join([edits.HEADING, "", *bullets]))):
+        return with_lines_after(text, end, bullets, change.newline_of(text))
+    if not section_end(edited := appended(text, "\n".join([HEADING, "", *bullets]))):
         raise EditError("ends inside a code fence or a comment that is never closed")
     return edited

@@ -1,17 +1,17 @@
 """Words a period's patterns as findings and ranks them, with no model."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from harvest_assets.digest.days import Day, Period
 from harvest_assets.digest.kinds import KINDS, Kind
 from harvest_assets.digest.model import LEVELS, Destination, Evidence, Finding, Level, Section
 from harvest_assets.digest.occurrences import DAYS_LOOKED_BACK, Occurrence, find_occurrences
-from harvest_assets.digest.patterns import WIDESPREAD_SESSIONS, Pattern, patterns_of, sessions_of
 from harvest_assets.digest.queries import query
-from harvest_assets.extract.failure_text import lesson_text, usual_remedy
+from harvest_assets.extract.failure_text import Failure, lesson_text, usual_remedy
 from harvest_assets.extract.failures import lesson_score
 from harvest_assets.sources.drift import UNKNOWN_SHARE_LIMIT, unknown_shares
 from harvest_assets.store.ids import stable_id
@@ -19,6 +19,75 @@ from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import fetch
 from harvest_assets.store.phrases import counted, shortened
 from harvest_assets.store.redaction import without_home_names
+
+# Groups occurrences into patterns, and says which of them are findings and which are news.
+
+WIDESPREAD_SESSIONS = 3
+_EVERYDAY = ("slow-call", "rejection", "import-error")  # Once in each of a few sessions is no pattern.
+# Their cause and their cure differ from project to project, though their signature does not.
+_PER_PROJECT = frozenset(
+    {"unformatted", "commit-hook", "wrong-folder", "missing-script", "edit-mismatch", "lint-rule", "blocked"}
+)
+
+
+@dataclass
+class Pattern:
+    kind: str
+    subject: str
+    now: list[Occurrence] = field(default_factory=list)  # In the period.
+    earlier: list[Occurrence] = field(default_factory=list)  # In the days looked back on.
+    previous: list[Occurrence] = field(default_factory=list)  # Of those, on the last day that had turns.
+    told_apart_by: str = ""  # Its project, when another project has the same pattern.
+
+    @property
+    def session_ids(self) -> list[str]:
+        return sorted(sessions_of(self.earlier + self.now))
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [each.failure for each in self.earlier + self.now if each.failure]
+
+    def is_finding(self, period: Period) -> bool:
+        counts = self._counts(len(self.now), len(self.session_ids))
+        if period.is_one_day:
+            return counts or any(each.enough_alone for each in self.now)
+        # Over weeks, every small thing happens in some session.
+        matters = len(self.session_ids) > 1 or KINDS[self.kind].severity != "low"
+        return (counts and matters) or any(failure.verified for failure in self.failures)
+
+    @property
+    def is_news(self) -> bool:
+        grew = len(self.now) > len(self.previous) or len(sessions_of(self.now)) > len(sessions_of(self.previous))
+        return grew or not self._counts(len(self.previous), len(sessions_of(self.earlier)))
+
+    def _counts(self, occurrences: int, sessions: int) -> bool:
+        # Without a subject, sessions share no more than the kind.
+        recurs = bool(self.subject) and self.kind not in _EVERYDAY and sessions >= WIDESPREAD_SESSIONS
+        return recurs or occurrences >= KINDS[self.kind].minimum
+
+
+def sessions_of(occurrences: Iterable[Occurrence]) -> set[str]:
+    return {each.evidence.session_id for each in occurrences}
+
+
+def patterns_of(occurrences: Iterable[Occurrence], start: datetime, previous_start: datetime) -> Iterator[Pattern]:
+    """Those that occur from `start` on."""
+    groups = defaultdict(list)
+    for each in occurrences:
+        groups[each.kind, each.subject, (each.project or "") if each.kind in _PER_PROJECT else ""].append(each)
+    current = sorted(key for key, group in groups.items() if group[-1].ts >= start)
+    shared = Counter(key[:2] for key in current)
+    for kind, subject, project in current:
+        group = groups[kind, subject, project]
+        yield Pattern(
+            kind,
+            subject,
+            [each for each in group if each.ts >= start],
+            [each for each in group if each.ts < start],
+            [each for each in group if previous_start <= each.ts < start],
+            project if shared[kind, subject] > 1 else "",
+        )
+
 
 _EVIDENCE_KEPT = 3
 _LEADERS_OF_A_DAY = 5

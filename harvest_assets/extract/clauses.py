@@ -11,9 +11,9 @@ from harvest_assets.extract.local import new_prompts
 from harvest_assets.extract.protocol import Passage
 from harvest_assets.extract.ranker import cues, reach
 from harvest_assets.extract.ranker.features import Prompt
-from harvest_assets.extract.ranker.reading import Reading, read_prompt
+from harvest_assets.extract.ranker.scoring import Reading, read_prompt
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.tables.clauses import CLAUSES
+from harvest_assets.store.tables.findings import CLAUSES
 
 if TYPE_CHECKING:  # These load DuckDB and Polars, which comparing two texts does not need.
     from harvest_assets.extract.passages import ChunkSpan

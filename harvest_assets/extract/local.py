@@ -7,9 +7,8 @@ from harvest_assets.extract.fixes import find_fixes
 from harvest_assets.extract.protocol import Confidence, Finding, Passage, Quote, SeenTurn
 from harvest_assets.extract.ranker.cues import is_about_to_act, signals_in
 from harvest_assets.extract.ranker.features import Prompt
-from harvest_assets.extract.ranker.reading import Reading, read_prompt
+from harvest_assets.extract.ranker.scoring import Reading, categorize, guess_kind, read_prompt
 from harvest_assets.extract.ranker.statement import Statement, is_outright_rule, state_lesson
-from harvest_assets.extract.ranker.topics import categorize, guess_kind
 
 # docs/ranker.md gives the share of real prompts above each score, and how many of those are lessons.
 CANDIDATE_SCORE = 0.035

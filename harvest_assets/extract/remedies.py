@@ -6,14 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from harvest_assets.extract.calls import Call, Pairing
 from harvest_assets.extract.commands import Step
-from harvest_assets.extract.fixes import fix_after
+from harvest_assets.extract.fixes import Call, Pairing, fix_after
 from harvest_assets.extract.passages import ChunkSpan
 from harvest_assets.extract.protocol import Passage
 from harvest_assets.extract.signatures import ErrorSignature, is_scratch
 from harvest_assets.store.lake_writer import ShelfWriter
-from harvest_assets.store.tables.failures import FAILURES
+from harvest_assets.store.tables.findings import FAILURES
 
 LOOKAHEAD_CALLS = 15
 _COMMAND_CHARS = 400

@@ -1,6 +1,7 @@
 """Archives what is new in the tracked files, and moves their cursors."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -9,10 +10,12 @@ from pathlib import Path
 import msgspec
 
 from harvest_assets.ingest.manifest import generations_of
-from harvest_assets.ingest.rewrites import redundant_generations
 from harvest_assets.ingest.shared_files import open_excerpt
 from harvest_assets.ingest.survey import ChangedFile
+from harvest_assets.sources.events import Skipped, Turn, Usage
 from harvest_assets.sources.jsonl import is_complete
+from harvest_assets.sources.protocol import Identity, Source
+from harvest_assets.sources.reading import read_events
 from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store import progress
 from harvest_assets.store.archive import (
@@ -21,6 +24,7 @@ from harvest_assets.store.archive import (
     UnreadableError,
     archive_file,
     keep_only,
+    open_archived,
     open_blocks,
     open_transcript,
 )
@@ -28,6 +32,40 @@ from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, transaction
+
+# Some agents rewrite a whole file at every turn. A version of it is kept only if it holds something of its own.
+
+
+def redundant_generations(
+    home: Home, agent: str, identity: Identity, generations: list[Generation]
+) -> list[Generation]:
+    """The one that the newest replaced, if the others hold all that it does. Earlier ones were judged in their turn."""
+    if len(generations) < 2 or not (source := installed_sources().get(agent)):
+        return []
+    *earlier, replaced, newest = generations
+    try:
+        only_here = dict(_contents(home, source, identity, replaced))
+        for other in (newest, *reversed(earlier)):
+            for mark, text in _contents(home, source, identity, other) if only_here else ():
+                # A reply that was still streaming is the start of the finished one.
+                if mark in only_here and text.startswith(only_here[mark]):
+                    del only_here[mark]
+    except UnreadableError:
+        return []
+    return [] if only_here else [replaced]
+
+
+def _contents(home: Home, source: Source, identity: Identity, generation: Generation) -> Iterator[tuple[str, str]]:
+    with open_archived(home, generation) as stream:
+        for event in read_events(source, identity, stream):
+            match event:
+                case Turn():
+                    yield f"turn {event.key}", event.text
+                case Usage():
+                    yield f"usage {event.key}", ""
+                case Skipped(problem="unknown"):  # A mended reader may yet understand it.
+                    yield f"unknown {event.place.line} {event.place.end - event.place.start} {event.shape}", ""
+
 
 _THREADS = 2  # Hashing and compressing release the interpreter's lock.
 

@@ -1,4 +1,4 @@
-"""Reads the head of a file for its identity, and notes it in the ledger. A file that gives none says why."""
+"""Which session a file holds, from its first bytes, and whether that session may be read."""
 
 import os
 import re
@@ -13,10 +13,14 @@ from harvest_assets.sources.events import Record, Skipped
 from harvest_assets.sources.jsonl import is_complete, read_lines, records_on
 from harvest_assets.sources.protocol import Identity, Source
 from harvest_assets.sources.reading import SHAPE_ERRORS, events_of, shape_of
+from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store.archive import READ_ERRORS, UnreadableError, open_transcript, unreadable
+from harvest_assets.store.file_paths import is_within, normalize
+from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
-from harvest_assets.store.projects import note_folder, recorded_folder
+from harvest_assets.store.projects import Projects, note_folder, recorded_folder
+from harvest_assets.store.tracking import Rule, Tracking, tracking_of_handed_in
 
 NOT_UNDERSTOOD = "its records are not understood, so it gave no session"
 _HEAD_LINES = 5000
@@ -123,3 +127,34 @@ def _why_no_identity(source: Source, path: Path) -> Head:
                 return Head(problem=NOT_UNDERSTOOD, shape=event.shape)
             problem = problem or f"line {event.place.line}: {event.reason}"
     return Head(problem=problem)
+
+
+# Whether a session may be read.
+
+
+class Consent:
+    def __init__(self, home: Home, ledger: Ledger) -> None:
+        self._tracking, self._projects = Tracking(ledger), Projects(ledger)
+        self._own_calls = normalize(str(home.model_calls))
+        self._handed_in = tracking_of_handed_in(ledger)
+        self._rules: dict[tuple[str, str | None, bool], Rule | None] = {}
+
+    def is_own_call(self, folder: str | None) -> bool:
+        return folder is not None and is_within(folder, self._own_calls)
+
+    def rule_for(self, agent: str, folder: str | None, imported: bool = False) -> Rule | None:
+        if (key := (agent, folder, imported)) not in self._rules:
+            tracking = self._handed_in if is_handed_in(agent, imported) else self._tracking
+            rule = tracking.rule_for(agent, folder, self._projects.place(folder).project)
+            self._rules[key] = None if self.is_own_call(folder) else rule
+        return self._rules[key]
+
+
+def is_handed_in(agent: str, imported: bool) -> bool:
+    source = installed_sources().get(agent)
+    return imported or (source is not None and not source.needs_tracking)
+
+
+def is_read_under(source: Source, tracking: Tracking) -> bool:
+    """Whether any of its sessions may be."""
+    return tracking.covers_agent(source.name) or not source.needs_tracking

@@ -1,15 +1,18 @@
-"""The projects that the agents have worked in, tracked or not."""
+"""Lists the projects that the agents have worked in, and assigns one to sessions that have none."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from harvest_assets.ingest.consent import Consent
+from harvest_assets.ingest.file_identity import Consent
 from harvest_assets.ingest.joining import find_joins
+from harvest_assets.ingest.session_ids import session_meant
 from harvest_assets.ingest.survey import survey
+from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.ledger import Ledger, set_state, transaction
 from harvest_assets.store.projects import Projects
-from harvest_assets.store.tracking import Tracking
+from harvest_assets.store.tracking import INTAKE_DUE, Tracking
 
 _SESSIONS = """
 SELECT agent, session_id, max(identity ->> 'workspace') AS workspace, max(cwd) AS cwd, max(archived) AS archived,
@@ -73,3 +76,25 @@ def list_projects(home: Home, ledger: Ledger) -> list[ProjectSummary]:
         summary = found.setdefault(folder, ProjectSummary(folder, tracking.rule_for(None, folder) is not None))
         summary.joined_to, summary.joined_because = (project, reason) if project != folder else (None, None)
     return sorted(found.values(), key=lambda summary: (not summary.tracked, -summary.sessions, summary.project or ""))
+
+
+# Gives a project to sessions whose agent recorded no working folder.
+
+
+def find_session(sessions: Sequence[KnownSession], wanted: str) -> KnownSession:
+    """By its id, or the start of it."""
+    by_id = {session.session_id: session for session in sessions}
+    return by_id[session_meant(wanted, by_id, "To list those with no project: harvest assign")]
+
+
+def assign(ledger: Ledger, session: KnownSession, folder: str, whole_workspace: bool) -> None:
+    """The ledger keeps it apart from the placements, which every run works out again."""
+    if whole_workspace and not session.workspace:
+        raise HarvestError(f"{session.agent} names no workspace for this session. Leave out --workspace.")
+    key = session.workspace if whole_workspace else session.session_id
+    with transaction(ledger):
+        ledger.execute(
+            "DELETE FROM assignments WHERE agent = ? AND session_or_workspace = ?", (session.agent, session.session_id)
+        )
+        ledger.execute("INSERT OR REPLACE INTO assignments VALUES (?, ?, ?)", (session.agent, key, folder))
+        set_state(ledger, INTAKE_DUE, "a session was assigned to a project")

@@ -23,8 +23,7 @@ from harvest_assets.ingest.file_identity import (
     transcript_id_of,
 )
 from harvest_assets.sources.events import Place, Record, Skipped
-from harvest_assets.sources.excerpts import excerpt_line
-from harvest_assets.sources.jsonl import is_complete, read_lines, records_on
+from harvest_assets.sources.jsonl import excerpt_line, is_complete, read_lines, records_on
 from harvest_assets.sources.protocol import Identity, Source
 from harvest_assets.sources.reading import SHAPE_ERRORS, shape_of
 from harvest_assets.store.archive import UnreadableError, open_blocks, open_transcript

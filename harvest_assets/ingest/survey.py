@@ -12,9 +12,17 @@ from pathlib import Path
 import msgspec
 
 from harvest_assets.ingest.calendar import partition_of
-from harvest_assets.ingest.consent import Consent, is_handed_in, is_read_under
 from harvest_assets.ingest.database_files import survey_database
-from harvest_assets.ingest.file_identity import failed_head, modified_ns, note_file, read_head, stored_name
+from harvest_assets.ingest.file_identity import (
+    Consent,
+    failed_head,
+    is_handed_in,
+    is_read_under,
+    modified_ns,
+    note_file,
+    read_head,
+    stored_name,
+)
 from harvest_assets.ingest.repositories import note_repositories
 from harvest_assets.ingest.shared_files import survey_shared_file
 from harvest_assets.ingest.stand_ins import superseded_stand_ins

@@ -1,5 +1,6 @@
-"""Opens a session at a turn."""
+"""Lists sessions, and opens one at a turn."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 from harvest_assets.store.errors import HarvestError
@@ -46,3 +47,22 @@ def read_session(
     first, end = max(places[0] - before, 0), places[0] + after + 1
     turns = fetch(db, _TURNS, {"session": session_id, "ids": order[first:end]})
     return Excerpt(sessions[0], order[places[0]] if turn_id else None, turns, first, len(order[end:]))
+
+
+# Lists sessions, for the CLI, MCP, the web page and the vault.
+
+_SESSIONS = """
+SELECT s.*, coalesce(found.candidates, 0) AS candidates
+FROM sessions s
+LEFT JOIN (SELECT session_id, count(*) AS candidates FROM candidates GROUP BY ALL) found USING (session_id)
+WHERE ($project IS NULL OR s.project = $project) AND ($since::TIMESTAMPTZ IS NULL OR s.ended_at >= $since)
+  AND NOT ($unresolved AND s.project IS NOT NULL)
+ORDER BY s.started_at DESC, s.session_id
+"""
+
+
+def list_sessions(
+    db: Database, project: str | None = None, since: datetime | None = None, unresolved: bool = False
+) -> list[Row]:
+    """Newest first."""
+    return fetch(db, _SESSIONS, {"project": project, "since": since, "unresolved": unresolved})

@@ -7,15 +7,13 @@ from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
 
-from harvest_assets.sources.documents import read_document, read_settings
 from harvest_assets.sources.events import Event, Outcome, Record, SessionFacts, Skipped, Turn, TurnKind, Usage
-from harvest_assets.sources.jsonl import json_value, read_records
+from harvest_assets.sources.jsonl import json_value, read_document, read_records, read_settings
 from harvest_assets.sources.protocol import Identity, Reader, Source
 from harvest_assets.sources.reading import new_type
-from harvest_assets.sources.speech import split_answer
+from harvest_assets.sources.speech import split_answer, without_apps_tags
 from harvest_assets.sources.turn_maker import TurnMaker, result_of
 from harvest_assets.sources.values import count_of, inside_tag, mapping_of, parse_time, string_of, text_of, texts_of
-from harvest_assets.sources.wrappers import without_apps_tags
 from harvest_assets.store.archive import UnreadableError, open_transcript
 
 _WORKSPACE = re.compile(r"\*\*Workspace Directories:\*\*\s+- ([^\r\n]+)")

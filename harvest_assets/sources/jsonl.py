@@ -1,10 +1,11 @@
-"""JSON lines as agents really write them."""
+"""Reads JSON as agents really write it: logs of lines, whole documents, and the archived lines of a shared file."""
 
 import codecs
 import json
 import re
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 from typing import IO, Any
 
 import msgspec
@@ -111,3 +112,54 @@ def _parse_leniently(line: bytes) -> tuple[list[dict[str, Any]], str | None]:
         while text[position : position + 1].isspace():
             position += 1
     return values, _REPLACED if text.count("\ufffd") > line.count("\ufffd".encode()) else None
+
+
+# Files that are one JSON document, not a log of lines.
+
+_SURROGATE = re.compile(rb"\\u[dD]")
+
+
+def read_document(stream: IO[bytes], list_key: str) -> Iterator[Record | Skipped]:
+    """The document's other fields as one record, then each item of its list, at the line on which the item starts."""
+    content = stream.read(MAX_LINE_BYTES + 1)
+    whole = Place(1, 0, len(content))
+    if len(content) > MAX_LINE_BYTES or has_too_many_values(content):
+        yield Skipped(whole, "unreadable", TOO_LONG if len(content) > MAX_LINE_BYTES else TOO_MANY)
+        return
+    # msgspec only finds the items. It refuses half an emoji, so those escapes are masked, at the same length.
+    masked = _SURROGATE.sub(rb"\\u0", content)
+    try:
+        fields = msgspec.json.decode(masked.removeprefix(codecs.BOM_UTF8), type=dict[str, msgspec.Raw])
+        items = msgspec.json.decode(listed := bytes(fields.get(list_key, b"[]")), type=list[msgspec.Raw])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        yield Skipped(whole, "unreadable", TOO_DEEP if isinstance(error, RecursionError) else syntax_problem(content))
+        return
+    first = masked.find(listed)
+    yield from records_on(whole, content[:first] + b"[]" + content[first + len(listed) :] if items else content)
+    place = Place(1, 0, first)
+    for item in map(bytes, items):
+        start = masked.index(item, place.end)
+        place = Place(place.line + content.count(b"\n", place.start, start), start, start + len(item))
+        yield from records_on(place, content[place.start : place.end])
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """One of an agent's own JSON files. If it is missing or broken, the agent's defaults apply."""
+    try:
+        documents, _ = parse_line(path.read_bytes())
+    except OSError:
+        return {}
+    return documents[0] if documents else {}
+
+
+# One transcript's lines of a shared file, as they are archived: each behind its number and offset in that file.
+
+
+def excerpt_line(place: Place, line: bytes) -> bytes:
+    return b"%d %d %b" % (place.line, place.start, line)
+
+
+def read_excerpt(stream: IO[bytes]) -> Iterator[Record | Skipped]:
+    for archived in stream:
+        number, start, line = archived.split(b" ", 2)
+        yield from records_on(Place(int(number), int(start), int(start) + len(line)), line)

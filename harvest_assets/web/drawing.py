@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from harvest_assets.curate.impact.measure import Impact, Point
-from harvest_assets.curate.trace import Trace, relation_in_words
+from harvest_assets.curate.impact import Impact, Point
+from harvest_assets.curate.search import Trace, relation_in_words
 from harvest_assets.store.lineage import Row
 
 MOST_CANDIDATES = 12

@@ -9,11 +9,11 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from harvest_assets.curate.briefs import source_label
+from harvest_assets.curate import impact
 from harvest_assets.curate.decisions import mark
-from harvest_assets.curate.impact import advice
-from harvest_assets.curate.impact.commands import commands_in
+from harvest_assets.curate.lesson_commands import commands_in
 from harvest_assets.curate.scope import is_unresolved, scope_name
+from harvest_assets.curate.search import source_label
 from harvest_assets.curate.statements import Statement
 from harvest_assets.deliver.agents import AGENT_NAMES
 from harvest_assets.models.budget.prices import dollars
@@ -122,7 +122,7 @@ FILTERS = {
     "worded": worded,
 }
 GLOBALS = {
-    "advice": advice,
+    "advice": impact,
     "commands_in": commands_in,
     "is_unresolved": is_unresolved,
     "link": link,

@@ -12,7 +12,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from harvest_assets.admin.backup.restore import restore
+from harvest_assets.admin.restore import restore
 from harvest_assets.digest import files as digest_files
 from harvest_assets.pipeline.intake import take_in
 from harvest_assets.store import restoring

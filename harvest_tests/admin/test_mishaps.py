@@ -10,7 +10,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from harvest_assets.admin.backup.restore import restore
+from harvest_assets.admin.restore import restore
 from harvest_assets.cli import running
 from harvest_assets.models import hub
 from harvest_assets.store import unfinished

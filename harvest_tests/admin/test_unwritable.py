@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from harvest_assets.admin.backup.restore import restore
+from harvest_assets.admin.restore import restore
 from harvest_assets.store.home import Home
 from harvest_tests.sources.archived import take_all_in
 from harvest_tests.support.sessions import PROJECT, Session

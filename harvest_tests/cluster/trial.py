@@ -14,7 +14,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from harvest_assets.admin.demo.sample import Sample
+from harvest_assets.admin.demo import Sample
 from harvest_assets.defs.instance import postgres_storage
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home

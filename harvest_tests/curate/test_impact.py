@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harvest_assets.curate.impact.commands import commands_in, runs_wrong
-from harvest_assets.curate.impact.rates import Rate, change, verdict
+from harvest_assets.curate.impact import Rate, change, verdict
+from harvest_assets.curate.lesson_commands import commands_in, runs_wrong
 from harvest_assets.extract.fixes import Commands
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.ledger import open_ledger

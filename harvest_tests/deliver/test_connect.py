@@ -10,7 +10,7 @@ import pytest
 
 from harvest_assets.deliver import connect
 from harvest_assets.deliver.agents import AGENT_NAMES
-from harvest_assets.deliver.connect.wiring import CLAUDE_FORMAT
+from harvest_assets.deliver.connect.launcher import CLAUDE_FORMAT
 from harvest_assets.deliver.editing.json_text import parse
 from harvest_assets.deliver.mcp_greeting import read_only_tools
 from harvest_tests.support.promoted import files_under, repository, seed

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harvest_assets.deliver.editing import block, change, json_text, toml_text
+from harvest_assets.deliver.editing import blocks, change, json_text
 from harvest_assets.deliver.editing.change import EditError
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.own_output import BEGIN, END
@@ -64,9 +64,9 @@ LINES = ["", "# Title", "- item  ", "```\ncode\n```", f"~~~\n{BEGIN}\n~~~", f"Se
 @given(st.lists(st.sampled_from(LINES), max_size=5), st.sampled_from(["\n", "\r\n"]))
 def test_a_block_is_replaced_in_place_and_leaves_without_trace(lines, newline):
     text = "\n".join(lines).replace("\n", newline)
-    edited = block.with_block(text, "one\ntwo")
-    assert block.with_block(edited, "three") == block.with_block(text, "three")
-    assert block.without_block(edited) == text
+    edited = blocks.with_block(text, "one\ntwo")
+    assert blocks.with_block(edited, "three") == blocks.with_block(text, "three")
+    assert blocks.without_block(edited) == text
     assert "\r\n" not in text or "\n" not in edited.replace("\r\n", "")
 
 
@@ -84,15 +84,15 @@ def test_a_block_is_replaced_in_place_and_leaves_without_trace(lines, newline):
 )
 def test_damaged_markers_are_refused(text):
     with pytest.raises(EditError):
-        block.with_block(text, "new")
+        blocks.with_block(text, "new")
 
 
 def test_a_toml_table_goes_with_its_subtables_and_the_comments_after_it_stay():
-    text = toml_text.add_table('model = "x"  # mine\n', "mcp_servers", "harvest", {"command": 'C:\\a "b"'})
+    text = blocks.add_table('model = "x"  # mine\n', "mcp_servers", "harvest", {"command": 'C:\\a "b"'})
     assert tomllib.loads(text)["mcp_servers"]["harvest"] == {"command": 'C:\\a "b"'}
     later = '\n# About the next one\n[mcp_servers.harvester]\nargs = ["a"]\n'
     text += f'\n[mcp_servers."harvest".tools.why]\napproval_mode = "approve"\n{later}'
-    assert toml_text.remove_table(text, "mcp_servers", "harvest") == f'model = "x"  # mine\n{later}'
+    assert blocks.remove_table(text, "mcp_servers", "harvest") == f'model = "x"  # mine\n{later}'
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -5,8 +5,7 @@ import subprocess
 
 import pytest
 
-from harvest_assets.deliver.mcp import build_server
-from harvest_assets.deliver.mcp.handover import record
+from harvest_assets.deliver.mcp import build_server, record
 from harvest_assets.deliver.mcp_greeting import RECORDING
 from harvest_tests.support.promoted import seed
 

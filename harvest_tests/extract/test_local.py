@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from harvest_assets.extract.local import LocalExtractor
 from harvest_assets.extract.protocol import Passage, SeenTurn
-from harvest_assets.extract.ranker.topics import categorize, guess_kind
+from harvest_assets.extract.ranker.scoring import categorize, guess_kind
 from harvest_tests.support.sessions import Session
 
 RULE = "Always use bun in this project, never node."

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harvest_assets.research.connections import named_entities, other_entities
+from harvest_assets.research.decisions import named_entities, other_entities
 from harvest_assets.research.explanations import LASTING, read_explanation
-from harvest_assets.research.questions import question_in
+from harvest_assets.research.suggestions import question_in
 from harvest_tests.support.research import one_pass
 from harvest_tests.support.sessions import Session
 

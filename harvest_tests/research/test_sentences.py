@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harvest_assets.research.explaining import PLAIN_MENTION, Subject
-from harvest_assets.research.prose import prose_sentences
+from harvest_assets.research.explanations import PLAIN_MENTION, Subject, prose_sentences
 from harvest_assets.research.scoring import status_for
 
 

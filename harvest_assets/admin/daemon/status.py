@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from harvest_assets.admin import overview
 from harvest_assets.admin.daemon.process import running_daemon
 from harvest_assets.admin.daemon.service import Installed, installed_service
-from harvest_assets.ingest.consent import is_read_under
+from harvest_assets.ingest.file_identity import is_read_under
 from harvest_assets.ingest.survey import present_roots
 from harvest_assets.pipeline.pending import pending_work
 from harvest_assets.pipeline.unattended import Activity, read_activity

@@ -17,8 +17,7 @@ def command(home: Home, session_id: str | None, path: str | None, workspace: boo
     With no arguments, it lists those sessions.
     """
     from harvest_assets.cli.running import do_pending_work
-    from harvest_assets.ingest.assignment import assign, find_session
-    from harvest_assets.ingest.project_list import known_sessions
+    from harvest_assets.ingest.project_list import assign, find_session, known_sessions
     from harvest_assets.store.ledger import open_ledger
     from harvest_assets.store.tracking import typed_path
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from harvest_assets.cli.output import megabytes, note, progress_bar, show
-from harvest_assets.cli.turn_taking import say_waiting
+from harvest_assets.cli.running import say_waiting
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
 
@@ -17,7 +17,7 @@ def command(home: Home, name: str) -> None:
 
     FILE is a tar file, by default a dated one in this folder. It holds the transcripts unredacted.
     """
-    from harvest_assets.admin.backup.save import back_up
+    from harvest_assets.admin.backup import back_up
     from harvest_assets.store.clock import now
 
     if (file := Path(name)).is_dir() or name.endswith(("/", os.sep)):

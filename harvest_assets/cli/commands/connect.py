@@ -128,7 +128,7 @@ def _offer_rules(
     home: Home, ledger: Ledger, agent: str, project: str | None, wanted: bool, may_ask: bool, dry_run: bool
 ) -> None:
     from harvest_assets.deliver.exports import upkeep
-    from harvest_assets.deliver.exports.places import export_for_agent, obstacle
+    from harvest_assets.deliver.exports.rules import export_for_agent, obstacle
 
     export = export_for_agent(agent, project) if project else None
     if export and any(other.path == export.path for other in upkeep.exports_in(ledger)):

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
-from harvest_assets.cli.nested import harvest
 from harvest_assets.cli.output import show
+from harvest_assets.cli.running import harvest
 from harvest_assets.store.home import Home
 
 
@@ -19,8 +19,7 @@ def command(folder: Path | None) -> None:
     """
     from platformdirs import user_cache_path
 
-    from harvest_assets.admin.demo.sample import Sample
-    from harvest_assets.admin.demo.stage import backdate_deliveries, demo_stage
+    from harvest_assets.admin.demo import Sample, backdate_deliveries, demo_stage
     from harvest_assets.models.hub import NLI, without_download
 
     folder = (folder or user_cache_path("harvest", appauthor=False) / "demo").resolve()

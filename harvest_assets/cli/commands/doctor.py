@@ -8,9 +8,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
 
 if TYPE_CHECKING:
-    from harvest_assets.admin.doctor import Diagnosis
-    from harvest_assets.admin.doctor.agents import AgentReport
-    from harvest_assets.admin.doctor.shapes import BugReport
+    from harvest_assets.admin.doctor import AgentReport, BugReport, Diagnosis
 
 
 @click.command("doctor")
@@ -22,8 +20,7 @@ def command(home: Home, report: bool, as_json: bool) -> None:
 
     It exits with 1 if there is a problem. Advice alone does not count as one.
     """
-    from harvest_assets.admin.doctor import diagnose
-    from harvest_assets.admin.doctor.shapes import bug_report
+    from harvest_assets.admin.doctor import bug_report, diagnose
 
     if report:
         shapes = bug_report(home)

@@ -37,7 +37,7 @@ def command() -> None:
 @click.pass_obj
 def export_rules(home: Home, target: str, project: str | None, user: bool, max_tokens: int, dry_run: bool) -> None:
     """Promoted lessons as .claude/rules, .cursor/rules, or a block in an existing instruction file."""
-    from harvest_assets.deliver.exports.places import rules_export
+    from harvest_assets.deliver.exports.rules import rules_export
 
     _export(home, rules_export(target, _scope(home, project, user), max_tokens), dry_run)
 
@@ -49,7 +49,7 @@ def export_rules(home: Home, target: str, project: str | None, user: bool, max_t
 @click.pass_obj
 def export_skill(home: Home, project: str | None, user: bool, max_tokens: int, dry_run: bool) -> None:
     """Promoted lessons as a skill in .claude/skills and .agents/skills, which is loaded only when it is wanted."""
-    from harvest_assets.deliver.exports.places import skill_exports
+    from harvest_assets.deliver.exports.rules import skill_exports
 
     for export in skill_exports(_scope(home, project, user), max_tokens):
         _export(home, export, dry_run)

@@ -4,7 +4,7 @@ import sys
 import click
 
 from harvest_assets.cli.output import show
-from harvest_assets.cli.turn_taking import taking_turns
+from harvest_assets.cli.running import taking_turns
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted, plain

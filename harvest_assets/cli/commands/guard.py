@@ -43,9 +43,9 @@ def command(
 
 
 def _add(home: Home, ledger: Ledger, learning_id: str, wrong: str | None, right: str | None, yes: bool) -> None:
-    from harvest_assets.curate.impact.commands import commands_in
+    from harvest_assets.curate.lesson_commands import commands_in
     from harvest_assets.deliver.agents import TO_TRUST
-    from harvest_assets.deliver.connect.guarding import plan_guard, start_guard
+    from harvest_assets.deliver.connect import plan_guard, start_guard
 
     text, status = ledger.execute("SELECT text, status FROM learnings WHERE learning_id = ?", (learning_id,)).fetchone()
     if status != "promoted":

@@ -33,6 +33,6 @@ def command(home: Home, arguments: tuple[str, ...]) -> None:
 
 def _mine(home: Home) -> None:
     from harvest_assets.cli import main
-    from harvest_assets.deliver.hooks.mining import mine
+    from harvest_assets.deliver.hooks import mine
 
     mine(home, lambda: main(["run"], standalone_mode=False))

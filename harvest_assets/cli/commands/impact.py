@@ -9,7 +9,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
 
 if TYPE_CHECKING:
-    from harvest_assets.curate.impact.measure import Impact
+    from harvest_assets.curate.impact import Impact
 
 
 @click.command("impact")
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.pass_obj
 def command(home: Home, lesson: str | None, project: str | None, as_json: bool) -> None:
     """Show, per lesson, whether the mistake stopped after it was delivered."""
-    from harvest_assets.curate.impact.advice import CAVEAT
+    from harvest_assets.curate.impact import CAVEAT
     from harvest_assets.deliver.impact import current_impact, has_news
 
     impacts = current_impact(home, chosen_project(home, project), lesson)
@@ -40,7 +40,7 @@ def command(home: Home, lesson: str | None, project: str | None, as_json: bool) 
 
 
 def show_impact(impact: "Impact") -> None:
-    from harvest_assets.curate.impact.advice import counts_in_words, suggestion
+    from harvest_assets.curate.impact import counts_in_words, suggestion
 
     label = f"{impact.learning_id}  "
     say(f"{impact.verdict.upper()}: {impact.text}", label, bold=True)

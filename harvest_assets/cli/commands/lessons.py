@@ -1,8 +1,7 @@
 import click
 
-from harvest_assets.cli.lesson_options import confidence_option, limit_option
 from harvest_assets.cli.lesson_text import show_lessons
-from harvest_assets.cli.options import chosen_project, project_option
+from harvest_assets.cli.options import chosen_project, confidence_option, limit_option, project_option
 from harvest_assets.cli.output import json_option
 from harvest_assets.store.home import Home
 

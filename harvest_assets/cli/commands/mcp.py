@@ -24,8 +24,7 @@ def command(home: Home, project: str) -> None:
     requests, replies = os.fdopen(os.dup(0), encoding="utf-8", errors="replace"), os.fdopen(os.dup(1), "w", -1, "utf-8")
     os.dup2(2, 1)  # What a library prints must not reach the client.
     if unanswered := greet(requests, replies):
-        from harvest_assets.deliver.mcp import build_server
-        from harvest_assets.deliver.mcp.handover import take_over
+        from harvest_assets.deliver.mcp import build_server, take_over
         from harvest_assets.store.tracking import typed_path
 
         if os.environ.get("COPILOT_PLUGIN_ROOT") and project == ".":

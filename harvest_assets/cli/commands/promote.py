@@ -1,8 +1,7 @@
 import click
 
-from harvest_assets.cli.lesson_options import reason_option
 from harvest_assets.cli.lesson_text import confirm_retiring, show_outcome
-from harvest_assets.cli.options import chosen_project
+from harvest_assets.cli.options import chosen_project, reason_option
 from harvest_assets.cli.output import json_option
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home

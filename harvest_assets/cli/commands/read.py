@@ -5,7 +5,7 @@ import click
 
 from harvest_assets.cli.options import chosen_project
 from harvest_assets.cli.output import json_option, show, show_json
-from harvest_assets.cli.turn_taking import taking_turns
+from harvest_assets.cli.running import taking_turns
 from harvest_assets.reading.packets import ALL_READ
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home

@@ -6,7 +6,7 @@ import click
 
 from harvest_assets.cli.lesson_text import say
 from harvest_assets.cli.output import json_option, note, progress_bar, show, show_json
-from harvest_assets.cli.turn_taking import taking_turns
+from harvest_assets.cli.running import taking_turns
 from harvest_assets.store.home import Home
 
 if TYPE_CHECKING:

@@ -64,7 +64,7 @@ def add(
 @click.pass_obj
 def list_queue(home: Home, project: str | None, as_json: bool) -> None:
     """List the targets, those that wait first."""
-    from harvest_assets.curate.briefs import list_targets
+    from harvest_assets.curate.search import list_targets
     from harvest_assets.store.lineage import read_lineage
 
     with read_lineage(home) as db:
@@ -137,7 +137,7 @@ def run(home: Home, limit: int | None, dry_run: bool, as_json: bool) -> None:
 def show_one(home: Home, name: str, as_json: bool) -> None:
     """Show what is known of a term, with the source of each statement and the scores."""
     from harvest_assets.cli.brief_text import show_target
-    from harvest_assets.curate.briefs import list_briefs, list_targets
+    from harvest_assets.curate.search import list_briefs, list_targets
     from harvest_assets.research.queue import find_target
     from harvest_assets.store.lineage import read_lineage
 
@@ -176,7 +176,7 @@ def drop(home: Home, name: str) -> None:
 def quarantine(home: Home, project: str | None, as_json: bool) -> None:
     """Show the briefs that wait for your verdict: they scored under 6, or explain nothing."""
     from harvest_assets.cli.brief_text import show_brief
-    from harvest_assets.curate.briefs import list_briefs
+    from harvest_assets.curate.search import list_briefs
     from harvest_assets.store.lineage import read_lineage
 
     with read_lineage(home) as db:

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from harvest_assets.cli.output import note, progress_bar, show
-from harvest_assets.cli.turn_taking import taking_turns
+from harvest_assets.cli.running import taking_turns
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
 
@@ -14,7 +14,7 @@ from harvest_assets.store.phrases import counted
 @click.pass_obj
 def command(home: Home, file: Path, replace: bool) -> None:
     """Put a backup in place, and rebuild the rest from it."""
-    from harvest_assets.admin.backup.restore import restore
+    from harvest_assets.admin.restore import restore
     from harvest_assets.cli.running import do_pending_work
 
     with taking_turns(home):

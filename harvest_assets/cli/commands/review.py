@@ -2,8 +2,7 @@ import sys
 
 import click
 
-from harvest_assets.cli.lesson_options import confidence_option
-from harvest_assets.cli.options import chosen_project, project_option
+from harvest_assets.cli.options import chosen_project, confidence_option, project_option
 from harvest_assets.cli.output import json_option, note, show, show_json
 from harvest_assets.store.home import Home
 

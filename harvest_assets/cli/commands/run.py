@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
-from harvest_assets.cli.model_options import model_options, run_as_asked
 from harvest_assets.cli.output import json_option
+from harvest_assets.cli.running import model_options, run_as_asked
 from harvest_assets.store.home import Home
 
 

@@ -3,9 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harvest_assets.cli.lesson_options import limit_option
 from harvest_assets.cli.lesson_text import note_limit, show_lessons
-from harvest_assets.cli.options import chosen_project, project_option
+from harvest_assets.cli.options import chosen_project, limit_option, project_option
 from harvest_assets.cli.output import json_option, show, show_json
 from harvest_assets.store.home import Home
 
@@ -84,8 +83,7 @@ def _show_lessons_and_briefs(
     home: Home, query: str, project: str | None, or_nearest: bool, limit: int, as_json: bool
 ) -> None:
     from harvest_assets.cli.brief_text import show_brief
-    from harvest_assets.curate.briefs import search_briefs
-    from harvest_assets.curate.search import search
+    from harvest_assets.curate.search import search, search_briefs
     from harvest_assets.search.lessons import nearest_lessons
     from harvest_assets.store.lineage import read_lineage
 

@@ -3,9 +3,8 @@ from typing import Any
 
 import click
 
-from harvest_assets.cli.lesson_options import limit_option
 from harvest_assets.cli.lesson_text import note_limit
-from harvest_assets.cli.options import chosen_project, project_option
+from harvest_assets.cli.options import chosen_project, limit_option, project_option
 from harvest_assets.cli.output import json_option, one_line, show, show_json, show_table
 from harvest_assets.store.home import Home
 
@@ -41,7 +40,7 @@ def command(
         return
     if turn or context is not None:
         raise click.UsageError("--turn and --context need a SESSION.")
-    from harvest_assets.deliver.sessions import list_sessions
+    from harvest_assets.search.reading import list_sessions
     from harvest_assets.store.lineage import read_lineage
 
     with read_lineage(home) as db:

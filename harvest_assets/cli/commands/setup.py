@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harvest_assets.cli.nested import harvest
 from harvest_assets.cli.output import note, show, show_table
+from harvest_assets.cli.running import harvest
 from harvest_assets.deliver.agents import AGENT_NAMES
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home

@@ -1,7 +1,7 @@
 import click
 
-from harvest_assets.cli.lesson_options import reason_option
 from harvest_assets.cli.lesson_text import show_outcome
+from harvest_assets.cli.options import reason_option
 from harvest_assets.cli.output import json_option
 from harvest_assets.store.home import Home
 

@@ -3,7 +3,7 @@ import sys
 import click
 
 from harvest_assets.cli.output import json_option, progress_bar, show, show_json
-from harvest_assets.cli.turn_taking import taking_turns
+from harvest_assets.cli.running import taking_turns
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted
 

@@ -7,7 +7,7 @@ from harvest_assets.cli.output import json_option, show, show_json
 from harvest_assets.store.home import Home
 
 if TYPE_CHECKING:
-    from harvest_assets.curate.trace import Trace
+    from harvest_assets.curate.search import Trace
 
 
 @click.command("why")
@@ -19,7 +19,7 @@ def command(home: Home, lesson: str, as_json: bool) -> None:
 
     ID is a lesson's or a candidate's id, or the start of one.
     """
-    from harvest_assets.curate.trace import why
+    from harvest_assets.curate.search import why
     from harvest_assets.store.lineage import read_lineage
 
     with read_lineage(home) as db:
@@ -76,7 +76,7 @@ def _show_candidates(trace: "Trace") -> None:
 
 
 def _show_history(trace: "Trace") -> None:
-    from harvest_assets.curate.trace import relation_in_words
+    from harvest_assets.curate.search import relation_in_words
 
     if trace.related:
         show("\nRelated")

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from harvest_assets.curate.audit.failing import failing_findings
 from harvest_assets.curate.audit.findings import MENDED, RECURS, Finding, Sighting, sessions_of, sightings_of
-from harvest_assets.curate.audit.gone import gone_findings
+from harvest_assets.curate.audit.outdated import failing_findings, gone_findings
 from harvest_assets.curate.checkout import Checkout, LineDates
 from harvest_assets.curate.comparer import Comparer
 from harvest_assets.curate.known import counted_from, dismissed_at, instructs, where_written

@@ -4,8 +4,7 @@ Importing this package loads neither numpy nor a model.
 """
 
 from harvest_assets.curate.similarity.contrast import adds_little, share_their_terms
-from harvest_assets.curate.similarity.judge import JUDGE_VERSION, NEIGHBOUR_FLOOR, judge_pairs
-from harvest_assets.curate.similarity.verdict import Relation, Verdict
+from harvest_assets.curate.similarity.judge import JUDGE_VERSION, NEIGHBOUR_FLOOR, Relation, Verdict, judge_pairs
 from harvest_assets.models.embedding import DEFAULT_EMBEDDER, EMBEDDER_ID, embed
 from harvest_assets.models.hub import ModelsUnavailable, models_present
 

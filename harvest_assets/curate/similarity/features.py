@@ -1,12 +1,64 @@
 """The numbers that the judge weighs, in three rounds of rising cost."""
 
+from __future__ import annotations
+
 import math
+import os
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from difflib import SequenceMatcher
+from functools import cache
+from threading import Lock
+from typing import TYPE_CHECKING, NamedTuple
 
-from harvest_assets.curate.similarity import contrast, nli
+from harvest_assets.curate.similarity import contrast
 from harvest_assets.curate.similarity.wording import CONDITIONAL_BAN, UNDOING, Wording
+from harvest_assets.models.hub import NLI, load_tokenizer, opening
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+    from harvest_assets.curate.similarity.deberta import Deberta
+
+
+# Natural language inference: does one text entail or contradict another?
+
+MAX_TOKENS = 512
+_MOST_THREADS = 4
+_LOADING = Lock()
+
+
+class Logits(NamedTuple):
+    contradiction: float
+    entailment: float
+    neutral: float
+
+
+def infer_both_ways(pairs: Sequence[tuple[str, str]]) -> list[tuple[Logits, Logits]]:
+    """For each pair, the logits with its first text as the premise, then with its second. No pairs load no model."""
+    if not pairs:
+        return []
+    with _LOADING:
+        tokenizer, model = _load()
+
+    def infer(pair: tuple[str, str]) -> tuple[Logits, Logits]:
+        # A pair at a time, since the last bits of a matrix product depend on its other rows.
+        forward, backward = model.logits([tokenizer.encode(*texts).ids for texts in (pair, pair[::-1])]).tolist()
+        return Logits(*forward), Logits(*backward)
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:  # numpy releases the interpreter's lock.
+        return list(pool.map(infer, pairs))
+
+
+@cache
+def _load() -> tuple[Tokenizer, Deberta]:
+    from harvest_assets.curate.similarity.deberta import Deberta
+
+    tokenizer = load_tokenizer(NLI, MAX_TOKENS)
+    with opening(NLI) as files:
+        return tokenizer, Deberta(files.weights)
+
 
 Features = dict[str, float]
 
@@ -54,7 +106,7 @@ def _align_words(comparisons: Sequence[Comparison]) -> None:
 
 
 def _infer(comparisons: Sequence[Comparison]) -> None:
-    found = nli.infer_both_ways([(each.longer.text, each.shorter.text) for each in comparisons])
+    found = infer_both_ways([(each.longer.text, each.shorter.text) for each in comparisons])
     for each, directions in zip(comparisons, found, strict=True):
         forward, backward = map(_inference, directions)
         for name in forward:
@@ -129,7 +181,7 @@ def _manner(wording: Wording, other: Wording) -> Features:
     }
 
 
-def _inference(logits: nli.Logits) -> Features:
+def _inference(logits: Logits) -> Features:
     total = sum(map(math.exp, logits))
     return {
         "contradiction": math.exp(logits.contradiction) / total,

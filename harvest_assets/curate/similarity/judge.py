@@ -3,8 +3,10 @@
 import json
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from harvest_assets.curate.similarity.contrast import (
     cannot_be_same,
@@ -14,8 +16,21 @@ from harvest_assets.curate.similarity.contrast import (
     reads_as_english,
 )
 from harvest_assets.curate.similarity.features import ROUNDS, Comparison, Features
-from harvest_assets.curate.similarity.verdict import Relation, Verdict
 from harvest_assets.curate.similarity.wording import read_wording
+
+# What the judge says about two lessons.
+
+Relation = Literal["same", "refines", "conflicts", "distinct"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    relation: Relation
+    probability: float
+    """Of that relation. It is 0 for a pair left distinct unjudged: too far apart, too long, or not in English."""
+    specific: Literal[0, 1] | None = None
+    """For `refines`, the index in the pair of the text that says more."""
+
 
 JUDGE_VERSION = "6"
 """Part of the key of stored verdicts. Raise it when the coefficients, word lists or rules change."""

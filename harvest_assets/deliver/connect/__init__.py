@@ -1,19 +1,24 @@
 """Registers Harvest in an agent's settings, and takes it out again."""
 
 import json
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from itertools import pairwise
+from pathlib import Path, PurePath
 
-from harvest_assets.deliver.agents import AGENT_NAMES
+from harvest_assets.curate.lesson_commands import runs_wrong
+from harvest_assets.deliver.agents import AGENT_NAMES, claude_folder
 from harvest_assets.deliver.connect.entries import Entry, OwnFile
+from harvest_assets.deliver.connect.launcher import GUARD, PAUSE, SESSION_END
 from harvest_assets.deliver.connect.settings import settings_of, takes_hooks
-from harvest_assets.deliver.connect.wiring import GUARD, PAUSE, SESSION_END
-from harvest_assets.deliver.editing import change
-from harvest_assets.deliver.editing.change import Change
+from harvest_assets.deliver.editing import change, json_text
+from harvest_assets.deliver.editing.change import Change, EditError
+from harvest_assets.deliver.guards import set_guard
 from harvest_assets.deliver.made_folders import made_folders
+from harvest_assets.extract.fixes import Commands
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
@@ -116,3 +121,81 @@ def _removed(entry: Entry, created: set[str], text: str | None) -> str | None:
     rest = entry.remove(text, created)
     is_ours = _FILE in created or (isinstance(entry, OwnFile) and rest != text)
     return None if is_ours and not rest.strip() else rest
+
+
+# Starts a guard: its hook in the agents' settings, and its commands in the ledger.
+
+
+@dataclass(frozen=True)
+class GuardPlan:
+    commands: Commands
+    agents: list[str]
+    steps: list[Step]
+
+    @property
+    def changes(self) -> list[Change]:
+        return [step.change for step in self.steps]
+
+    @property
+    def question(self) -> str:
+        names = ", ".join(AGENT_NAMES[agent] for agent in self.agents)
+        return f"Stop `{self.commands.wrong}` in {names}, and name `{self.commands.right}`?"
+
+    @property
+    def needs_trust(self) -> bool:
+        """Codex runs a new hook only once the person has trusted it."""
+        return any(step.agent == "codex" and step.change for step in self.steps)
+
+
+def plan_guard(home: Home, ledger: Ledger, wrong: str, right: str) -> GuardPlan:
+    commands = Commands(wrong, right)
+    if not runs_wrong(wrong, commands):
+        raise HarvestError(f"`{wrong}` cannot be told from `{right}`. Give --wrong and --right.")
+    agents = list(filter(takes_hooks, connected_agents(home, ledger)))
+    if "claude" not in agents and (not agents or claude_folder().is_dir()):
+        agents.append("claude")
+    planned = (step for agent in agents for step in plan_connect(home, ledger, agent, with_guard=True))
+    return GuardPlan(commands, agents, list({step.change.path: step for step in planned}.values()))  # They may share.
+
+
+def start_guard(ledger: Ledger, learning_id: str, plan: GuardPlan) -> None:
+    connect(ledger, plan.steps)
+    set_guard(ledger, learning_id, plan.commands)
+
+
+# Takes `harvest statusline` out of Claude Code's settings, and gives the user's own status line back.
+
+
+def plan_unwrapping() -> Change:
+    return change.plan(claude_folder() / "settings.json", _unwrapped)
+
+
+def _unwrapped(text: str | None) -> str | None:
+    if text is None or "statusline" not in text:
+        return text
+    match json_text.parse(text):
+        case {"statusLine": {"command": str(command)}}:
+            wrapped = _arguments(command)
+        case _:
+            return text
+    match wrapped:
+        case None:
+            return text
+        case []:
+            return json_text.remove(text, ["statusLine"])
+        case [own_command]:
+            return json_text.replace(text, ["statusLine", "command"], own_command)
+        case _:
+            raise EditError("runs `harvest statusline` as part of a longer command. Take it out by hand")
+
+
+def _arguments(command: str) -> list[str] | None:
+    """Those of `harvest statusline`, however it is started. None for any other command."""
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return None
+    for number, (program, word) in enumerate(pairwise(words)):
+        if word == "statusline" and PurePath(program).stem in ("harvest", "harvest_assets"):
+            return words[number + 2 :]
+    return None

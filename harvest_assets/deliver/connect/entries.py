@@ -6,8 +6,8 @@ from functools import reduce
 from typing import Any, ClassVar, Protocol
 
 from harvest_assets.deliver.connect import launcher
-from harvest_assets.deliver.connect.wiring import Wire
-from harvest_assets.deliver.editing import json_text, toml_text
+from harvest_assets.deliver.connect.launcher import Wire
+from harvest_assets.deliver.editing import blocks, json_text
 from harvest_assets.deliver.editing.change import EditError
 from harvest_assets.store.home import Home
 
@@ -29,13 +29,13 @@ class TomlServer:
     server: dict[str, Any]
 
     def add(self, text: str, created: set[str]) -> str:
-        if _is_current(_at(toml_text.parse(text), "mcp_servers", SERVER_NAME), self.server):
+        if _is_current(_at(blocks.parse(text), "mcp_servers", SERVER_NAME), self.server):
             return text
-        return toml_text.add_table(self.remove(text, created), "mcp_servers", SERVER_NAME, self.server)
+        return blocks.add_table(self.remove(text, created), "mcp_servers", SERVER_NAME, self.server)
 
     def remove(self, text: str, created: set[str]) -> str:
-        ours = launcher.is_our_server(_at(toml_text.parse(text), "mcp_servers", SERVER_NAME))
-        return toml_text.remove_table(text, "mcp_servers", SERVER_NAME) if ours else text
+        ours = launcher.is_our_server(_at(blocks.parse(text), "mcp_servers", SERVER_NAME))
+        return blocks.remove_table(text, "mcp_servers", SERVER_NAME) if ours else text
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from harvest_assets.deliver.connect.entries import (
     OwnFile,
     TomlServer,
 )
-from harvest_assets.deliver.connect.wiring import wires_of
+from harvest_assets.deliver.connect.launcher import wires_of
 from harvest_assets.deliver.mcp_greeting import read_only_tools
 from harvest_assets.store.home import Home
 

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from harvest_assets.deliver.editing import block, change
+from harvest_assets.deliver.editing import blocks, change
 from harvest_assets.deliver.editing.change import Change, EditError
 from harvest_assets.deliver.exports.model import Export, Page, Rendering
 from harvest_assets.store.errors import HarvestError
@@ -94,14 +94,14 @@ def _write_page(export: Export, page: Page, earlier: Written | None) -> Step:
 def _page_text(page: Page, may_append: bool, text: str | None) -> str:
     if text is None:
         return f"{page.head}{marked(page.body)}\n{page.tail}"
-    if not (may_append or block.has_block(text)):
+    if not (may_append or blocks.has_block(text)):
         raise EditError("was not written by Harvest, and is in the way: rename it")
-    return block.with_block(text, page.body)
+    return blocks.with_block(text, page.body)
 
 
 def _prune(export: Export, key: str, earlier: Written) -> list[Change]:
     def edit(text: str | None) -> str | None:
-        rest = text if text is None or key == _DOCUMENT else block.without_block(text)
+        rest = text if text is None or key == _DOCUMENT else blocks.without_block(text)
         if export.kind == "block":
             return None if earlier.fingerprint == _MADE and not (rest or "").strip() else rest
         return None if rest is not None and _fingerprint(rest) == earlier.fingerprint else rest

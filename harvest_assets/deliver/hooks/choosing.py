@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harvest_assets.deliver.hooks.events import Event
-from harvest_assets.deliver.recall import Lesson, relevant, strongest, within_budget
-from harvest_assets.deliver.recall.lessons import count_in_scope, with_signature
+from harvest_assets.deliver.recall import Lesson, count_in_scope, relevant, strongest, with_signature, within_budget
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
@@ -56,7 +55,7 @@ def unsaid(lessons: list[Lesson], agent: str, folder: Path) -> Iterable[Lesson]:
 
 def naming_command(line: str, waiting: list[Lesson]) -> Iterator[Lesson]:
     """Those that name the command or forbid it."""
-    from harvest_assets.curate.impact.commands import commands_in, runs_wrong
+    from harvest_assets.curate.lesson_commands import commands_in, runs_wrong
     from harvest_assets.extract.commands import steps_of
     from harvest_assets.extract.fixes import Commands
     from harvest_assets.store.markdown import CODE_SPAN
@@ -91,7 +90,7 @@ def considered(ledger: Ledger, project: str | None) -> Iterator[Lesson]:
 
 def fixes_for(ledger: Ledger, project: str | None, line: str, output: str, failed: bool | None) -> list[Lesson]:
     """Those learned from this error, then the fixes that replace the command."""
-    from harvest_assets.curate.impact.commands import commands_in, runs_wrong
+    from harvest_assets.curate.lesson_commands import commands_in, runs_wrong
     from harvest_assets.extract.signatures import error_signature
 
     signature = error_signature(line, output, failed is not False)

@@ -1,7 +1,6 @@
 """Records the server's tools for `mcp_greeting`."""
 
-from harvest_assets.deliver.mcp import build_server
-from harvest_assets.deliver.mcp.handover import record
+from harvest_assets.deliver.mcp import build_server, record
 from harvest_assets.deliver.mcp_greeting import RECORDING
 from harvest_assets.store.home import Home
 

@@ -2,12 +2,83 @@
 
 import math
 import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
+
+import msgspec
 
 from harvest_assets.extract.ranker import cues, reach
 from harvest_assets.extract.ranker.sentences import Sentence
-from harvest_assets.extract.ranker.terms import terms
-from harvest_assets.extract.ranker.weights import WordModel
+
+# The ranker's learned numbers, read on first use. `data/ranker/rebuild.py` writes them.
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+
+
+class WordModel(msgspec.Struct, frozen=True):
+    """A linear model over the terms of one sentence."""
+
+    bias: float
+    weights: dict[str, float]
+
+    def log_odds(self, terms: Sequence[str]) -> float:
+        return self.bias + sum(self.weights.get(term, 0.0) for term in terms) * term_value(len(terms))
+
+
+class Weights(msgspec.Struct, frozen=True):
+    lesson: WordModel
+    categories: dict[str, WordModel]
+    kinds: dict[str, WordModel]
+    last_stage: dict[str, float]  # One coefficient for each field of `Features`.
+
+
+def likeliest(models: Mapping[str, WordModel], terms: Sequence[str]) -> str:
+    return max(models, key=lambda name: models[name].log_odds(terms))
+
+
+def term_value(term_count: int) -> float:
+    """Gives every sentence a vector of length one, so that a long one does not win by its length."""
+    return 1 / math.sqrt(max(term_count, 1))
+
+
+@cache
+def shipped_weights() -> Weights:
+    return msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=Weights)
+
+
+# The terms that the word models weigh: a sentence's words and word pairs.
+
+# Each project has its own paths and names. Only the fact that one was mentioned carries over to the next.
+PLACEHOLDERS = (
+    (re.compile(r"\b(?:claude|agents?|gemini)[. ]md\b|\.cursorrules|\bcopilot-instructions(?:\.md)?"), " _memory "),
+    (re.compile(r"https?://\S+"), " _url "),
+    (re.compile(r"`[^`]+`"), " _code "),
+    (re.compile(r"(?<!\S)(?=\S*\w[/_.(]\w)\S*\w"), " _code "),
+    (re.compile(r"\b\d+\b"), " _number "),
+)
+APOSTROPHES = str.maketrans("", "", "'’´")
+# Chinese and Japanese have no spaces, so each character counts as a word.
+WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+")
+WORD_OR_MARK = re.compile(WORD.pattern + r"|[?!,:]")
+STEM_LENGTH = 6
+
+
+def _tokens(sentence: str) -> list[str]:
+    text = sentence.lower().translate(APOSTROPHES)
+    for pattern, placeholder in PLACEHOLDERS:
+        text = pattern.sub(placeholder, text)
+    return WORD_OR_MARK.findall(text)
+
+
+def terms(sentence: str) -> list[str]:
+    """Distinct terms in a fixed order, so that sums over them are the same in every process."""
+    stems = [token[:STEM_LENGTH] for token in _tokens(sentence)]
+    pairs = [f"{first} {second}" for first, second in pairwise(["^", *stems, "$"])]
+    return list(dict.fromkeys(stems + pairs))
+
 
 # In bytes, since a character of Chinese says about as much as three letters.
 SHORTEST_FULL_SENTENCE = 18

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harvest_assets.extract.ranker import cues
 from harvest_assets.extract.ranker.reach import TOOL_NAMES
-from harvest_assets.extract.ranker.reading import Reading
+from harvest_assets.extract.ranker.scoring import Reading
 from harvest_assets.extract.ranker.sentences import Sentence
 
 LONGEST_JOINED_STATEMENT = 300

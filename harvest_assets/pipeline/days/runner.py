@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any, cast
 
 from harvest_assets.ingest.manifest import Manifest, read_manifest
-from harvest_assets.pipeline.days import candidates, chunks, turns
-from harvest_assets.pipeline.days.raw_transcripts import list_transcripts
+from harvest_assets.pipeline.days import stages, turns
+from harvest_assets.pipeline.days.stages import list_transcripts
 from harvest_assets.pipeline.days.status import DayResult
 from harvest_assets.store import lake, progress
 from harvest_assets.store.errors import is_interruption
@@ -27,7 +27,7 @@ _WORKERS_FROM_BYTES = 24 * 2**20  # Below this, starting workers costs more than
 _MAX_WORKERS = 4  # Each holds about 150 MB.
 _IDLE_WORKER_SECONDS = 20  # Also how long a worker outlives a killed run.
 # Only ending a worker returns its memory: that of the redaction rules, and then that of DuckDB.
-_LAST_OF_A_POOL = (turns.STAGE.name, candidates.STAGE.name)
+_LAST_OF_A_POOL = (turns.STAGE.name, stages.CANDIDATES_STAGE.name)
 _WORKER_VARIABLES = {
     "POLARS_MAX_THREADS": "1",  # The workers already fill the cores.
     "MALLOC_ARENA_MAX": "1",
@@ -71,7 +71,7 @@ def _run_stage(home: Home, stage: str, day: str, history: bool) -> tuple[Listing
     """Also says whether the listing holds every transcript of the day."""
     builders: dict[str, Callable[[Home, Manifest], Listing]] = {
         "raw_transcripts": partial(list_transcripts, history=history),
-        **{module.STAGE.name: module.STAGE for module in (turns, chunks, candidates)},
+        **{stage.name: stage for stage in (turns.STAGE, stages.CHUNKS_STAGE, stages.CANDIDATES_STAGE)},
     }
     name = lake.day_listing(day, stage)
     if (manifest := read_manifest(home, day)) is None:

@@ -10,9 +10,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.lake import Listing
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.schema import Table
-from harvest_assets.store.tables.clauses import CLAUSES
-from harvest_assets.store.tables.failures import FAILURES
-from harvest_assets.store.tables.findings import CHUNKS, EVIDENCE, FOUND_CANDIDATES
+from harvest_assets.store.tables.findings import CHUNKS, CLAUSES, EVIDENCE, FAILURES, FOUND_CANDIDATES
 from harvest_assets.store.tables.transcripts import (
     COPIES,
     RAW_TRANSCRIPTS,

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import msgspec
 
 from harvest_assets.ingest.manifest import Entry, read_forgotten_turns
-from harvest_assets.pipeline.days.stage import Batch, Stage
+from harvest_assets.pipeline.days.stages import Batch, Stage
 from harvest_assets.sources.events import Event, Place, SessionFacts, Skipped, ToolCall, Turn, Usage
 from harvest_assets.sources.reading import SHAPE_ERRORS, read_events
 from harvest_assets.sources.registry import installed_sources

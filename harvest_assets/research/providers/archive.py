@@ -1,28 +1,80 @@
 """What agents answered when the user asked about a term, and other sentences that explain it. It needs no key."""
 
+import codecs
 import math
+import os
 from collections import Counter
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from harvest_assets.curate.similarity import embed
-from harvest_assets.research.explaining import EXPLAINING, PLAIN_MENTION, Subject
-from harvest_assets.research.explanations import LASTING
-from harvest_assets.research.prose import prose_sentences
+from harvest_assets.research.explanations import EXPLAINING, LASTING, PLAIN_MENTION, Subject, prose_sentences
 from harvest_assets.research.protocol import Findings, Inquiry, Source, Statement
-from harvest_assets.research.providers.documents import project_documents
-from harvest_assets.research.questions import Exchange, exchanges
+from harvest_assets.research.suggestions import Exchange, exchanges
 from harvest_assets.research.targets import term_key
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_views import Database
-from harvest_assets.store.ledger import open_ledger
+from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.lineage import Row, fetch, read_lineage
 from harvest_assets.store.own_output import without_own_output
 from harvest_assets.store.settings.reading import RedactionSettings
 from harvest_assets.store.settings.research import ResearchSettings
 from harvest_assets.store.tracking import Tracking
+
+# Finds and reads the Markdown documents of tracked projects.
+
+MOST_FOLDERS = 5000
+MOST_BYTES = 1_000_000
+_OTHER_PEOPLES = frozenset({"node_modules", "vendor", "venv", "site-packages", "target", "dist", "build"})
+
+
+class Document(NamedTuple):
+    path: Path
+    text: str  # Not yet redacted.
+    modified: datetime
+
+
+def project_documents(ledger: Ledger, project: str, left_out: Counter[str]) -> Iterator[Document]:
+    for path in _markdown_files(ledger, Path(project), left_out):
+        try:
+            status = path.stat()
+            if status.st_size > MOST_BYTES:
+                left_out["documents over 1 MB"] += 1
+            else:
+                yield Document(path, _decoded(path.read_bytes()), datetime.fromtimestamp(status.st_mtime, UTC))
+        except OSError:
+            left_out["documents that cannot be read"] += 1
+
+
+def _markdown_files(ledger: Ledger, root: Path, left_out: Counter[str]) -> Iterator[Path]:
+    tracking = Tracking(ledger)
+    # A session may have run in the home folder, which does not make all that is in it a project's docs.
+    if not root.is_absolute() or Path.home().is_relative_to(root) or not tracking.rule_for(None, str(root)):
+        return
+    exports = {Path(path) for (path,) in ledger.execute("SELECT path FROM exports")}
+
+    def belongs(folder: Path) -> bool:
+        foreign = folder.name.startswith(".") or folder.name in _OTHER_PEOPLES or os.path.lexists(folder / ".git")
+        return not foreign and folder not in exports and tracking.rule_for(None, str(folder)) is not None
+
+    for number, (folder, subfolders, names) in enumerate(os.walk(root)):
+        if number == MOST_FOLDERS:
+            left_out[f"projects read only to {MOST_FOLDERS:,} folders"] += 1
+            return
+        subfolders[:] = sorted(name for name in subfolders if belongs(Path(folder, name)))
+        paths = (Path(folder, name) for name in sorted(names) if name.lower().endswith((".md", ".markdown")))
+        yield from (path for path in paths if path.is_file() and not path.is_symlink())
+
+
+def _decoded(data: bytes) -> str:
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace").replace("\r\n", "\n")
+
 
 CREDIBILITY = {"document": 9, "human": 8, "assistant": 6}
 _SAME_QUESTION_COSINE = 0.75

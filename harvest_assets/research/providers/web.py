@@ -12,8 +12,7 @@ from dateutil import parser
 from harvest_assets.curate.similarity.wording import read_wording
 from harvest_assets.models.protocol import Wait
 from harvest_assets.models.web_search import search
-from harvest_assets.research.explaining import Subject
-from harvest_assets.research.prose import prose_sentences
+from harvest_assets.research.explanations import Subject, prose_sentences
 from harvest_assets.research.protocol import PURPOSE, Findings, Inquiry, Source, Statement
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id

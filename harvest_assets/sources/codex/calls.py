@@ -2,17 +2,146 @@
 
 import re
 import shlex
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from harvest_assets.sources.codex.keys import Keys
-from harvest_assets.sources.codex.outputs import Result, exited, json_object, read_output
-from harvest_assets.sources.events import Event, Place, ToolCall, Turn
+from harvest_assets.sources.events import Event, Outcome, Place, ToolCall, Turn
+from harvest_assets.sources.jsonl import json_value
 from harvest_assets.sources.speech import labels_of
 from harvest_assets.sources.turn_maker import complete, patched_files
 from harvest_assets.sources.values import describe_call, mapping_of, string_of, text_of
+from harvest_assets.store.ids import stable_id
+
+# Keys for Codex's records, which have no ids of their own and get new timestamps when a fork copies them.
+
+# Early versions number their turns from 0 in every thread.
+_SHORTEST_UNIQUE_ID = 16
+# These decide keys that stores hold, so they never change. `sources.speech` decides who spoke.
+_WRAPPERS = ("# Files mentioned by the user:", "# Diff comments:", "# Context from my IDE setup:")
+_REQUEST = "## My request for Codex:"
+_PLAN_APPROVAL = "Implement the plan."
+_CANNED = (
+    "Review the current code changes (staged", "Review the code changes against the base branch",
+    "Review the code changes introduced by commit", "Generate a file named AGENTS.md that serves as",
+    "PLEASE IMPLEMENT THIS PLAN:",
+)  # fmt: skip
+
+
+def keyed_words(message: str) -> str:
+    """The part of a prompt that its key is made of. Empty if it is keyed whole, as the harness's."""
+    text = message.strip()
+    if text.startswith(_WRAPPERS):
+        text = text.rpartition(_REQUEST)[2].strip() if _REQUEST in text else ""
+    return "" if text == _PLAN_APPROVAL or text.startswith(_CANNED) else text
+
+
+class Keys:
+    """Gives a copy the key of its original, without seeing the original.
+
+    A fork keeps the id of each turn it copies, so a text is known by that id. Where turns have none, it is known
+    by the thread that began the history and by everything said since.
+    """
+
+    def __init__(self, thread_id: str) -> None:
+        self._root = thread_id
+        self._turn_id = ""
+        self._chain = ""
+        self._repeats: Counter[str] = Counter()
+
+    def descend_from(self, thread_id: str) -> None:
+        """A fork opens with the headers of its ancestors, the oldest last. Later headers change nothing."""
+        if not self._chain:
+            self._root = thread_id
+
+    def start_turn(self, turn_id: object) -> None:
+        if isinstance(turn_id, str) and len(turn_id) >= _SHORTEST_UNIQUE_ID and turn_id != self._turn_id:
+            self._turn_id = turn_id
+            self._repeats.clear()
+
+    def preview(self, role: str, text: str) -> str:
+        """The key that `for_text` would give to a first occurrence, with nothing remembered."""
+        return stable_id(self._turn_id or self._root + self._chain, role, text)
+
+    def for_text(self, role: str, text: str) -> str:
+        self._chain = key = self.preview(role, text)
+        if not self._turn_id:
+            return key
+        self._repeats[key] += 1
+        return key if self._repeats[key] == 1 else f"{key}.{self._repeats[key]}"
+
+    def for_call(self, call_id: str, text: str) -> str:
+        return stable_id(self._turn_id or self._root, call_id, text)
+
+
+# Codex records no error flag: each tool words its outcome in its own way.
+
+_HEADER_STARTS = ("Exit code: ", "Chunk ID: ", "Command: ", "Wall time", "Process ", "Script ")
+_EXIT_CODE = re.compile(r"^(?:Exit code: |Process exited with code )(-?\d{1,10})$", re.MULTILINE)
+_RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
+_SANDBOX_EXIT_CODE = re.compile(r"failed in sandbox [^\n]{0,200}?exit code: (-?\d{1,10})")
+_REJECTED = re.compile(r"(?:exec command |patch )?rejected by user|user rejected MCP tool call")
+_CANCELLED = re.compile(r"(?:Wall time: [^\n]*\n)?aborted(?: by user|$)|user cancelled MCP tool call")
+_FAILURES = (
+    "failed in sandbox", "error:", "execution error:", "apply_patch verification failed", "patch rejected",
+    "failed to parse function arguments", "unsupported call",
+)  # fmt: skip
+
+
+class Result(NamedTuple):
+    outcome: Outcome
+    text: str
+    exit_code: int | None = None
+    process: str | None = None  # Set while the command still runs.
+
+
+def json_object(text: object) -> dict[str, Any]:
+    """The object that a string encodes, or an empty one."""
+    if not isinstance(text, str) or not text.startswith("{"):
+        return mapping_of(text)
+    return mapping_of(json_value(text))
+
+
+def exited(exit_code: int, text: str) -> Result:
+    return Result("failed" if exit_code else "ok", text, exit_code)
+
+
+def read_output(tool: str, output: object) -> Result:
+    text = text_of(output.get("content", output) if isinstance(output, dict) else output)
+    if text.startswith(_HEADER_STARTS) and (result := _with_header(text)):
+        return result
+    wrapped = json_object(text)
+    if isinstance(exit_code := mapping_of(wrapped.get("metadata")).get("exit_code"), int):
+        return exited(exit_code, text_of(wrapped.get("output")))
+    return _in_prose(tool, text)
+
+
+def _with_header(text: str) -> Result | None:
+    # Only the header is searched: what a command prints may speak of exit codes too.
+    header, _, body = text.partition("\nOutput:\n")
+    if status := _EXIT_CODE.search(header):
+        return exited(int(status[1]), body)
+    if running := _RUNNING.search(header):
+        return Result("unknown", body, process=running[1])
+    if header.startswith("Script failed"):
+        return Result("failed", text)
+    if header.startswith("Script "):
+        return Result("ok" if header.startswith("Script completed") else "unknown", body)
+    return None
+
+
+def _in_prose(tool: str, text: str) -> Result:
+    tool_failed = text.startswith(f"{tool} failed")
+    if _REJECTED.match(text) or (tool_failed and "Rejected(" in text and "rejected by user" in text):
+        return Result("rejected", text)
+    if _CANCELLED.match(text):
+        return Result("cancelled", text)
+    if tool_failed or text.startswith(_FAILURES):
+        status = _SANDBOX_EXIT_CODE.match(text)
+        return Result("failed", text, int(status[1]) if status else None)
+    return Result("ok", text)
+
 
 _SHELLS = frozenset({"shell", "shell_command", "exec_command", "local_shell", "container.exec"})
 _SCRIPT_FLAGS = frozenset({"-lc", "-c", "-Command"})

@@ -9,14 +9,17 @@ from collections.abc import Callable, Iterator
 from enum import IntEnum
 from functools import lru_cache, partial
 
-from harvest_assets.store.redaction.rule import Rule, Span, compiled, pattern_rule
-from harvest_assets.store.redaction.values import (
+from harvest_assets.store.redaction.rule import (
+    Rule,
+    Span,
+    compiled,
     is_jumble,
     is_key,
     is_literal,
     is_password,
     is_stated_password,
     is_token,
+    pattern_rule,
 )
 
 REACH = 200  # Bytes from a name to the end of its value's first part.

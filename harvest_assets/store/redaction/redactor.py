@@ -1,12 +1,140 @@
-"""Replaces what the rules find."""
+"""Runs all the rules in one pass over a text, and replaces what they find."""
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache, partial
+from itertools import islice
+from typing import TYPE_CHECKING, cast
 
+import re2
+
+from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.redaction import nearby, shapes
 from harvest_assets.store.redaction.nearby import REACH
-from harvest_assets.store.redaction.private_keys import LONGEST_KEY
-from harvest_assets.store.redaction.rule import Span
-from harvest_assets.store.redaction.search import built_in_rules, provider_rules, user_rules
+from harvest_assets.store.redaction.rule import QUIET, Rule, Span, compiled
+from harvest_assets.store.redaction.shapes import LONGEST_KEY
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
+
+
+# Providers' keys, recognized by Kingfisher's rules. Only its scanner is used, which never goes on the network.
+
+KEY_CONTEXT = 64  # Many rules want the provider's name shortly before the key.
+_LONGEST_WORD = 4096
+_WORD = r"[\w+/=.:~|-]"
+# Names seldom have digits between their letters, or change case twice within four letters.
+_MIXED = r"[A-Za-z][0-9]+[A-Za-z]|[0-9][A-Za-z]+[0-9]|[a-z][A-Z]{1,2}[a-z][A-Z]|[a-z][A-Z]{3}[a-z]"
+_MIXED_WORD = rf"{_WORD}*(?:{_MIXED}){_WORD}{{8,}}"
+_PREFIXED = re.compile(rb"[_-][A-Za-z0-9]{14}")
+_HASH_OR_UUID = re.compile(rb"(?<![\w.-])[0-9a-f-]{7,}(?![\w-])")
+
+
+@cache
+def _scanner() -> "Scanner":
+    from kingfisher_sdk import Scanner  # Loading the rules is slow, and most text holds nothing like a key.
+
+    return Scanner(base64=False)
+
+
+@lru_cache(maxsize=4096)
+def _keys_in(passage: bytes) -> list[Span]:
+    spans = []
+    for finding in _scanner().scan(passage):
+        if finding.visible and (start := passage.rfind(key := finding.secret.encode())) >= 0:
+            kind = re.sub("[^a-z0-9]+", "-", re.split("[./]", finding.rule_id.rstrip(".0123456789"))[-1].lower())
+            spans.append(Span(start, start + len(key), kind))
+    return spans
+
+
+@lru_cache(maxsize=4096)
+def _may_hold_key(word: bytes) -> bool:
+    word = _HASH_OR_UUID.sub(b"", word)
+    return len(re.findall(_MIXED.encode(), word)) >= (1 if _PREFIXED.search(word) else 2)
+
+
+def _find_provider_keys(data: bytes) -> Iterator[Span]:
+    for match in compiled(_MIXED_WORD).finditer(data):
+        word = data[match.start() : match.end()].rstrip(b".:")
+        if len(word) <= _LONGEST_WORD and _may_hold_key(word):
+            start = max(0, match.start() - KEY_CONTEXT)
+            # The rules want a space or quote on each side of a key, so the passage ends where the word does.
+            passage = re.sub(
+                rb"\0|\\[nrt]|\\u[0-9a-f]{4}", lambda gap: b" " * len(gap[0]), data[start : match.start() + len(word)]
+            )
+            yield from (span.shifted(start) for span in _keys_in(passage))
+
+
+_PROVIDER_RULES = (Rule(rf"(?:{_MIXED}){_WORD}{{8}}", _find_provider_keys),)
+
+
+# The user's own patterns.
+
+_UNBOUNDED_SEARCHES = 100
+_WINDOW = 2048
+
+
+def user_rule(pattern: str) -> Rule:
+    try:
+        matches_nothing = compiled(pattern).fullmatch(b"")
+    except re2.error as error:
+        raise HarvestError(
+            f"The redaction pattern `{pattern}` is not valid: {error.args[0].decode(errors='replace')}. "
+            "Write it in RE2 syntax, which has no look-around or backreferences."
+        ) from error
+    if matches_nothing:
+        raise HarvestError(
+            f"The redaction pattern `{pattern}` matches empty text. Make it need at least one character."
+        )
+    return Rule(pattern, partial(_find_user_pattern, pattern))
+
+
+def _find_user_pattern(pattern: str, data: bytes) -> Iterator[Span]:
+    regex = compiled(pattern)
+    first = [Span(*match.span(), "custom") for match in islice(regex.finditer(data), _UNBOUNDED_SEARCHES)]
+    yield from first
+    if len(first) == _UNBOUNDED_SEARCHES:
+        # With a pattern like `a.*z|a` each search reads to the end, so searching on without a bound is quadratic.
+        for start in range(first[-1].end, len(data), _WINDOW // 2):
+            yield from (Span(*match.span(), "custom") for match in regex.finditer(data, start, start + _WINDOW))
+
+
+# Runs many rules in one pass over a text.
+
+
+class RuleSet:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = rules
+        self._triggers = re2.Set.SearchSet(QUIET)
+        for rule in rules:
+            self._triggers.Add(rule.trigger)
+        self._triggers.Compile()
+
+    def find(self, data: bytes) -> list[Span]:
+        triggered = cast("list[int] | None", self._triggers.Match(data))  # The stubs wrongly say bool.
+        return [span for index in sorted(triggered) for span in self._rules[index].find(data)] if triggered else []
+
+
+@cache
+def built_in_rules() -> RuleSet:
+    """Of two rules that find the same text, the earlier names it."""
+    return RuleSet(
+        (*shapes.PRIVATE_KEY_RULES, *shapes.SHAPE_RULES, *shapes.ASSIGNMENT_RULES, *nearby.RULES, *shapes.COLUMN_RULES)
+    )
+
+
+@cache
+def provider_rules() -> RuleSet:
+    return RuleSet(_PROVIDER_RULES)
+
+
+@cache
+def user_rules(patterns: tuple[str, ...]) -> RuleSet:
+    try:
+        return RuleSet([user_rule(pattern) for pattern in patterns])
+    except re2.error as error:
+        raise HarvestError("The redaction patterns are too large together. Remove or shorten some.") from error
+
 
 _REPLACEMENT = re.compile(rb"\[REDACTED:[a-z0-9-]{1,80}\]")
 _UNMASKED = re.compile(rb"[^\0]+")

@@ -5,6 +5,60 @@ from datetime import datetime
 from harvest_assets.store.schema import Column, Published, Table
 from harvest_assets.store.tables.transcripts import SESSION_ID, TRANSCRIPT_ID
 
+# What the person typed, cut into the pieces that are grouped by subject.
+
+CLAUSES = Table(
+    "clauses",
+    "One row per typed clause that is more than a bare chore.",
+    [
+        Column("clause_id", str, "A hash of its turn and its place there."),
+        TRANSCRIPT_ID,
+        SESSION_ID,
+        Column("turn_id", str, "The human turn."),
+        Column("ts", datetime, "When it was said."),
+        Column("start", int, "Where it starts in the turn's text."),
+        Column("text", str, "A substring of the turn's text."),
+        Column("score", float, "The ranker's score of its sentence."),
+        Column("form", float, "From 0 to 1: how much it is worded like an instruction, whatever its subject."),
+        Column("terms", str, "Its stems and pairs of stems, with spaces between them."),
+    ],
+)
+
+
+# The failures that tool results show.
+
+FAILURES = Table(
+    "failures",
+    "One row per tool call that shows an error, also behind a pipe. Red tests and empty searches have none.",
+    [
+        Column("turn_id", str, "The turn that made the call."),
+        Column("result_turn_id", str, "The turn that holds the error."),
+        TRANSCRIPT_ID,
+        SESSION_ID,
+        Column("ts", datetime, "When it was called."),
+        Column("tool", str, "The agent's name for the tool."),
+        Column("command", str, "The part of the command line that failed, for a shell."),
+        Column("action", str, "What that does, such as `git add`, or else the tool."),
+        Column("signature", str, "A hash of `kind` and `subject`: the same each time this error comes back."),
+        Column("kind", str, "`missing-command`, `blocked`, `unformatted`, …, or `failure` for any other."),
+        Column("subject", str, "What tells it from others of its kind."),
+        Column("error_line", str, "A substring of the result's text."),
+        Column("path", str, "The file that the error is about, or an empty string."),
+        Column("hidden", bool, "The call's status was success."),
+        Column(
+            "remedy",
+            str,
+            "How the job got done soon after: `changed` (in another form), `moved` (from another folder), "
+            "`prepared` (after another command), `edited` or `retried`. Null when nothing shows that it did.",
+        ),
+        Column("worked_next", str, "The changed or moved command, or the one that prepared the way."),
+        Column("worked_turn_id", str, "The turn of the call that then worked."),
+        Column("verified", bool, "That call did the same job. A `verified` candidate quotes the first such failure."),
+        Column("fix", str, "The text of that candidate."),
+    ],
+)
+
+
 CHUNKS = Table(
     "chunks",
     "One row per stretch of a transcript, cut at turns. Its bounds stay as the transcript grows.",
@@ -77,7 +131,6 @@ EDGES = Table(
     ],
 )
 
-LAKE = (CHUNKS, FOUND_CANDIDATES, EVIDENCE, EDGES)
 # The ledger alone holds loose sightings. During a run it may be ahead of the lake that a decision publishes.
 # A lesson shows a turn once, though several of its clauses, and a strict finding too, may be sightings.
 LOOSE_SIGHTINGS = """
@@ -89,7 +142,12 @@ FROM (
     ))
 )
 """
-PUBLISHED = (
+
+
+LAKE = [CLAUSES, FAILURES, CHUNKS, FOUND_CANDIDATES, EVIDENCE, EDGES]
+
+PUBLISHED = [
+    Published(FAILURES, "FROM lake.failures", view=True),
     Published(CHUNKS, "FROM lake.chunks", view=True),
     Published(EVIDENCE, "FROM lake.evidence", view=True, joined_by=f"{LOOSE_SIGHTINGS} ORDER BY candidate_id"),
-)
+]

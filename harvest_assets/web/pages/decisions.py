@@ -11,18 +11,17 @@ from starlette.routing import Route
 from harvest_assets.curate import decisions
 from harvest_assets.curate.audit.report import closest_lessons
 from harvest_assets.curate.decisions import Outcome, Seen
-from harvest_assets.curate.impact.commands import commands_in
+from harvest_assets.curate.lesson_commands import commands_in
 from harvest_assets.curate.scope import is_unresolved
-from harvest_assets.curate.search import search
+from harvest_assets.curate.search import published_id, search
 from harvest_assets.curate.statements import Statement
-from harvest_assets.curate.trace import published_id
 from harvest_assets.deliver.agents import TO_TRUST
-from harvest_assets.deliver.connect.guarding import plan_guard, start_guard
+from harvest_assets.deliver.connect import plan_guard, start_guard
 from harvest_assets.deliver.deliveries import publish_deliveries
 from harvest_assets.deliver.exports.upkeep import refresh_all
 from harvest_assets.deliver.guards import Guard, active_guards, remove_guard, set_guard
 from harvest_assets.deliver.pins import set_pin
-from harvest_assets.deliver.rulebook import as_written, stating_lines
+from harvest_assets.deliver.sweep import as_written, stating_lines
 from harvest_assets.extract.fixes import Commands
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home

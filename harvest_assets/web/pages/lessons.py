@@ -5,10 +5,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from harvest_assets.curate.impact.history import History
-from harvest_assets.curate.impact.measure import impact_of
-from harvest_assets.curate.search import CONFIDENCES, list_lessons, search
-from harvest_assets.curate.trace import why
+from harvest_assets.curate.impact import History, impact_of
+from harvest_assets.curate.search import CONFIDENCES, list_lessons, search, why
 from harvest_assets.deliver.impact import catch_up
 from harvest_assets.store.lineage import Row, fetch, read_lineage
 from harvest_assets.web import drawing

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from harvest_assets.curate.briefs import list_briefs, list_targets
+from harvest_assets.curate.search import list_briefs, list_targets
 from harvest_assets.research.decisions import approve, discard, quarantine, queue_suggestions, queue_term
 from harvest_assets.research.queue import due_targets
 from harvest_assets.research.suggestions import suggestions

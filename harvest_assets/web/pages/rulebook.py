@@ -15,8 +15,7 @@ from harvest_assets.curate.similarity import ModelsUnavailable
 from harvest_assets.curate.statements import Statement
 from harvest_assets.deliver.editing.change import Change
 from harvest_assets.deliver.impact import current_impact
-from harvest_assets.deliver.rulebook import lines_in, stating_lines
-from harvest_assets.deliver.sweep import Sweep
+from harvest_assets.deliver.sweep import Sweep, lines_in, stating_lines
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import open_ledger

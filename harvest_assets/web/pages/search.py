@@ -4,8 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from harvest_assets.curate.briefs import search_briefs
-from harvest_assets.curate.search import list_findings, search
+from harvest_assets.curate.search import list_findings, search, search_briefs
 from harvest_assets.extract.protocol import LOOKUP_KINDS
 from harvest_assets.search.lessons import nearest_lessons
 from harvest_assets.search.sessions import Found, Scope, search_sessions

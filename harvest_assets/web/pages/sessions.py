@@ -7,8 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from harvest_assets.deliver.sessions import list_sessions
-from harvest_assets.search.reading import read_session
+from harvest_assets.search.reading import list_sessions, read_session
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.lineage import Row, fetch, read_lineage
 from harvest_assets.web.site import Paged, asked, page_number, paged, render, site_of

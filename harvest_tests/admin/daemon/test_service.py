@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harvest_assets.admin.daemon import service
-from harvest_assets.admin.daemon.service.launchd import Launchd
-from harvest_assets.admin.daemon.service.systemd import Systemd
+from harvest_assets.admin.daemon.service import Launchd, Systemd
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 

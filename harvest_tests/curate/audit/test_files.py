@@ -8,12 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harvest_assets.curate.audit.edits import with_replacements
-from harvest_assets.curate.audit.failing import asked_for
-from harvest_assets.curate.audit.gone import gone_findings
+from harvest_assets.curate.audit.outdated import asked_for, gone_findings
 from harvest_assets.curate.checkout import Checkout, LineDates
 from harvest_assets.curate.rule_files import MAX_BYTES, RuleFile, files_to_add_to, rule_files
 from harvest_assets.curate.statements import statements_in
+from harvest_assets.deliver.sweep import with_replacements
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.own_output import marked
 from harvest_tests.support.repository import commit

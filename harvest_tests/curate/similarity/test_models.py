@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harvest_assets.curate.similarity import embed
-from harvest_assets.curate.similarity.nli import infer_both_ways
+from harvest_assets.curate.similarity.features import infer_both_ways
 from harvest_assets.store.errors import HarvestError
 
 

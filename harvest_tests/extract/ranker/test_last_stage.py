@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from harvest_assets.extract.local import LocalExtractor
 from harvest_assets.extract.protocol import Passage, SeenTurn
 from harvest_assets.extract.ranker.features import Features
-from harvest_assets.extract.ranker.last_stage import rescore, tune
+from harvest_assets.extract.ranker.scoring import rescore, tune
 
 
 def found(text):

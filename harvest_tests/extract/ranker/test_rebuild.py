@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from data.ranker.rebuild import rebuild
-from harvest_assets.extract.ranker.weights import WEIGHTS_FILE
+from harvest_assets.extract.ranker.features import WEIGHTS_FILE
 
 SHIPPED = json.loads(WEIGHTS_FILE.read_bytes())
 

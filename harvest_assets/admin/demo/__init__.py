@@ -1,1 +1,0 @@
-"""The bundled sample, and the store of its own in which the demo runs."""
