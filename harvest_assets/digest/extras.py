@@ -178,7 +178,7 @@ def _new_briefs(home: Home, db: Database, period: Period) -> Extra | None:
         for brief in briefs
     ]
     if not period.is_one_day and lines[_LISTED_BRIEFS:]:
-        lines[_LISTED_BRIEFS:] = [f"And {len(lines) - _LISTED:,} more: `harvest research list`"]
+        lines[_LISTED_BRIEFS:] = [f"And {len(lines) - _LISTED_BRIEFS:,} more: `harvest research list`"]
     sessions = sorted({brief["source"] for brief in briefs if brief["source_kind"] == "session"})
     return Extra("Research: reference material, not rules", lines, session_ids=sessions)
 

@@ -10,7 +10,6 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, Field
 
 from harvest_assets.curate import search
-from harvest_assets.curate import search as trace
 from harvest_assets.curate.search import search_briefs
 from harvest_assets.deliver import deliveries, recall
 from harvest_assets.deliver.mcp import answers
