@@ -94,7 +94,7 @@ class Tools:
         """Where a lesson or finding came from: its latest sessions, with the quotes and their lines."""
         project = self._project()
         with read_lineage(self.home) as db:
-            found = trace.why(db, id)
+            found = search.why(db, id)
         # A lesson added by hand has no session, and so no project but its learning's.
         here = [row for row in found.candidates if row["project"] == project or not row["session_id"]]
         if not (found.learning["project"] in (project, None) if found.learning else here):
@@ -157,7 +157,7 @@ class Tools:
         if file and learning:
             raise HarvestError("Give either `file` or `learning`, not both.")
         with read_lineage(self.home) as db:
-            learning_id = trace.published_id(db, learning) if learning else None
+            learning_id = search.published_id(db, learning) if learning else None
             if file or learning:
                 found = find_findings(db, self._project(), file, learning_id, kinds or ())
             else:
