@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import expect, sync_playwright
 
-from harvest_assets.admin.demo.stage import backdate_deliveries
+from harvest_assets.admin.demo import backdate_deliveries
 from harvest_assets.store.ledger import open_ledger
 from harvest_tests.support.repository import commit
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
