@@ -1,10 +1,9 @@
-"""The `harvest` command. Each module of `commands` holds the subcommand of its name, as `command`."""
+"""The `harvest` command. A subcommand is the function `NAME_command` in a module of `commands`."""
 
 import atexit
 import gc
 import importlib
 import os
-import pkgutil
 from typing import Any
 
 import click
@@ -13,6 +12,28 @@ from harvest_assets.cli import commands
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import plain
 
+_COMMANDS_BY_MODULE = {
+    "audit": "audit review",
+    "config": "config",
+    "connect": "connect disconnect uninstall",
+    "daemon": "daemon",
+    "decisions": "promote reject edit merge split resolve undo pin guard",
+    "digest": "digest route",
+    "export": "export",
+    "lessons": "lessons add why impact",
+    "mining": "run backfill import remine spend worker",
+    "plumbing": "hook mcp statusline",
+    "projects": "track untrack projects assign",
+    "read": "read",
+    "recall": "recall",
+    "research": "research",
+    "search": "search sessions sql",
+    "servers": "web ui",
+    "setup": "setup demo",
+    "status": "status doctor",
+    "store": "backup restore verify forget",
+}
+_MODULE_OF = {name: module for module, names in _COMMANDS_BY_MODULE.items() for name in names.split()}
 _EVERYDAY = ("audit", "review", "lessons", "connect", "impact", "web")
 # These are listed by name alone. A command that is named nowhere here comes under "Other".
 _GROUPS = {
@@ -30,11 +51,14 @@ class _Commands(click.Group):
     """Imports only the command that was asked for, and turns expected faults into one sentence."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(self._modules())
+        return sorted(_MODULE_OF)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = self._modules().get(cmd_name)
-        return importlib.import_module(f"{commands.__name__}.{module}").command if module else None
+        if cmd_name not in _MODULE_OF:
+            return None
+        module = importlib.import_module(f"{commands.__name__}.{_MODULE_OF[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         rest = [name for name in self.list_commands(ctx) if name not in _EVERYDAY + _PLUMBING]
@@ -57,13 +81,6 @@ class _Commands(click.Group):
             if os.environ.get("HARVEST_DEBUG") or (message := explain(error, Home.from_env())) is None:
                 raise
             raise click.ClickException(plain(message)) from error
-
-    @staticmethod
-    def _modules() -> dict[str, str]:
-        # A trailing underscore lets a command be named like a keyword.
-        return {
-            found.name.rstrip("_").replace("_", "-"): found.name for found in pkgutil.iter_modules(commands.__path__)
-        }
 
 
 @click.group(

@@ -1,1 +1,1 @@
-"""One module per command. Each imports heavy things inside its function, since `--help` loads them all."""
+"""The commands, by subject. Each imports heavy things inside its function, so that `--help` stays quick."""

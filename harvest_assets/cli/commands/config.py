@@ -1,3 +1,5 @@
+"""Listing and changing settings."""
+
 import json
 
 import click
@@ -8,13 +10,13 @@ from harvest_assets.store.home import Home
 
 @click.group("config", invoke_without_command=True)
 @click.pass_context
-def command(ctx: click.Context) -> None:
+def config_command(ctx: click.Context) -> None:
     """Show and change settings, which live in the store's config.toml."""
     if ctx.invoked_subcommand is None:
         ctx.invoke(list_settings, as_json=False)
 
 
-@command.command("list")
+@config_command.command("list")
 @json_option
 @click.pass_obj
 def list_settings(home: Home, as_json: bool) -> None:
@@ -31,7 +33,7 @@ def list_settings(home: Home, as_json: bool) -> None:
         note(f"{home.config} sets {key}, which is not a setting.")
 
 
-@command.command("get")
+@config_command.command("get")
 @click.argument("key")
 @json_option
 @click.pass_obj
@@ -46,7 +48,7 @@ def get_setting(home: Home, key: str, as_json: bool) -> None:
         show(_spelt(value))
 
 
-@command.command("set", context_settings={"ignore_unknown_options": True})
+@config_command.command("set", context_settings={"ignore_unknown_options": True})
 @click.argument("key")
 @click.argument("value")
 @click.pass_obj
@@ -58,7 +60,7 @@ def set_setting(home: Home, key: str, value: str) -> None:
     show(f"{key} = {_spelt(get_value(home, key))}")
 
 
-@command.command("unset")
+@config_command.command("unset")
 @click.argument("key")
 @click.pass_obj
 def unset_setting(home: Home, key: str) -> None:
@@ -69,7 +71,7 @@ def unset_setting(home: Home, key: str) -> None:
     show(f"{key} = {_spelt(get_value(home, key))}")
 
 
-@command.command("path")
+@config_command.command("path")
 @click.pass_obj
 def settings_path(home: Home) -> None:
     """Where the file is."""

@@ -1,3 +1,5 @@
+"""Putting Harvest into the agents' settings, and taking it out."""
+
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -26,7 +28,7 @@ _NO_PLUG_IN = (
 @yes_option
 @dry_run_option
 @click.pass_obj
-def command(
+def connect_command(
     home: Home, agent: str | None, project: str, rules: bool | None, mine: bool | None, yes: bool, dry_run: bool
 ) -> None:
     """Hand the lessons to an agent, by hooks and MCP. Without AGENT, offer each one that is installed.
@@ -142,3 +144,65 @@ def _offer_rules(
         report_export((upkeep.plan_export if dry_run else upkeep.set_up)(home, ledger, export), dry_run)
     else:
         note(f"To have lessons read unasked, in a tracked project: harvest connect {agent} --rules")
+
+
+@click.command("disconnect")
+@click.argument("agent", type=click.Choice(list(AGENT_NAMES)))
+@click.option("--yes", "-y", is_flag=True, expose_value=False, hidden=True)
+@dry_run_option
+@click.pass_obj
+def disconnect_command(home: Home, agent: str, dry_run: bool) -> None:
+    """Take Harvest out of an agent's settings, and out of the rule files that `connect` set up.
+
+    A file that you have not edited since gets its exact bytes back. In one that you have, only Harvest's part goes.
+    """
+    from harvest_assets.deliver.connect import disconnect, plan_disconnect
+    from harvest_assets.deliver.exports import upkeep
+
+    with open_ledger(home) as ledger:
+        steps = plan_disconnect(home, ledger, agent)
+        exports = [export for export in upkeep.exports_in(ledger) if export.set_up_for == agent]
+        changes = [step.change for step in steps if step.change]
+        changes += [change for export in exports for change in upkeep.plan_removal(ledger, export).changes]
+        if dry_run:
+            show_changes(changes, context=1)
+            return
+        disconnect(ledger, steps)
+        upkeep.unshare(ledger, agent)
+        for export in exports:
+            upkeep.remove(home, ledger, export)
+    for change in changes:
+        show(f"{'Removed' if change.after is None else 'Restored'} {change.path}")
+    show(f"{AGENT_NAMES[agent]} {'is disconnected' if changes else 'was not connected'}.")
+
+
+@click.command("uninstall")
+@yes_option
+@click.option("--dry-run", is_flag=True, help="List what would go, and change nothing.")
+@click.pass_obj
+def uninstall_command(home: Home, yes: bool, dry_run: bool) -> None:
+    """Undo all that Harvest set up outside its store: the daemon, agents' settings, rule files and skills.
+
+    The store stays, and so do exported vaults and tables.
+    """
+    from harvest_assets.admin.uninstall import installed_parts
+
+    with open_ledger(home) as ledger:
+        parts, failed = list(installed_parts(home, ledger)), 0
+        if not parts:
+            show("Harvest has nothing set up outside its store.")
+        elif dry_run or not yes:
+            show("\n".join(f"To remove: {part.name}" for part in parts))
+            if dry_run:
+                return
+            confirm("Remove these?")
+        for part in parts:
+            try:
+                part.undo()
+                show(f"Removed {part.name}.")
+            except (HarvestError, OSError) as error:
+                note(f"Could not remove {part.name}: {error}")
+                failed += 1
+    if failed:
+        raise HarvestError(f"{counted(failed, 'part')} could not be removed. Mend that, and run this again.")
+    show(f"Your lessons and archive stay in {home.root}. Delete that folder to remove them too.")

@@ -1,3 +1,5 @@
+"""Keeping up unattended."""
+
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -15,11 +17,11 @@ if TYPE_CHECKING:
 
 
 @click.group("daemon")
-def command() -> None:
+def daemon_command() -> None:
     """Keep up with new transcripts in the background."""
 
 
-@command.command()
+@daemon_command.command()
 @click.pass_obj
 def start(home: Home) -> None:
     """Start it in the background, until you stop it or the machine restarts."""
@@ -36,7 +38,7 @@ def start(home: Home) -> None:
     _warn_if_untracked(home)
 
 
-@command.command()
+@daemon_command.command()
 @click.pass_obj
 def stop(home: Home) -> None:
     """Stop it, and any run that it started. The next run takes up that work."""
@@ -49,7 +51,7 @@ def stop(home: Home) -> None:
         show(f"Still installed: {_described(installed)}. To remove it: harvest daemon uninstall")
 
 
-@command.command()
+@daemon_command.command()
 @json_option
 @click.pass_obj
 def status(home: Home, as_json: bool) -> None:
@@ -67,7 +69,7 @@ def status(home: Home, as_json: bool) -> None:
         show("\n".join(_status_lines(found)))
 
 
-@command.command()
+@daemon_command.command()
 @click.pass_obj
 def run(home: Home) -> None:
     """Run it in the foreground."""
@@ -81,7 +83,7 @@ def run(home: Home) -> None:
         run_daemon(home)
 
 
-@command.command()
+@daemon_command.command()
 @click.pass_obj
 def once(home: Home) -> None:
     """Do the pending work as the daemon would, then end. The timer runs this, and so can cron."""
@@ -101,7 +103,7 @@ def once(home: Home) -> None:
         record_run(home, "timed")
 
 
-@command.command()
+@daemon_command.command()
 @click.option("--lines", "-n", type=click.IntRange(0, 10**6), default=50, show_default=True, help="How many.")
 @click.option("--follow", "-f", is_flag=True, help="Go on printing new lines.")
 @click.pass_obj
@@ -113,7 +115,7 @@ def logs(home: Home, lines: int, follow: bool) -> None:
         show(line.rstrip("\n"))
 
 
-@command.command()
+@daemon_command.command()
 @click.option("--every", metavar="INTERVAL", help="A timer in place of the daemon, such as 5m. It holds no memory.")
 @click.pass_obj
 def install(home: Home, every: str | None) -> None:
@@ -127,7 +129,7 @@ def install(home: Home, every: str | None) -> None:
     _warn_if_untracked(home)
 
 
-@command.command()
+@daemon_command.command()
 @click.pass_obj
 def uninstall(home: Home) -> None:
     """Stop and remove what `install` set up. The store stays."""

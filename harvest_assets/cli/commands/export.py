@@ -1,3 +1,5 @@
+"""Writing lessons to files."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -15,6 +17,7 @@ from harvest_assets.store.phrases import counted
 if TYPE_CHECKING:
     from harvest_assets.deliver.exports.model import Export
 
+
 _TARGETS = click.Choice(["claude", "cursor", "AGENTS.md", "CLAUDE.md", "GEMINI.md"])
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -25,11 +28,11 @@ def _scope_options(function: F) -> F:
 
 
 @click.group("export")
-def command() -> None:
+def export_command() -> None:
     """Write lessons to files. Each export is kept current by later runs, until you remove it."""
 
 
-@command.command("rules")
+@export_command.command("rules")
 @click.option("--to", "target", type=_TARGETS, default="claude", show_default=True, help="An agent's rules, or a file.")
 @_scope_options
 @click.option("--max-tokens", type=click.IntRange(min=1), default=RULES_TOKENS, show_default=True)
@@ -42,7 +45,7 @@ def export_rules(home: Home, target: str, project: str | None, user: bool, max_t
     _export(home, rules_export(target, _scope(home, project, user), max_tokens), dry_run)
 
 
-@command.command("skill")
+@export_command.command("skill")
 @_scope_options
 @click.option("--max-tokens", type=click.IntRange(min=1), default=SKILL_TOKENS, show_default=True)
 @dry_run_option
@@ -55,7 +58,7 @@ def export_skill(home: Home, project: str | None, user: bool, max_tokens: int, d
         _export(home, export, dry_run)
 
 
-@command.command("json")
+@export_command.command("json")
 @click.argument("file", type=_FILE, required=False)
 @project_option
 @dry_run_option
@@ -65,7 +68,7 @@ def export_json(home: Home, file: Path | None, project: str | None, dry_run: boo
     _export_table(home, "json", file, project, dry_run)
 
 
-@command.command("csv")
+@export_command.command("csv")
 @click.argument("file", type=_FILE, required=False)
 @project_option
 @dry_run_option
@@ -75,7 +78,7 @@ def export_csv(home: Home, file: Path | None, project: str | None, dry_run: bool
     _export_table(home, "csv", file, project, dry_run)
 
 
-@command.command("vault")
+@export_command.command("vault")
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @project_option
 @dry_run_option
@@ -87,7 +90,7 @@ def export_vault(home: Home, folder: Path, project: str | None, dry_run: bool) -
     _export(home, Export("vault", folder.resolve(), chosen_project(home, project)), dry_run)
 
 
-@command.command("list")
+@export_command.command("list")
 @json_option
 @click.pass_obj
 def list_exports(home: Home, as_json: bool) -> None:
@@ -102,7 +105,7 @@ def list_exports(home: Home, as_json: bool) -> None:
         show("Nothing is exported. See: harvest export --help")
 
 
-@command.command("remove")
+@export_command.command("remove")
 @click.argument("path", type=click.Path(path_type=Path))
 @dry_run_option
 @click.pass_obj

@@ -1,3 +1,5 @@
+"""Having the running agent read a project, packet by packet."""
+
 import shlex
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 @click.option("--answer", type=click.File("rb"), metavar="FILE", help="Take the reply to a packet. `-` is stdin.")
 @json_option
 @click.pass_obj
-def command(home: Home, project: str | None, page: int, answer: BinaryIO | None, as_json: bool) -> None:
+def read_command(home: Home, project: str | None, page: int, answer: BinaryIO | None, as_json: bool) -> None:
     """Let your own agent read a project's history.
 
     Prints the next packet of unread prompts and recurring errors, with instructions, in pages that fit an agent's

@@ -1,3 +1,5 @@
+"""Finding the lessons that fit a task."""
+
 import click
 
 from harvest_assets.cli.output import json_option, note, show, show_json
@@ -16,7 +18,7 @@ from harvest_assets.store.projects import project_of
 @click.option("--max-tokens", type=click.IntRange(min=1), default=DEFAULT_TOKENS, show_default=True)
 @json_option
 @click.pass_obj
-def command(
+def recall_command(
     home: Home, query: tuple[str, ...], project: str, files: tuple[str, ...], limit: int, max_tokens: int, as_json: bool
 ) -> None:
     """The promoted lessons that fit a task, best first: the project's, and yours at user scope."""

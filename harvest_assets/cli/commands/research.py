@@ -1,3 +1,5 @@
+"""The research queue and its briefs."""
+
 import click
 
 from harvest_assets.cli.options import chosen_project, project_option
@@ -18,11 +20,11 @@ _OUTCOMES = {
 
 
 @click.group("research")
-def command() -> None:
+def research_command() -> None:
     """Keep the answers to your questions, and what is new on a topic, as briefs."""
 
 
-@command.command()
+@research_command.command()
 @click.argument("term")
 @click.option("--project", metavar="PATH", help="Read only this project's sessions and documents.")
 @click.option("--domain", help="The field in which the term is meant, such as `git`.")
@@ -58,7 +60,7 @@ def add(
         show(_OUTCOMES[added["outcome"]].format_map(added))
 
 
-@command.command("list")
+@research_command.command("list")
 @project_option
 @json_option
 @click.pass_obj
@@ -79,7 +81,7 @@ def list_queue(home: Home, project: str | None, as_json: bool) -> None:
         show("The queue is empty. For ideas: harvest research suggest")
 
 
-@command.command()
+@research_command.command()
 @project_option
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="How many.")
 @click.option("--queue", is_flag=True, help="Queue those that are shown.")
@@ -107,7 +109,7 @@ def suggest(home: Home, project: str | None, limit: int, queue: bool, as_json: b
         note(f"{len(found) - limit:,} more: raise --limit.")
 
 
-@command.command()
+@research_command.command()
 @click.option("--limit", metavar="K", type=click.IntRange(1, 1000), help="Targets to take. [default: research.limit]")
 @_dry_run_option
 @json_option
@@ -130,7 +132,7 @@ def run(home: Home, limit: int | None, dry_run: bool, as_json: bool) -> None:
     note("A dry run: nothing was spent or stored." if dry_run else f"Due now: {counted(due, 'target')}.")
 
 
-@command.command("show")
+@research_command.command("show")
 @click.argument("name", metavar="TERM|ID")
 @json_option
 @click.pass_obj
@@ -154,7 +156,7 @@ def show_one(home: Home, name: str, as_json: bool) -> None:
         show_target(target, briefs)
 
 
-@command.command()
+@research_command.command()
 @click.argument("name", metavar="TERM|ID")
 @click.pass_obj
 def drop(home: Home, name: str) -> None:
@@ -169,7 +171,7 @@ def drop(home: Home, name: str) -> None:
     show(f"Dropped {target.term}.")
 
 
-@command.command()
+@research_command.command()
 @project_option
 @json_option
 @click.pass_obj
@@ -189,7 +191,7 @@ def quarantine(home: Home, project: str | None, as_json: bool) -> None:
     show("\nNext: harvest research approve ID, or discard ID" if briefs else "No brief is quarantined.")
 
 
-@command.command()
+@research_command.command()
 @click.argument("brief_id", metavar="ID")
 @click.pass_obj
 def approve(home: Home, brief_id: str) -> None:
@@ -200,7 +202,7 @@ def approve(home: Home, brief_id: str) -> None:
     show(f"Ingested {brief_id}.")
 
 
-@command.command()
+@research_command.command()
 @click.argument("brief_id", metavar="ID")
 @click.pass_obj
 def discard(home: Home, brief_id: str) -> None:
@@ -211,7 +213,7 @@ def discard(home: Home, brief_id: str) -> None:
     show(f"Discarded {brief_id}. To take that back: harvest research approve {brief_id}")
 
 
-@command.command()
+@research_command.command()
 @click.argument("switch", type=click.Choice(["on", "off"]), required=False)
 @click.pass_obj
 def schedule(home: Home, switch: str | None) -> None:

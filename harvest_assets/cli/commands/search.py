@@ -1,15 +1,18 @@
+"""Searching lessons and sessions, and querying the tables."""
+
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from harvest_assets.cli.lesson_text import note_limit, show_lessons
 from harvest_assets.cli.options import chosen_project, limit_option, project_option
-from harvest_assets.cli.output import json_option, show, show_json
+from harvest_assets.cli.output import json_option, one_line, show, show_json, show_table
 from harvest_assets.store.home import Home
 
 if TYPE_CHECKING:
     from harvest_assets.search.sessions import Found, Scope
+
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 _SESSIONS_BESIDE_LESSONS = 5
@@ -26,7 +29,7 @@ _SESSIONS_BESIDE_LESSONS = 5
 @limit_option
 @json_option
 @click.pass_obj
-def command(
+def search_command(
     home: Home,
     words: tuple[str, ...],
     only_sessions: bool,
@@ -104,3 +107,98 @@ def _show_lessons_and_briefs(
     for brief in briefs[: limit or None]:
         show_brief(brief)
     note_limit(limit, len(briefs), "briefs")
+
+
+_CONTEXT_TURNS = 8
+
+
+@click.command("sessions")
+@click.argument("session", required=False)
+@click.option("--turn", metavar="ID", help="With SESSION: print it around this turn.")
+@click.option(
+    "--context", metavar="N", type=click.IntRange(0), help="Turns on either side. [default: 8 with --turn, else all]"
+)
+@project_option
+@click.option("--since", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Only those active since this day.")
+@click.option("--unresolved", is_flag=True, help="Only those whose project is not known.")
+@limit_option
+@json_option
+@click.pass_obj
+def sessions_command(
+    home: Home,
+    session: str | None,
+    turn: str | None,
+    context: int | None,
+    project: str | None,
+    since: datetime | None,
+    unresolved: bool,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """List the mined sessions, newest first, or print one, named by its id or the start of it."""
+    if session:
+        _print_session(home, session, turn, context, as_json)
+        return
+    if turn or context is not None:
+        raise click.UsageError("--turn and --context need a SESSION.")
+    from harvest_assets.search.reading import list_sessions
+    from harvest_assets.store.lineage import read_lineage
+
+    with read_lineage(home) as db:
+        sessions = list_sessions(db, chosen_project(home, project), since and since.astimezone(), unresolved)
+    listed = sessions[: limit or None]
+    if as_json:
+        show_json(listed)
+    elif listed:
+        show_table(("Session", "Started", "Agent", "Prompts", "Candidates", "Project", "Title"), map(_row, listed))
+    else:
+        show("No sessions. To read some: harvest track PATH, then harvest run")
+    note_limit(limit, len(sessions), "sessions")
+
+
+def _print_session(home: Home, typed: str, turn: str | None, context: int | None, as_json: bool) -> None:
+    from harvest_assets.cli.session_text import show_excerpt
+    from harvest_assets.ingest.session_ids import session_meant
+    from harvest_assets.search.reading import read_session
+    from harvest_assets.store.lineage import read_lineage
+
+    with read_lineage(home) as db:
+        lengths = dict(db.execute("SELECT session_id, turns FROM sessions").fetchall())
+        session_id = session_meant(typed, lengths, "See: harvest sessions")
+        if context is None:
+            context = _CONTEXT_TURNS if turn else lengths[session_id]
+        excerpt = read_session(db, session_id, turn, context, context)
+    show_json(excerpt._asdict()) if as_json else show_excerpt(excerpt)
+
+
+def _row(session: dict[str, Any]) -> tuple[object, ...]:
+    marks = [mark for mark in ("headless", "subagent", "imported") if session[mark]]
+    return (
+        session["session_id"],
+        session["started_at"],
+        ", ".join([session["agent"], *marks]),
+        session["human_turns"],
+        session["candidates"],
+        session["project"] or f"(unresolved: {session['unresolved']})",
+        one_line(session["title"] or ""),
+    )
+
+
+@click.command("sql")
+@click.argument("query")
+@json_option
+@click.pass_obj
+def sql_command(home: Home, query: str, as_json: bool) -> None:
+    """Run one read-only SELECT on the published tables.
+
+    `harvest sql 'show tables'` lists them. A query is stopped after 60 seconds.
+    """
+    from harvest_assets.store.lineage import run_user_query
+
+    rows = run_user_query(home, query)
+    if as_json:
+        show_json(rows)
+    elif rows:
+        show_table(list(rows[0]), (list(row.values()) for row in rows))
+    else:
+        show("No rows.")

@@ -1,13 +1,76 @@
+"""Backing up, restoring and verifying the store, and forgetting sessions."""
+
+import os
 import sqlite3
 import sys
+from pathlib import Path
 
 import click
 
-from harvest_assets.cli.output import show
-from harvest_assets.cli.running import taking_turns
+from harvest_assets.cli.output import json_option, megabytes, note, progress_bar, show, show_json
+from harvest_assets.cli.running import say_waiting, taking_turns
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.phrases import counted, plain
+
+
+@click.command("backup")
+@click.argument("name", metavar="[FILE]", type=click.Path(), default=".")
+@click.pass_obj
+def backup_command(home: Home, name: str) -> None:
+    """Save what cannot be rebuilt: the archive, the ledger, the settings and the digest's drafts.
+
+    FILE is a tar file, by default a dated one in this folder. It holds the transcripts unredacted.
+    """
+    from harvest_assets.admin.backup import back_up
+    from harvest_assets.store.clock import now
+
+    if (file := Path(name)).is_dir() or name.endswith(("/", os.sep)):
+        file /= f"harvest-{now():%Y%m%d-%H%M%S}.tar"
+    with progress_bar():
+        transcripts, damaged = back_up(home, file, on_wait=say_waiting)
+    show(f"Saved {counted(transcripts, 'transcript')} with the ledger and settings to {file}.")
+    show(f"It takes {megabytes(file.stat().st_size)} and is not redacted: keep it private.")
+    if damaged:
+        note(f"The store had {counted(len(damaged), 'archive file')} damaged or missing, such as {damaged[0]}.")
+        note("Keep your earlier backups, and see: harvest doctor")
+
+
+@click.command("restore")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--replace", is_flag=True, help="Discard the store's later decisions. Its later transcripts stay.")
+@click.pass_obj
+def restore_command(home: Home, file: Path, replace: bool) -> None:
+    """Put a backup in place, and rebuild the rest from it."""
+    from harvest_assets.admin.restore import restore
+    from harvest_assets.cli.running import do_pending_work
+
+    with taking_turns(home):
+        with progress_bar():
+            restored = restore(home, file, replace)
+        for remark in restored.remarks:
+            note(remark)
+        do_pending_work(home, paid=False)
+    show(f"Restored {counted(restored.transcripts, 'transcript')}, with the lessons and decisions, into {home.root}.")
+
+
+@click.command("verify")
+@json_option
+@click.pass_obj
+def verify_command(home: Home, as_json: bool) -> None:
+    """Read every quote again from the archive. Exits with 1 if any is not where it is said to be."""
+    from harvest_assets.admin.verification import verify_quotes
+
+    with taking_turns(home), progress_bar():
+        result = verify_quotes(home)
+    if as_json:
+        show_json(result)
+    else:
+        for wrong in result.mismatches:
+            show(f"{wrong.source_path}:{wrong.line}: {wrong.problem} (candidate {wrong.candidate_id})")
+        checked = f"{counted(result.quotes, 'quote')} in {counted(result.transcripts, 'transcript')}"
+        show(f"Checked {checked}: {counted(len(result.mismatches), 'mismatch', 'mismatches')}.")
+    sys.exit(bool(result.mismatches))
 
 
 @click.command("forget")
@@ -15,7 +78,7 @@ from harvest_assets.store.phrases import counted, plain
 @click.option("--project", metavar="PATH", help="Every session and lesson of this project. It is untracked too.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @click.pass_obj
-def command(home: Home, session: str | None, project: str | None, yes: bool) -> None:
+def forget_command(home: Home, session: str | None, project: str | None, yes: bool) -> None:
     """Delete sessions, and all that derives from them, for good.
 
     The agent's own files are not touched, and are never read again.
