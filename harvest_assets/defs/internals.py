@@ -23,6 +23,7 @@ from dagster._core.storage.event_log import (
 from dagster._core.storage.runs import RunStorageSqlMetadata, SqliteRunStorage
 from dagster._core.storage.schedules import ScheduleStorageSqlMetadata, SqliteScheduleStorage
 from dagster._core.storage.sql import stamp_alembic_rev
+from dagster._core.storage.sqlite import create_db_conn_string
 
 from harvest_assets.store.home import Home
 from harvest_assets.store.locks import hold
@@ -70,6 +71,16 @@ class _Pooled:
     def dispose(self) -> None:
         self._engine.dispose()
 
+    @classmethod
+    def in_folder(cls: Any, folder: str, name: str, inst_data: Any) -> Any:
+        """`from_local` would load all of Dagster's migration scripts, only to learn that the tables are there."""
+        if Path(folder, f"{name}.db").exists():
+            storage = cls(create_db_conn_string(folder, name), inst_data)
+            if sql.inspect(storage._engine).has_table("alembic_version"):
+                return storage
+            storage.dispose()
+        return cls.from_local(folder, inst_data)
+
 
 class PooledEventLogStorage(_Pooled, ConsolidatedSqliteEventLogStorage):
     _connect = _Pooled.connect
@@ -94,13 +105,13 @@ class PooledEventLogStorage(_Pooled, ConsolidatedSqliteEventLogStorage):
 class PooledRunStorage(_Pooled, SqliteRunStorage):
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
-        return cls.from_local(config_value["base_dir"], inst_data)
+        return cast(Self, cls.in_folder(config_value["base_dir"], "runs", inst_data))
 
 
 class PooledScheduleStorage(_Pooled, SqliteScheduleStorage):
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
-        return cast(Self, cls.from_local(config_value["base_dir"], inst_data))
+        return cast(Self, cls.in_folder(config_value["base_dir"], "schedules", inst_data))
 
 
 class StoreRuns(PooledRunStorage):
@@ -112,7 +123,7 @@ class StoreRuns(PooledRunStorage):
 
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
-        return cls.from_local(history_folder(Home.from_env()), inst_data)
+        return cast(Self, cls.in_folder(history_folder(Home.from_env()), "runs", inst_data))
 
 
 class StoreEvents(PooledEventLogStorage):

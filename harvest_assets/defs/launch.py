@@ -67,8 +67,11 @@ def _run_graph(home: Home, job: dg.JobDefinition, arguments: dict[str, Any]) -> 
 
 
 def execute_here(instance: dg.DagsterInstance, job: dg.JobDefinition, arguments: dict[str, Any]) -> RunResult:
+    from harvest_assets.store.lake_views import keeping_lake_open  # An idle daemon loads no DuckDB.
+
     run_config, tags = arguments.get("run_config", {}) | QUIET, arguments.get("tags", {}) | FROM_CLI
-    result = job.execute_in_process(instance=instance, **arguments | {"run_config": run_config, "tags": tags})
+    with keeping_lake_open():
+        result = job.execute_in_process(instance=instance, **arguments | {"run_config": run_config, "tags": tags})
     written = result.get_asset_materialization_events()
     return RunResult(
         {

@@ -4,7 +4,8 @@ import glob
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from harvest_assets.store.tables import lake_tables
 
 Database = duckdb.DuckDBPyConnection
 _MOST_THREADS = 4  # Each takes buffers that cannot spill, so dozens would not fit in the memory limit.
+# Beside queries on a larger lake, opening it costs little, and closing it gives their memory back.
+_SMALL_LAKE_BYTES = 16 * 2**20
 _LEDGER_TYPES = {"TEXT": "VARCHAR", "INTEGER": "BIGINT", "REAL": "DOUBLE"}
 # The column by which each table's rows are recognized as a fork's copies.
 _COPY_COLUMNS = {
@@ -51,12 +54,55 @@ def scratch_database(home: Home, memory_limit: str = "400MB") -> Iterator[Databa
         yield db
 
 
+class _KeptLake:
+    """One database for many uses, one at a time. Only the views that differ from the last use are made again."""
+
+    def __init__(self, closing: ExitStack) -> None:
+        self.is_in_use = False
+        self._closing = closing
+        self._db: Database | None = None
+        self._views: dict[str, str] = {}
+
+    @contextmanager
+    def use(self, home: Home, listing: Listing) -> Iterator[Database]:
+        if self._db is None:
+            self._db = self._closing.enter_context(scratch_database(home))
+            self._db.execute("CREATE SCHEMA lake")
+        self.is_in_use = True
+        with self._db.cursor() as db:  # Temporary tables and `USE` end with it.
+            db.execute("SET enable_progress_bar = false")
+            for name, select in _settled_selects(home, listing).items():
+                if self._views.get(name) != select:
+                    db.execute(f"CREATE OR REPLACE VIEW lake.{name} AS {select}")
+                    self._views[name] = select
+            yield db
+        self._db.execute("DETACH DATABASE IF EXISTS ledger")
+        self.is_in_use = False  # Not after an error, which may have left the database unusable.
+
+
+_kept: ContextVar[_KeptLake | None] = ContextVar("kept_lake", default=None)
+
+
+@contextmanager
+def keeping_lake_open() -> Iterator[None]:
+    """For a run, whose steps would spend longer on starting DuckDB and making views than on a small lake's queries."""
+    with ExitStack() as closing:
+        closing.callback(_kept.reset, _kept.set(_KeptLake(closing)))
+        yield
+
+
 @contextmanager
 def open_lake(home: Home, listing: Listing | None = None) -> Iterator[Database]:
     """The lake as `lake.<table>`, with forks settled. By default, what the next publication will hold."""
-    with scratch_database(home) as db:
-        create_settled_views(db, home, listing or current_listing(home))
-        yield db
+    listing, kept = listing or current_listing(home), _kept.get()
+    is_small = sum(file.size for file in listing.all_files()) <= _SMALL_LAKE_BYTES
+    if is_small and kept and not kept.is_in_use:
+        with kept.use(home, listing) as db:
+            yield db
+    else:
+        with scratch_database(home) as db:
+            create_settled_views(db, home, listing)
+            yield db
 
 
 def stream_rows(db: Database, query: str, parameters: Mapping[str, object] | None = None) -> Iterator[tuple[Any, ...]]:
@@ -84,6 +130,12 @@ def create_views(db: Database, home: Home, listing: Listing, tables: Iterable[Ta
 
 
 def create_settled_views(db: Database, home: Home, listing: Listing) -> None:
+    db.execute("CREATE SCHEMA lake")
+    for name, select in _settled_selects(home, listing).items():
+        db.execute(f"CREATE VIEW lake.{name} AS {select}")
+
+
+def _settled_selects(home: Home, listing: Listing) -> dict[str, str]:
     selects = {table.name: parquet_select(home, listing, table) for table in lake_tables()}
     if listing.rows("copies"):
         for name, column in _COPY_COLUMNS.items():
@@ -95,9 +147,7 @@ def create_settled_views(db: Database, home: Home, listing: Listing) -> None:
             f"SELECT e.* FROM ({selects['evidence']}) e "
             f"SEMI JOIN ({selects['candidates']}) USING (candidate_id, transcript_id)"
         )
-    db.execute("CREATE SCHEMA lake")
-    for name, select in selects.items():
-        db.execute(f"CREATE VIEW lake.{name} AS {select}")
+    return selects
 
 
 def copy_ledger_tables(db: Database, home: Home, ledger: Ledger, names: Iterable[str]) -> None:
