@@ -9,7 +9,7 @@ import click
 
 from harvest_assets.cli.lesson_text import day, say
 from harvest_assets.cli.output import one_line, show
-from harvest_assets.curate.audit.findings import RECURS, Finding, Kind
+from harvest_assets.curate.audit.findings import RECURS, AuditFinding, Kind
 from harvest_assets.curate.audit.report import Report
 from harvest_assets.curate.impact import backtest_in_words
 from harvest_assets.curate.review import Card
@@ -42,7 +42,7 @@ def show_summary(report: Report) -> None:
     say(f"Found: {found}." if kinds else nothing)
 
 
-def show_overview(findings: Sequence[Finding]) -> None:
+def show_overview(findings: Sequence[AuditFinding]) -> None:
     """One line each."""
     width = min(shutil.get_terminal_size().columns, 120)
     for number, finding in enumerate(findings, 1):
@@ -51,7 +51,7 @@ def show_overview(findings: Sequence[Finding]) -> None:
         click.echo(f"{number:3}  {kind} {count:>12}  {one_line(finding.text, max(width - 29, 30))}")
 
 
-def show_card(finding: Finding, card: Card | None, heading: str, project: str | None) -> None:
+def show_card(finding: AuditFinding, card: Card | None, heading: str, project: str | None) -> None:
     """`project` is the one under audit, which need not be named."""
     lesson, line = finding.lesson, finding.statement
     is_missing = finding.finding == "missing"

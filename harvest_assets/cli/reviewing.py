@@ -13,7 +13,7 @@ from harvest_assets.cli.lesson_text import confirm_retiring, say, show_outcome
 from harvest_assets.cli.output import note, one_line, show
 from harvest_assets.cli.running import harvest
 from harvest_assets.curate import decisions
-from harvest_assets.curate.audit.findings import Finding
+from harvest_assets.curate.audit.findings import AuditFinding
 from harvest_assets.curate.audit.report import closest_lessons, finding_of
 from harvest_assets.curate.lesson_commands import commands_in
 from harvest_assets.curate.review import Card, cards_of
@@ -30,7 +30,7 @@ _TO_JOIN = 9
 
 
 class Dialogue:
-    def __init__(self, home: Home, findings: Sequence[Finding], project: str | None, folder: str = ".") -> None:
+    def __init__(self, home: Home, findings: Sequence[AuditFinding], project: str | None, folder: str = ".") -> None:
         self._home, self._findings, self._project = home, list(findings), project
         self._sweep = Sweep(home, folder)
 
@@ -48,14 +48,14 @@ class Dialogue:
             show()
             show_overview(self._findings)
             with suppress(KeyboardInterrupt):  # What was decided so far is still offered as a diff.
-                all(self._settle(number) for number in range(len(self._findings)))
+                all(self._ask_about(number) for number in range(len(self._findings)))
             self._write()
 
     def _heading(self, number: int) -> str:
         return f"{number + 1}/{len(self._findings)}"
 
-    def _settle(self, number: int) -> bool:
-        """Shows the card until it is settled. False when the person quits."""
+    def _ask_about(self, number: int) -> bool:
+        """Shows the card until it is dealt with. False when the person quits."""
         while current := self._current(number):
             finding, card = current
             show_card(finding, card, self._heading(number), self._project)
@@ -70,8 +70,8 @@ class Dialogue:
                 note("Left as it was.")
         return True
 
-    def _current(self, number: int) -> tuple[Finding, Card | None] | None:
-        """A lesson is read again when its turn comes, since an earlier decision may have changed or settled it."""
+    def _current(self, number: int) -> tuple[AuditFinding, Card | None] | None:
+        """A lesson is read again when its turn comes, since an earlier decision may have changed or decided it."""
         finding = self._findings[number]
         if finding.finding != "missing" or not finding.lesson:
             return None if finding.statement in self._sweep.replacements else (finding, None)
@@ -82,10 +82,10 @@ class Dialogue:
         now = finding_of(self._home, cards[0].learning | {"known_in": None})
         return replace(now, nearby=finding.nearby), cards[0]
 
-    def _act(self, key: str, finding: Finding, card: Card | None) -> bool:
-        """Whether that settles the finding. Otherwise it is shown again."""
+    def _act(self, key: str, finding: AuditFinding, card: Card | None) -> bool:
+        """Whether that deals with the finding. Otherwise it is shown again."""
         rivals = card.rivals if card else []
-        outcome, settled = None, True
+        outcome, done = None, True
         if key in "yg" and finding.lesson and not card:  # Only a card shows a lesson's rivals.
             confirm_retiring(decisions.retired_by(self._home, finding.lesson["learning_id"]))
         match key:
@@ -98,7 +98,7 @@ class Dialogue:
                 words = finding.statement.source if finding.statement else finding.text
                 text = _reworded(words)
                 outcome = self._sweep.reword(finding, text) if text else None
-                settled = bool(text) and not card
+                done = bool(text) and not card
             case "g" if finding.lesson:
                 self._guard(finding, finding.lesson)
             case "a" if card:
@@ -106,12 +106,12 @@ class Dialogue:
             case "b" if card:
                 for rival in rivals:
                     decisions.keep_both(self._home, card.learning["learning_id"], rival["learning_id"])
-                settled = False
+                done = False
             case "j" if card:
-                outcome, settled = self._join(card), False
+                outcome, done = self._join(card), False
         if outcome:
             show_outcome(outcome)
-        return settled
+        return done
 
     def _join(self, card: Card) -> decisions.Outcome | None:
         others = closest_lessons(self._home, card.learning, _TO_JOIN)
@@ -121,7 +121,7 @@ class Dialogue:
         other = {str(number): key for number, (key, _) in enumerate(others, 1)}.get(answer, answer)
         return decisions.merge(self._home, card.learning["learning_id"], other) if other else None
 
-    def _guard(self, finding: Finding, lesson: Row) -> None:
+    def _guard(self, finding: AuditFinding, lesson: Row) -> None:
         wrong, right = commands_in(finding.text) or commands_in(lesson["text"]) or ("", "")
         wrong, right = _typed("Stop the command: ", wrong), _typed("Name in its place: ", right)
         if not (wrong and right):
@@ -144,7 +144,7 @@ class Dialogue:
             show(f"Promoted, and in no file: {counted(accepted, 'lesson')}. To hand them over: harvest connect AGENT")
 
 
-def _keys(finding: Finding, card: Card | None) -> dict[str, str]:
+def _keys(finding: AuditFinding, card: Card | None) -> dict[str, str]:
     if card:
         unresolved = is_unresolved(card.learning["project"])
         own = {

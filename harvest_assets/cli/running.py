@@ -1,35 +1,27 @@
-"""What the commands that start a run share: their options, waiting for the store, and doing the pending work."""
+"""What the commands that start a run share: waiting for the store, and doing the pending work."""
 
 import shlex
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from math import isfinite
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from harvest_assets.cli.options import F
 from harvest_assets.cli.output import note, progress_bar
 from harvest_assets.digest.due import due_days, note_backfill
 from harvest_assets.pipeline.features import waiting_features
 from harvest_assets.pipeline.pending import History, Pending, empty_days, pending_work
 from harvest_assets.store.atomic import write_if_changed
-from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.lifecycle import Waiting
 from harvest_assets.store.misspellings import misspelt
 from harvest_assets.store.phrases import plain
 
-if TYPE_CHECKING:
-    from harvest_assets.pipeline.pending import History
-
-
-# A command that needs the store to itself waits for the run under way, and says so.
-
 
 def taking_turns(home: Home) -> AbstractContextManager[None]:
+    """Gives a command the store to itself. If a run is under way, it says so and waits."""
     return home.run_lock(on_wait=say_waiting)
 
 
@@ -105,61 +97,7 @@ def _run(home: Home, job: str, *days: Sequence[str], **scope: Any) -> dict[str, 
     return result.warnings
 
 
-# The options by which `run` and `backfill` steer model calls.
-
-_OPTIONS = (
-    click.option("--dry-run", is_flag=True, help="Do the local work, then list what a model would be sent and cost."),
-    click.option("--requests", is_flag=True, help="A dry run that prints the exact requests."),
-    click.option("--leave-out", multiple=True, metavar="SESSION|PATH", help="Keep this from models, now and later."),
-    click.option(
-        "--allow",
-        type=click.FloatRange(min=0),
-        metavar="AMOUNT",
-        help="Let this run spend so many dollars, or calls on a subscription, even past the caps.",
-    ),
-    click.option("--retry", is_flag=True, help="Try again the packets that failed too often."),
-)
-
-
-def model_options(function: F) -> F:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
-
-
-def run_as_asked(
-    home: Home,
-    history: "History | None",
-    *,
-    as_json: bool,
-    dry_run: bool,
-    requests: bool,
-    leave_out: Sequence[str],
-    allow: float | None,
-    retry: bool,
-    batch: bool = False,
-    reread: bool = False,
-) -> None:
-    from harvest_assets.cli.run_report import run_and_report
-    from harvest_assets.reading.queue import asking, keep_from_models
-
-    if allow is not None and not isfinite(allow):
-        raise HarvestError("--allow takes an amount, such as 0.50.")
-    with taking_turns(home):
-        for name in leave_out:
-            note(f"Added {name} to {keep_from_models(home, name)}.")
-        if dry_run or requests:
-            from harvest_assets.cli.dry_run import show_dry_run
-
-            show_dry_run(home, history, as_json, requests, batch, reread)
-        else:
-            with asking(home, allow, retry, batch, reread) as asked:
-                run_and_report(home, history, as_json, asked, allow=allow, batch=batch)
-
-
-# Lets a guided command run the ordinary ones, and show them as it does.
-
-
 def harvest(*arguments: str) -> None:
+    """Lets a guided command run the ordinary ones, and show them as it does."""
     click.secho(plain(f"$ harvest {shlex.join(arguments)}"), dim=True)
     click.get_current_context().find_root().command.main(arguments, "harvest", standalone_mode=False)

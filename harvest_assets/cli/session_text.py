@@ -10,7 +10,7 @@ from harvest_assets.cli.output import note, show, show_json
 from harvest_assets.store.phrases import counted, plain
 
 if TYPE_CHECKING:
-    from harvest_assets.search.reading import Excerpt
+    from harvest_assets.search.reading import OpenedSession
     from harvest_assets.search.sessions import Found, Hit
 
 _LABELS = {
@@ -58,15 +58,15 @@ def show_open_findings(findings: list[dict[str, Any]], limit: int, as_json: bool
     note_limit(limit, len(findings), "findings")
 
 
-def show_excerpt(excerpt: "Excerpt") -> None:
-    session = excerpt.session
+def show_opened_session(opened: "OpenedSession") -> None:
+    session = opened.session
     say(session["title"] or session["session_id"], bold=True)
     say(" · ".join(filter(None, (session["session_id"], session["agent"], session["project"]))), dim=True)
-    for turn in excerpt.turns:
-        _show_turn(turn, turn["turn_id"] == excerpt.turn_id)
-    for count, side, edge in ((excerpt.earlier, "earlier", 0), (excerpt.later, "later", -1)):
+    for turn in opened.turns:
+        _show_turn(turn, turn["turn_id"] == opened.turn_id)
+    for count, side, edge in ((opened.earlier, "earlier", 0), (opened.later, "later", -1)):
         if count:
-            command = _opening_command(session["session_id"], excerpt.turns[edge]["turn_id"])
+            command = _opening_command(session["session_id"], opened.turns[edge]["turn_id"])
             note(f"{counted(count, f'{side} turn')}: {command}")
 
 

@@ -62,16 +62,16 @@ class Decision:
 
 _MARK_UNDONE = "UPDATE decisions SET undone = 1, earlier = ? WHERE decision_id = ?"
 _DECISION = "SELECT * FROM decisions WHERE decision_id = ? AND action != 'undo' ORDER BY rowid"
-_STANDING = "SELECT max(decision_id) FROM decisions WHERE NOT undone AND action != 'undo' AND "
-_LATEST_ON_LEARNING = _STANDING + "learning_id = ?"
-_LATEST_BY_PERSON = _STANDING + "actor != ?"
-_LATEST_ON_LEARNING_BY_PERSON = _STANDING + "learning_id = ? AND actor != ?"
+_NOT_UNDONE = "SELECT max(decision_id) FROM decisions WHERE NOT undone AND action != 'undo' AND "
+_LATEST_ON_LEARNING = _NOT_UNDONE + "learning_id = ?"
+_LATEST_BY_PERSON = _NOT_UNDONE + "actor != ?"
+_LATEST_ON_LEARNING_BY_PERSON = _NOT_UNDONE + "learning_id = ? AND actor != ?"
 
 
 def take_back(undo: Decision, learning_id: str | None, decision_id: int | None) -> tuple[str, list[str]]:
     """The given decision, or else the latest. Returns its action, and the learnings that it had touched."""
     ledger = undo.ledger
-    rows = _standing_decision(ledger, learning_id, decision_id)
+    rows = _decision_to_undo(ledger, learning_id, decision_id)
     undo.reason = undo.reason or f"takes back decision {rows[0]['decision_id']} ({rows[0]['action']})"
     ledger.execute(_MARK_UNDONE, (NOTHING, rows[0]["decision_id"]))
     restored = []
@@ -90,7 +90,7 @@ def take_back(undo: Decision, learning_id: str | None, decision_id: int | None) 
     return rows[0]["action"], [key for key in restored if learnings.get(ledger, key)]
 
 
-def _standing_decision(ledger: Ledger, learning_id: str | None, decision_id: int | None) -> list[sqlite3.Row]:
+def _decision_to_undo(ledger: Ledger, learning_id: str | None, decision_id: int | None) -> list[sqlite3.Row]:
     if decision_id is None:
         query = (_LATEST_ON_LEARNING, [learning_id]) if learning_id else (_LATEST_BY_PERSON, [HARVEST])
         (decision_id,) = ledger.execute(*query).fetchone()

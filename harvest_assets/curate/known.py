@@ -15,7 +15,7 @@ from harvest_assets.curate.comparer import Comparer, nearest
 from harvest_assets.curate.rule_files import projects_to_check, rule_files
 from harvest_assets.curate.similarity.wording import read_wording
 from harvest_assets.curate.statements import Statement, statements_in
-from harvest_assets.extract.clauses import CHORES, ORDER, terms_of
+from harvest_assets.extract.clauses import ORDER, ROUTINE_WORDS, terms_of
 from harvest_assets.extract.ranker.cues import NEGATION
 from harvest_assets.extract.subjects import Subjects, packed_vectors
 from harvest_assets.models.embedding import DEFAULT_EMBEDDER
@@ -120,7 +120,7 @@ def instructs(text: str) -> bool:
 
 def _key_terms(said: Sequence[str]) -> set[str]:
     """What most of a lesson's sayings have in common. A line without any of it is on a neighbouring subject."""
-    counts = Counter(term for text in said for term in terms_of(text) if term not in CHORES and "+" not in term)
+    counts = Counter(term for text in said for term in terms_of(text) if term not in ROUTINE_WORDS and "+" not in term)
     most = max(counts.values(), default=0)
     return {term for term, count in counts.items() if count >= _KEY_SHARE * most}
 

@@ -182,7 +182,7 @@ def _apply(ledger: Ledger, plan: _Plan) -> None:
 class _Planner:
     def __init__(self, ledger: Ledger, comparer: Comparer, compared: Sequence[Entry], due: Sequence[Entry]) -> None:
         self._ledger, self._comparer, self._due, self._plan = ledger, comparer, due, _Plan()
-        self._settled = {entry.learning_id: entry for entry in compared}
+        self._surviving = {entry.learning_id: entry for entry in compared}
         # A fix is its two commands: only the same two are the same fix.
         worded = [entry for entry in due if not commands_in_fix(entry.text)]
         indexed = within_reach(worded, compared) + worded
@@ -195,7 +195,7 @@ class _Planner:
             self._plan.compared.append(entry.learning_id)
             self._compare(entry)
             if entry.learning_id not in self._plan.merged_into:
-                self._settled[entry.learning_id] = entry
+                self._surviving[entry.learning_id] = entry
                 self._neighbours.admit(entry)
         return self._plan
 
@@ -231,7 +231,7 @@ class _Planner:
         earlier = [key for how in _FOUND for key in relations.related(self._ledger, entry.learning_id, how)]
         nearby = [other.learning_id for other in self._neighbours.of(entry)]
         for learning_id, known in [*self._by_words(entry), *((key, None) for key in nearby + earlier)]:
-            if learning_id not in seen and (other := self._settled.get(learning_id)):
+            if learning_id not in seen and (other := self._surviving.get(learning_id)):
                 seen.add(learning_id)
                 yield other, known or self._comparer.verdict(other.text, entry.text), known is not None
 
@@ -254,7 +254,7 @@ class _Planner:
             return False
         self._plan.merged_into[absorbed.learning_id] = survivor.learning_id
         self._grown.add(survivor.learning_id)
-        self._settled.pop(absorbed.learning_id, None)
+        self._surviving.pop(absorbed.learning_id, None)
         self._neighbours.remove(absorbed)
         return True
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
 from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
@@ -14,11 +13,10 @@ from harvest_assets.extract.failures import RecurringFailure, recurring_failures
 from harvest_assets.extract.recurrences import Grouper, Said
 from harvest_assets.extract.subjects import Embedder, Packed, Rows, Subjects, packed_vectors
 from harvest_assets.models.embedding import DIMENSIONS, embed
-from harvest_assets.store import lake, progress
-from harvest_assets.store.home import Home
+from harvest_assets.store import progress
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.lake_views import Database, open_lake
-from harvest_assets.store.ledger import Ledger, open_ledger
+from harvest_assets.store.lake_views import Database
+from harvest_assets.store.ledger import Ledger
 
 # The least similarity of a rule to a clause, or to a recurring failure, that it is about. See docs/recurrence.md.
 _SAYS_IT = 0.37
@@ -43,29 +41,9 @@ INSERT OR REPLACE INTO grouped_clauses SELECT transcript_id, ?, ?, ? FROM transc
 _DROP_OTHERS = "DELETE FROM grouped_clauses WHERE project = ? AND transcript_id NOT IN (SELECT value FROM json_each(?))"
 
 
-class Sighting(NamedTuple):
-    turn_id: str
-    session_id: str
-    ts: datetime | None
-    quote: str
-    origin: str  # `human` or `tool`.
-
-
 class Match(NamedTuple):
     rows: list[int]  # Positions in `ProjectHistory.said`.
     failure: RecurringFailure | None
-
-
-def find_history(home: Home, project: str, texts: Sequence[str]) -> list[list[Sighting]]:
-    """For each rule, the times that it was said or that its error came, oldest first. Nothing is stored."""
-    published = lake.read_listing(home, lake.PUBLISHED, any_layout=True)
-    with open_ledger(home) as ledger, open_lake(home, published) as db:
-        history = ProjectHistory(db, ledger, project)
-        return [
-            [Sighting(s.turn_id, s.session_id, s.ts, s.text, "human") for s in map(history.said.__getitem__, rows)]
-            + [Sighting(s.turn_id, s.session_id, s.ts, s.quote, "tool") for s in (failure.sightings if failure else ())]
-            for rows, failure in history.matches(texts)
-        ]
 
 
 class ProjectHistory:

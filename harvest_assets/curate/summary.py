@@ -12,7 +12,7 @@ from harvest_assets.extract.group_score import WORTH_REVIEW, group_score
 from harvest_assets.extract.local import MEDIUM_SCORE, LocalExtractor
 
 SESSIONS_TO_PROMOTE = 3
-# Past this, repeating adds nothing: a chore that is typed every day must not climb into review.
+# Past this, repeating adds nothing: a routine request that is typed every day must not climb into review.
 _MOST_SESSIONS_COUNTED = 4
 # Under this, even that many sessions leave a score short of medium.
 FAINT_SCORE = MEDIUM_SCORE / (MEDIUM_SCORE + _MOST_SESSIONS_COUNTED * (1 - MEDIUM_SCORE))
@@ -76,7 +76,7 @@ def summarize(
         files=json.dumps(sorted({file for member in current for file in json.loads(member.files)})),
         standalone=bool(edited_text or best.standalone),
         personal=bool(_EVERYWHERE.search(text)),
-        head=edited_text or _head(members, best, is_settled=bool(approved or (earned and best.strand))),
+        head=edited_text or _head(members, best, is_accepted=bool(approved or (earned and best.strand))),
         worded_by="you" if edited_text else _AUTHORS.get(best.extractor, best.extractor),
     )
 
@@ -89,16 +89,16 @@ def _best_case(members: Sequence[Member], kept: str | None) -> tuple[Member, str
     ranked = sorted(members, key=_fitness_as_text, reverse=True)
     trusted = [member for member in ranked if member.trusted and not member.retired]
     trusted.sort(key=lambda member: member.candidate_id != kept)
-    wordings: dict[tuple[str, str], Member] = {}  # A chore may have been typed a thousand times.
+    wordings: dict[tuple[str, str], Member] = {}  # A routine request may have been typed a thousand times.
     for member in filter(_keeps_to_its_quote, trusted):
         wordings.setdefault((member.text, member.confidence), member)
     for member in wordings.values():
         if earned := _earned(member, trusted):
             return member, earned
-    return max(ranked, key=_standing_for_a_group), None
+    return max(ranked, key=_fitness_for_a_group), None
 
 
-def _standing_for_a_group(member: Member) -> tuple[float, ...]:
+def _fitness_for_a_group(member: Member) -> tuple[float, ...]:
     """A model's words, then a verified fix, then the best loose wording. Among equals the first stays."""
     is_verified_fix = member.trusted and member.origin == "verified" and member.strand is None
     return member.is_models_rule, member.is_models_rule and member.score, is_verified_fix, member.loose, member.fitness
@@ -121,7 +121,7 @@ def _earned(wording: Member, trusted: Sequence[Member]) -> str | None:
     verified = [member for member in close if member.origin == "verified"]
     if wording.extractor == ADDED:
         return "you added it"
-    # A chore is repeated too, so at least one of the sayings must look like a lesson.
+    # A routine request is repeated too, so at least one of the sayings must look like a lesson.
     if _sessions(said) >= SESSIONS_TO_PROMOTE and any(member.confidence != "low" for member in said):
         return f"you said it in {_sessions(said)} sessions"
     if (wording.origin, wording.confidence, wording.extractor) == ("human", "high", LocalExtractor.name):
@@ -170,8 +170,8 @@ def _sessions(members: Sequence[Member]) -> int:
     return len({member.session_id for member in members if member.session_id})
 
 
-def _head(members: Sequence[Member], best: Member, is_settled: bool) -> str | None:
+def _head(members: Sequence[Member], best: Member, is_accepted: bool) -> str | None:
     """The first strict wording that stands alone. It does not move as others join, so merges cannot chain."""
-    first = [] if is_settled or best.is_models_rule else [one for one in members if not one.loose and not one.strand]
+    first = [] if is_accepted or best.is_models_rule else [one for one in members if not one.loose and not one.strand]
     wordings = (one for one in first or [best] if one.standalone and one.origin != "tool")
     return next((one.text for one in wordings if not commands_in_fix(one.text)), None)

@@ -92,9 +92,9 @@ def mine_days(
     joined = None
     try:
         if SESSIONS.name in selected and not failed:
-            from harvest_assets.store.settle import settle
+            from harvest_assets.store.settle import join_days
 
-            joined = settle(home)
+            joined = join_days(home)
             unfinished, recounted = after_joining(home, joined)
             results = list({result.day: result for result in (*recounted, *results)}.values())
     finally:  # After the join, since only that knows which rows are copies.

@@ -43,8 +43,8 @@ def model_answers(store: LockedStore, scope: Scope) -> dg.MaterializeResult[None
     """What the chosen model finds, best-ranked sessions first and within the budget. Empty until one is chosen."""
     from harvest_assets.reading.headless import read_with_model
 
-    shelf = read_with_model(store.home, scope.paid, scope.unattended, scope.batch)
-    counts = {"dagster/row_count": shelf.rows(MODEL_ANSWERS.name), "candidates": shelf.rows("candidates")}
+    output = read_with_model(store.home, scope.paid, scope.unattended, scope.batch)
+    counts = {"dagster/row_count": output.rows(MODEL_ANSWERS.name), "candidates": output.rows("candidates")}
     return dg.MaterializeResult(metadata=counts)
 
 

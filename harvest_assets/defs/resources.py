@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import dagster as dg
 from pydantic import Field
 
-from harvest_assets.defs.launch import around_queued_run, is_from_cli
+from harvest_assets.defs.runs import around_queued_run, is_from_cli
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.phrases import counted

@@ -5,7 +5,7 @@ import msgspec
 
 from harvest_assets.admin.daemon.pacing import Memory, Wait, decide
 from harvest_assets.defs.jobs import NO_DAEMON, SENSOR_STATUS, UNDER_WAY, harvest_job, run_arguments
-from harvest_assets.defs.launch import end_orphans, is_from_cli
+from harvest_assets.defs.runs import end_orphans, is_from_cli
 from harvest_assets.pipeline.pending import pending_work
 from harvest_assets.pipeline.unattended import end_back_off, read_activity, record_error, record_run
 from harvest_assets.store.clock import now

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harvest_assets.curate import decisions
-from harvest_assets.curate.audit.findings import MENDED, Finding
+from harvest_assets.curate.audit.findings import MENDED, AuditFinding
 from harvest_assets.curate.audit.report import instruction_files, targets_of
 from harvest_assets.curate.checkout import Checkout
 from harvest_assets.curate.comparer import Comparer
@@ -117,7 +117,7 @@ class Sweep:
     replacements: dict[Statement, str] = field(default_factory=dict)
     failing: set[Statement] = field(default_factory=set)  # Those of them that asked for a command which fails.
 
-    def accept(self, finding: Finding, over: list[str] | None = None) -> decisions.Outcome | None:
+    def accept(self, finding: AuditFinding, over: list[str] | None = None) -> decisions.Outcome | None:
         """Its lesson is promoted, over those named, and will be added. An outdated line gets its proposal."""
         if finding.lesson:
             outcome = decisions.promote(self.home, finding.lesson["learning_id"], over=over or ())
@@ -127,7 +127,7 @@ class Sweep:
             raise HarvestError("This finding proposes no change. Reword the line, or reject the finding.")
         return self.reword(finding, finding.proposal)
 
-    def reword(self, finding: Finding, text: str) -> decisions.Outcome | None:
+    def reword(self, finding: AuditFinding, text: str) -> decisions.Outcome | None:
         """A missing lesson changes at once, and still waits to be accepted."""
         if finding.finding == "missing" and finding.lesson:
             return decisions.edit(self.home, finding.lesson["learning_id"], text)
@@ -137,7 +137,7 @@ class Sweep:
                 self.failing.add(finding.statement)
         return None
 
-    def reject(self, finding: Finding) -> decisions.Outcome | None:
+    def reject(self, finding: AuditFinding) -> decisions.Outcome | None:
         """A finding on a line comes back only with evidence from later sessions."""
         if finding.finding == "missing" and finding.lesson:
             return decisions.reject(self.home, finding.lesson["learning_id"])

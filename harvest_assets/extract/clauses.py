@@ -1,4 +1,4 @@
-"""Cuts typed sentences into clauses. A standing wish is mostly an aside: "fix it, and do it on a new branch"."""
+"""Cuts typed sentences into clauses. A lasting preference is mostly an aside: "fix it, and do it on a new branch"."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -40,7 +40,7 @@ _GRAMMAR = frozenset(
     when where which while who why will with would yeah yep yes yet you your""".split()  # noqa: SIM905
 )
 # Asking for these is the work itself. They say little of a subject, and a clause of nothing else is no lesson.
-CHORES = frozenset(
+ROUTINE_WORDS = frozenset(
     _STEMMER.stemWords(
         """add address ahead back carry change check code commit continue create everything file find fix give good
     great implement issue know look merge open pr proceed pull push request review run say show start take tell
@@ -98,7 +98,7 @@ def typed_clauses(prompt: Prompt) -> Iterator[Clause]:
         for place, (start, end) in enumerate(clause_spans(sentence.text) if not reading.features.report_prose else ()):
             text = sentence.text[start:end]
             terms = terms_of(text)
-            if _is_more_than_a_chore(text, terms) and (form := _form(text, reading)):
+            if _is_more_than_routine(text, terms) and (form := _form(text, reading)):
                 number = f"{reading.position}.{place}"
                 yield Clause(number, sentence.start + start, text, reading.score, form, " ".join(terms))
 
@@ -127,8 +127,8 @@ def terms_of(text: str) -> list[str]:
             stems.append(_STEMMER.stemWord(word))
         for piece in _UNSPACED_FILLER.split(run) if run else ():
             stems += map("".join, pairwise(piece))
-    # "Commit" is a chore, and "don't commit" is not.
-    bans = [f"-{stem}" for verb in _BAN.findall(text) if (stem := _STEMMER.stemWord(verb.lower())) in CHORES]
+    # "Commit" is routine, and "don't commit" is not.
+    bans = [f"-{stem}" for verb in _BAN.findall(text) if (stem := _STEMMER.stemWord(verb.lower())) in ROUTINE_WORDS]
     return list(dict.fromkeys([*stems, *bans, *map("+".join, pairwise(stems))]))
 
 
@@ -142,8 +142,8 @@ def is_in_latin_script(text: str) -> bool:
     return other <= sum(letter <= "\u024f" for letter in letters) / 2
 
 
-def _is_more_than_a_chore(text: str, terms: list[str]) -> bool:
-    subject = [term for term in terms if "+" not in term and term not in CHORES]
+def _is_more_than_routine(text: str, terms: list[str]) -> bool:
+    subject = [term for term in terms if "+" not in term and term not in ROUTINE_WORDS]
     return len(subject) >= (1 if is_in_latin_script(text) else 2)
 
 

@@ -32,7 +32,7 @@ _PERVASIVE_SHARE = 0.2  # Of a project's sessions. A slip that is this common th
 
 
 @dataclass(frozen=True)
-class Sighting:
+class FailedCall:
     session_id: str
     transcript_id: str
     ts: datetime | None
@@ -52,7 +52,7 @@ class RecurringFailure:
     signatures: list[str]
     text: str  # Whatever it takes from a command or an output stands in a code span.
     score: float  # How likely it is a lesson about the project, whatever its number of sessions.
-    sightings: list[Sighting]  # One per session, the oldest first.
+    sightings: list[FailedCall]  # One per session, the oldest first.
     fixes: list[str]  # The texts of its verified fixes, which are candidates of their own.
 
 
@@ -104,7 +104,7 @@ def _recurring(project: str, cause: tuple[str, str], rows: Sequence[Failure], se
     # The first of each session, so that a sighting stays where it is while the session goes on.
     firsts = {row.session_id: row for row in reversed(rows)}
     sightings = [
-        Sighting(
+        FailedCall(
             row.session_id, row.transcript_id, row.ts, row.result_turn_id, row.error_line, row.signature, row.command,
             row.worked_next, row.verified,
         )

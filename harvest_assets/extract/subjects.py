@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from harvest_assets.extract.clauses import CHORES, is_in_latin_script, terms_of
+from harvest_assets.extract.clauses import ROUTINE_WORDS, is_in_latin_script, terms_of
 from harvest_assets.models.embedding import DIMENSIONS, embed
 
 Floats = NDArray[np.float32]
@@ -23,7 +23,7 @@ Embedder = Callable[[Sequence[str]], Floats]
 
 HABIT_WEIGHTS = Path(__file__).with_name("habit_weights.json")
 _SCALE = 400  # Of a vector kept as bytes. Hardly any component is beyond 0.3.
-_PAIR, _CHORE, _LONELY = 0.6, 0.4, 0.5  # What a pair of stems, a chore's word and a term of one session weigh.
+_PAIR, _ROUTINE, _LONELY = 0.6, 0.4, 0.5  # What a pair of stems, a routine word and a term of one session weigh.
 _ROWS_OF_A_GROUP = 100  # Its latest speak for it.
 
 
@@ -111,7 +111,7 @@ class Subjects:
         return (
             rarity
             * (_PAIR if len(parts) > 1 else 1)
-            * (_CHORE if CHORES.issuperset(parts) else 1)
+            * (_ROUTINE if ROUTINE_WORDS.issuperset(parts) else 1)
             * (_LONELY if holding[term] == 1 else 1)
         )
 

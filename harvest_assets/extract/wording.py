@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from harvest_assets.extract.clauses import CHORES, ORDER, clause_spans, is_in_latin_script, terms_of
+from harvest_assets.extract.clauses import ORDER, ROUTINE_WORDS, clause_spans, is_in_latin_script, terms_of
 from harvest_assets.extract.ranker import cues
 from harvest_assets.extract.ranker.sentences import typed_sentences
 from harvest_assets.extract.ranker.statement import PLAIN_WORD
@@ -116,9 +116,9 @@ def _fitness(text: str, said: Said, shared: set[str], typical: Mapping[str, floa
         + 0.10 * bool(cues.STANDING.search(text) or cues.PROHIBITION.search(text) or cues.OBLIGATION.search(text))
         - 0.25 * bool(text.endswith("?") or _OPEN_QUESTION.search(text))
         - 0.15 * bool(cues.POINTS_BACK.search(text) or (_COMPLETES.match(text) and not cues.PROHIBITION.match(text)))
-        - 0.15 * (len(set(subject) - CHORES) < 2)
+        - 0.15 * (len(set(subject) - ROUTINE_WORDS) < 2)
         - 0.07 * min(len(_THIS_CASE.findall(_DETAIL.sub("", text))), 3)
         - 0.06 * min(len(details - shared), 2)
-        - 0.035 * min(max(sum(term not in typical for term in set(subject) - CHORES) - 1, 0), 6)
+        - 0.035 * min(max(sum(term not in typical for term in set(subject) - ROUTINE_WORDS) - 1, 0), 6)
         - 0.06 * max(5 - words, 0) * is_in_latin_script(text)
     )

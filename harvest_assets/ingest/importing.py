@@ -86,15 +86,15 @@ def _candidates(path: Path, sources: Sequence[Source]) -> set[Path]:
 
 
 def _source_of(path: Path, sources: Sequence[Source]) -> Source:
-    """The one that finds a session in the file's head, and the most turns."""
+    """The one that finds a session in the file's first lines, and the most turns."""
     if databases := [source for source in sources if source.is_database(path)]:
         return _source_of_database(path, databases)
-    head = list(head_records(path, _PROBED_LINES))
-    scores = {source: _score(source, path, head) for source in sources}
+    start = list(head_records(path, _PROBED_LINES))
+    scores = {source: _score(source, path, start) for source in sources}
     best = max(scores, key=lambda source: scores[source])
     if not scores[best]:
-        whole = any(isinstance(record, Record) for record in head)
-        first = next((record for record in head if isinstance(record, Skipped) and not whole), None)
+        whole = any(isinstance(record, Record) for record in start)
+        first = next((record for record in start if isinstance(record, Skipped) and not whole), None)
         raise UnreadableError(first.reason if first else "no source finds a session in it")
     return best
 
@@ -107,11 +107,11 @@ def _source_of_database(path: Path, sources: Sequence[Source]) -> Source:
     raise UnreadableError("no source finds a session in it")
 
 
-def _score(source: Source, path: Path, head: list[Record | Skipped]) -> int:
-    identity = _first_identity(source, path, [record for record in head if isinstance(record, Record)])
+def _score(source: Source, path: Path, start: list[Record | Skipped]) -> int:
+    identity = _first_identity(source, path, [record for record in start if isinstance(record, Record)])
     if identity is None or identity.document:  # A document's lines are no records to count.
         return int(identity is not None)
-    events = list(events_of(source.reader(identity), head))
+    events = list(events_of(source.reader(identity), start))
     turns = sum(isinstance(event, Turn) for event in events)
     understood = not any(isinstance(event, Skipped) and event.problem == "unknown" for event in events)
     return 2 * turns + understood

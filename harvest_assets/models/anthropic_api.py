@@ -1,8 +1,8 @@
 """The `anthropic` extractor. The SDK takes seconds to import, so only `send` loads it."""
 
-import os
 from collections.abc import Sequence
 
+from harvest_assets.models.choice import api_key
 from harvest_assets.models.protocol import Billing, Reply, Request, Window
 from harvest_assets.store.home import Home
 from harvest_assets.store.settings.models import ModelSettings
@@ -29,13 +29,3 @@ class AnthropicExtractor:
 
         with connect(home) as client:
             return reply_of(client.messages.create(**message_params(request)))
-
-
-def api_key(home: Home) -> str:
-    file = ModelSettings.load(home).api_key_file
-    if not file:
-        return os.environ.get("ANTHROPIC_API_KEY", "").strip()
-    try:
-        return file.expanduser().read_text("utf-8-sig", "replace").strip()
-    except OSError:
-        return ""

@@ -1,5 +1,6 @@
-"""Which extractor and model the user has chosen."""
+"""Which extractor and model the user has chosen, and their API key."""
 
+import os
 from functools import cache
 from importlib.metadata import entry_points
 from typing import NamedTuple
@@ -44,3 +45,13 @@ def chosen_model(home: Home) -> Choice | None:
     if isinstance(extractor, OpenAiExtractor) and is_free(settings):
         extractor = LocalOpenAiExtractor()
     return Choice(extractor, settings.name or extractor.default_model)
+
+
+def api_key(home: Home) -> str:
+    file = ModelSettings.load(home).api_key_file
+    if not file:
+        return os.environ.get("ANTHROPIC_API_KEY", "").strip()
+    try:
+        return file.expanduser().read_text("utf-8-sig", "replace").strip()
+    except OSError:
+        return ""

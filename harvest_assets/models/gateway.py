@@ -6,7 +6,7 @@
 
 It checks consent, hides account names, prices the worst case, paces, reserves, calls, settles, validates and
 caches. No fault of the service raises. The text must be redacted already, as all that the store holds is.
-`extract.budget.standing` says why calls wait and what a day cost; `web_search.search` is for calls with that tool.
+`budget` says why calls wait and what a day cost; `web_search.search` is for calls with that tool.
 """
 
 import time

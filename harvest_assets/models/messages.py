@@ -10,7 +10,7 @@ import httpx2
 from anthropic.types import Message, OutputConfigParam
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
 
-from harvest_assets.models.anthropic_api import api_key
+from harvest_assets.models.choice import api_key
 from harvest_assets.models.http_faults import connection_fault, status_fault
 from harvest_assets.models.protocol import AnswerFault, Fault, Reply, Request, Usage
 from harvest_assets.store.home import Home

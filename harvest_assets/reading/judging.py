@@ -1,4 +1,4 @@
-"""The optional stronger model: it settles conflicts and the review queue, through the decisions that a person has."""
+"""The optional stronger model: it decides conflicts and the review queue, through the decisions that a person has."""
 
 import json
 import sqlite3

@@ -23,7 +23,7 @@ FROM turns JOIN wanted USING (turn_id) LEFT JOIN ends USING (turn_id) WHERE sess
 """
 
 
-class Excerpt(NamedTuple):
+class OpenedSession(NamedTuple):
     session: Row  # Of `sessions`.
     turn_id: str | None  # The turn asked for, in full.
     # Each with `turn_id`, `ts`, `speaker`, `kind`, `action`, `text`, `tool`, `failed`, `source_path` and `line`.
@@ -34,7 +34,7 @@ class Excerpt(NamedTuple):
 
 def read_session(
     db: Database, session_id: str, turn_id: str | None, before: int, after: int, project: str | None = None
-) -> Excerpt:
+) -> OpenedSession:
     """The turns around one, named by its id or the start of it, or else the first. Subagents' turns come last."""
     sessions = fetch(db, "FROM sessions WHERE session_id = $session", {"session": session_id})
     if not sessions or project not in (None, sessions[0]["project"]):
@@ -46,7 +46,7 @@ def read_session(
         raise HarvestError(f"Session {session_id} has {problem} {turn_id}.")
     first, end = max(places[0] - before, 0), places[0] + after + 1
     turns = fetch(db, _TURNS, {"session": session_id, "ids": order[first:end]})
-    return Excerpt(sessions[0], order[places[0]] if turn_id else None, turns, first, len(order[end:]))
+    return OpenedSession(sessions[0], order[places[0]] if turn_id else None, turns, first, len(order[end:]))
 
 
 # Lists sessions, for the CLI, MCP, the web page and the vault.

@@ -131,7 +131,7 @@ class TypingQueue:
                 self._waiting.pop(words, None)
                 self._delivered.pop(words, None)
 
-    def settle(self) -> list[Turn]:
+    def flush(self) -> list[Turn]:
         """The delivered words that no message carried. A new prompt ends the wait for one."""
         turns = list(self._delivered.values())
         self._delivered.clear()
@@ -204,7 +204,7 @@ class ClaudeReader(Reader):
         return ()
 
     def finish(self) -> Iterable[Event]:
-        return [*self._queue.settle(), *self._open_calls.values()]
+        return [*self._queue.flush(), *self._open_calls.values()]
 
     def _turns(self, record: Record, block: str, speeches: Iterable[Speech]) -> list[Turn]:
         data, turns = record.data, []
@@ -296,7 +296,7 @@ class ClaudeReader(Reader):
             if turn.speaker == "human":
                 self._queue.forget(turn.text)
                 if turn.kind == "prompt":
-                    yield from self._queue.settle()
+                    yield from self._queue.flush()
             yield turn
 
     def _result(self, record: Record, index: str, block: dict[str, Any]) -> Iterator[Event]:

@@ -68,7 +68,7 @@ def read_events(source: Source, identity: Identity, stream: IO[bytes]) -> Iterat
 
 
 def events_of(reader: Reader, records: Iterable[Record | Skipped]) -> Iterator[Event]:
-    """A reader says what came in the user role. Whether the person typed it is settled here, under the same key."""
+    """A reader says what came in the user role. Whether the person typed it is decided here, under the same key."""
     scheduled = typed = False
     for event in _as_read(reader, records):
         if isinstance(event, Turn):

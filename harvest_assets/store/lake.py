@@ -104,8 +104,8 @@ def current_listing(home: Home) -> Listing:
     """The settled days with every shelf: what the next publication will hold."""
     listing = read_listing(home, SETTLED)
     for name in listing_names(home, shelf_listing("*")):
-        if (shelf := read_listing(home, name)).is_whole(home):
-            listing.add(shelf)
+        if (output := read_listing(home, name)).is_whole(home):
+            listing.add(output)
     return listing
 
 

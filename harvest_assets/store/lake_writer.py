@@ -39,8 +39,8 @@ def _series(name: str, values: Sequence[Any], kind: pl.DataType) -> pl.Series:
 
 
 class TableWriter:
-    def __init__(self, home: Home, table: Table, shelf: str) -> None:
-        self._home, self._table, self._shelf = home, table, shelf
+    def __init__(self, home: Home, table: Table, prefix: str) -> None:
+        self._home, self._table, self._prefix = home, table, prefix
         self._schema = polars_schema(table)
         self._rows: list[Row] = []
         self._frames: list[pl.DataFrame] = []
@@ -90,7 +90,7 @@ class TableWriter:
             return
         frame.write_parquet(buffer := io.BytesIO(), compression="zstd")
         content = buffer.getvalue()
-        name = f"{self._table.name}/{self._shelf}-{content_mark(content)}.parquet"
+        name = f"{self._table.name}/{self._prefix}-{content_mark(content)}.parquet"
         write_if_changed(self._home.lake / name, content)
         self._files.append(LakeFile(name, len(content), frame.height))
 
@@ -98,8 +98,8 @@ class TableWriter:
 class ShelfWriter:
     """One writer per table of a day or an unpartitioned asset."""
 
-    def __init__(self, home: Home, shelf: str, tables: Iterable[Table]) -> None:
-        self._writers = {table.name: TableWriter(home, table, shelf) for table in tables}
+    def __init__(self, home: Home, prefix: str, tables: Iterable[Table]) -> None:
+        self._writers = {table.name: TableWriter(home, table, prefix) for table in tables}
 
     def __getitem__(self, table: Table) -> TableWriter:
         return self._writers[table.name]

@@ -1,4 +1,4 @@
-"""Joins the finished days into one listing, and settles what crosses days: forks and sessions."""
+"""Joins the finished days into one listing, and works out what crosses days: forks and sessions."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ LAST_STAGE = "candidates"  # Its listing names the files of every earlier stage 
 _SQL = Path(__file__).parent / "sql"
 
 
-def settle(home: Home) -> Listing:
+def join_days(home: Home) -> Listing:
     """The work of the asset `sessions`. Cheap when no day and no project has changed."""
     listing = Listing()
     for name in lake.listing_names(home, lake.day_listing("*", LAST_STAGE)):
@@ -37,13 +37,13 @@ def settle(home: Home) -> Listing:
     return listing
 
 
-def write_query(db: Database, home: Home, table: Table, shelf: str, select: str) -> Listing:
+def write_query(db: Database, home: Home, table: Table, prefix: str, select: str) -> Listing:
     """Puts the result of a query into the lake."""
     import polars as pl  # Only when something has changed.
 
     from harvest_assets.store.lake_writer import TableWriter, polars_schema
 
-    writer = TableWriter(home, table, shelf)
+    writer = TableWriter(home, table, prefix)
     writer.add_frame(pl.DataFrame(db.sql(table.typed(select))).cast(polars_schema(table)))
     return Listing({table.name: writer.close()})
 

@@ -28,7 +28,7 @@ from harvest_assets.store.lake_views import open_lake
 from harvest_assets.store.lake_writer import ShelfWriter
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.publish import publish
-from harvest_assets.store.settle import LAST_STAGE, settle
+from harvest_assets.store.settle import LAST_STAGE, join_days
 from harvest_assets.store.tables.transcripts import RAW_TRANSCRIPTS, TRANSCRIPT_FACTS
 
 SIZES = (200, 3_000, 20_000)
@@ -94,7 +94,7 @@ def seed(home: Home, ledger: Ledger, real: Sequence[str], size: int) -> None:
     write_day(home, ledger, real)
     for texts in batched(filler, PER_DAY):
         write_day(home, ledger, texts, PROJECTS)
-    mined = settle(home).fingerprints
+    mined = join_days(home).fingerprints
     Comparer(ledger).vectors(real)
     vectors = np.random.default_rng(1).standard_normal((len(filler), 384), np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -118,7 +118,7 @@ def measure(home: Home, size: int) -> None:
         seed(home, ledger, [lessons.pop() for _ in range(REAL_LESSONS)], size)
         for count in ARRIVALS:
             write_day(home, ledger, [lessons.pop() for _ in range(count)])
-            settle(home)  # A run has settled the lake by the time it merges.
+            join_days(home)  # A run has settled the lake by the time it merges.
             ledger.execute("DELETE FROM verdicts")
             merging = seconds(update_learnings, home)
             publishing = seconds(publish, home, lake.current_listing(home))

@@ -49,7 +49,7 @@ def main(folder: Path) -> None:
     timed("compiling the rules", redactor.redact, ["hello"])
     timed("loading Kingfisher", redactor.redact, ["a1b2c3" * 5 + "XyZ"])
     redacted = timed("redact", redactor.redact, texts)
-    timed("excerpt", lambda text: redactor.excerpt(text, EXCERPT_LIMIT), texts)
+    timed("excerpt", lambda text: redactor.shortened(text, EXCERPT_LIMIT), texts)
     before, after = (Counter(re.findall(r"\[REDACTED:([\w-]+)\]", "\n".join(side))) for side in (texts, redacted))
     print("replaced:", dict(after - before))
 

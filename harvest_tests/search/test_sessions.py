@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from harvest_assets.search import sessions as ranking
 from harvest_assets.search.indexing import update_index
 from harvest_assets.search.sessions import search_sessions
-from harvest_assets.store.settle import settle
+from harvest_assets.store.settle import join_days
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
 
 BLOG = "/home/ada/blog"
@@ -151,7 +151,7 @@ def test_only_new_turns_are_indexed_and_a_forks_copies_once(store, monkeypatch):
     assert [update[:2] for update in updates] == [(2, 0)]
     assert len(found(store, "deadlock")) == 1
     assert (found(store, "zyzzogeton"), found(store, "qeqertarsuaq")) == ([FORK.id], [POST.id])
-    assert update_index(store.home, settle(store.home))[:2] == (0, 0)
+    assert update_index(store.home, join_days(store.home))[:2] == (0, 0)
 
 
 def test_a_new_redaction_pattern_leaves_no_trace(store):

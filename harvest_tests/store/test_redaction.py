@@ -96,7 +96,7 @@ def test_no_part_of_a_secret_survives_any_cut(planted, in_head):
     filler = "an ordinary line\n" * 150
     text = text + filler if in_head else filler + text
     for limit in range(0, 2 * (len(text) - len(filler)) + 60, 13):
-        assert not leaks(secret, redactor.excerpt(text, limit))
+        assert not leaks(secret, redactor.shortened(text, limit))
 
 
 @seeded
@@ -178,15 +178,15 @@ def test_a_key_that_lacks_one_end_is_replaced(lines):
 def test_text_becomes_storable():
     token = "ghp_" + noise(36)
     assert redact(f"a\0b \ud83d {token[:9]}\0{token[9:]}") == "ab \ufffd [REDACTED:github-token]"
-    assert redactor.excerpt("\ud83d\0" * 500, 100).encode().count(b"\0") == 0
+    assert redactor.shortened("\ud83d\0" * 500, 100).encode().count(b"\0") == 0
 
 
 def test_an_excerpt_keeps_both_ends_and_counts_the_rest():
-    head, note, tail = redactor.excerpt("é" * 5000 + "z" * 5000, 200).split("\n")
+    head, note, tail = redactor.shortened("é" * 5000 + "z" * 5000, 200).split("\n")
     assert (set(head), set(tail)) == ({"é"}, {"z"})
     assert note == f"[… {10_000 - len(head) - len(tail):,} characters cut …]"
     assert 190 <= len(head + note + tail) <= 200
-    assert redactor.excerpt("short", 200) == "short"
+    assert redactor.shortened("short", 200) == "short"
 
 
 def test_own_patterns_apply_everywhere_but_in_replacements():

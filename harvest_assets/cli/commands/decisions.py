@@ -105,7 +105,7 @@ def split_command(home: Home, candidates: tuple[str, ...], reason: str | None, a
 @json_option
 @click.pass_obj
 def resolve_command(home: Home, winner: str, loser: str, both: bool, reason: str | None, as_json: bool) -> None:
-    """Settle a conflict: WINNER is promoted and supersedes LOSER."""
+    """Resolve a conflict: WINNER is promoted and supersedes LOSER."""
     from harvest_assets.curate.decisions import keep_both, promote
 
     outcome = keep_both(home, winner, loser, reason) if both else promote(home, winner, reason, over=[loser])

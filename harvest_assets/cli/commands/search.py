@@ -157,7 +157,7 @@ def sessions_command(
 
 
 def _print_session(home: Home, typed: str, turn: str | None, context: int | None, as_json: bool) -> None:
-    from harvest_assets.cli.session_text import show_excerpt
+    from harvest_assets.cli.session_text import show_opened_session
     from harvest_assets.ingest.session_ids import session_meant
     from harvest_assets.search.reading import read_session
     from harvest_assets.store.lineage import read_lineage
@@ -167,8 +167,8 @@ def _print_session(home: Home, typed: str, turn: str | None, context: int | None
         session_id = session_meant(typed, lengths, "See: harvest sessions")
         if context is None:
             context = _CONTEXT_TURNS if turn else lengths[session_id]
-        excerpt = read_session(db, session_id, turn, context, context)
-    show_json(excerpt._asdict()) if as_json else show_excerpt(excerpt)
+        opened = read_session(db, session_id, turn, context, context)
+    show_json(opened._asdict()) if as_json else show_opened_session(opened)
 
 
 def _row(session: dict[str, Any]) -> tuple[object, ...]:

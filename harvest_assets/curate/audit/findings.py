@@ -8,7 +8,7 @@ from typing import Literal
 
 from harvest_assets.curate.known import Written
 from harvest_assets.curate.statements import Statement
-from harvest_assets.extract.clauses import CHORES, terms_of
+from harvest_assets.extract.clauses import ROUTINE_WORDS, terms_of
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import Row, fetch
 
@@ -32,7 +32,7 @@ ORDER BY c.ts, candidate_id
 
 
 @dataclass(frozen=True)
-class Sighting:
+class DatedQuote:
     session_id: str
     turn_id: str
     ts: datetime
@@ -43,11 +43,11 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class Finding:
+class AuditFinding:
     finding: Kind
     text: str  # The lesson that is missing, or the line that is ignored or outdated.
     why: str  # One sentence for the person.
-    sightings: Sequence[Sighting] = field(default_factory=list)
+    sightings: Sequence[DatedQuote] = field(default_factory=list)
     lesson: Row | None = None  # A row of `learnings`.
     statement: Statement | None = None  # The line that is ignored or outdated.
     proposal: str | None = None  # What an outdated line becomes when the finding is accepted. Empty removes it.
@@ -58,10 +58,10 @@ class Finding:
         return sessions_of(self.sightings)
 
     @property
-    def quotes(self) -> list[Sighting]:
+    def quotes(self) -> list[DatedQuote]:
         """A few, oldest first: those nearest to the text, each of another session, and any reversal."""
-        chosen: list[Sighting] = []
-        terms = set(terms_of(self.text)) - CHORES
+        chosen: list[DatedQuote] = []
+        terms = set(terms_of(self.text)) - ROUTINE_WORDS
         latest_first = [seen for seen in reversed(self.sightings) if not seen.reverses]
         for seen in sorted(latest_first, key=lambda s: (-len(terms.intersection(terms_of(s.quote))), -s.score)):
             if not any(seen.session_id == other.session_id or _says_nothing_new(seen, other) for other in chosen):
@@ -85,18 +85,18 @@ class Finding:
         }
 
 
-def _says_nothing_new(seen: Sighting, other: Sighting) -> bool:
+def _says_nothing_new(seen: DatedQuote, other: DatedQuote) -> bool:
     return (seen.quote, seen.ts.date()) == (other.quote, other.ts.date())
 
 
-def sessions_of(sightings: Iterable[Sighting]) -> int:
+def sessions_of(sightings: Iterable[DatedQuote]) -> int:
     return len({seen.session_id for seen in sightings if not seen.reverses})
 
 
-def sightings_of(db: Database, lessons: Iterable[Row]) -> dict[str, list[Sighting]]:
+def sightings_of(db: Database, lessons: Iterable[Row]) -> dict[str, list[DatedQuote]]:
     """By learning id, oldest first."""
-    found: dict[str, list[Sighting]] = defaultdict(list)
+    found: dict[str, list[DatedQuote]] = defaultdict(list)
     ids = [lesson["learning_id"] for lesson in lessons]
     for row in fetch(db, _SIGHTINGS, {"ids": ids}) if ids else ():
-        found[row.pop("learning_id")].append(Sighting(**row))
+        found[row.pop("learning_id")].append(DatedQuote(**row))
     return found

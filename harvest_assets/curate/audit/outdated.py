@@ -9,7 +9,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from harvest_assets.curate.audit.findings import RECURS, Finding, Sighting, sessions_of
+from harvest_assets.curate.audit.findings import RECURS, AuditFinding, DatedQuote, sessions_of
 from harvest_assets.curate.checkout import Checkout
 from harvest_assets.curate.statements import Statement, sentences
 from harvest_assets.store.lake_views import Database
@@ -45,14 +45,14 @@ _PATTERN_RULE = re.compile(r"^[\w-]*%[\w-]*(?=:)", re.MULTILINE)
 _ENOUGH_TO_TELL = 5
 
 
-def gone_findings(checkout: Checkout, statements: Sequence[Statement]) -> tuple[list[Finding], list[str]]:
+def gone_findings(checkout: Checkout, statements: Sequence[Statement]) -> tuple[list[AuditFinding], list[str]]:
     """The findings, and remarks on what could not be judged."""
     named = [(statement, name) for statement in statements for name in dict.fromkeys(_paths_in(statement))]
     source_files = {name for _, name in named if _SOURCE_FILE.fullmatch(name)}
     absent = {name for name in source_files if not checkout.holds(name)}
     # A sparse checkout, or instructions about another repository. Then only git's word counts.
     elsewhere = len(source_files) >= _ENOUGH_TO_TELL and 2 * len(absent) > len(source_files)
-    removal_of, findings = cache(checkout.removal), list[Finding]()
+    removal_of, findings = cache(checkout.removal), list[AuditFinding]()
     for statement, name in named:
         if checkout.holds(name) or not _needs(statement, name):
             continue
@@ -64,7 +64,7 @@ def gone_findings(checkout: Checkout, statements: Sequence[Statement]) -> tuple[
         fate = f"was moved to {moved}" if moved else "was deleted" if date else "is not in the project"
         why = f"It names {name}, which {fate}{f' on {date.astimezone():%Y-%m-%d}' if date else ''}."
         proposal = _renamed(statement, name, moved) if moved else without_mention(statement, name)
-        findings.append(Finding("outdated", statement.text, why, statement=statement, proposal=proposal))
+        findings.append(AuditFinding("outdated", statement.text, why, statement=statement, proposal=proposal))
     remark = (
         f"{len(absent)} of the {len(source_files)} source files that the instructions name are not in this folder. "
         "It may be a partial checkout, so a file counts as gone only if git saw it go."
@@ -112,7 +112,7 @@ def _renamed(statement: Statement, old: str, new: str) -> str:
     return re.sub(rf"(?<![\w-]){re.escape(old)}(?![\w-])", lambda _: new, statement.source)
 
 
-def _gone_scripts(checkout: Checkout, statements: Sequence[Statement]) -> Iterator[Finding]:
+def _gone_scripts(checkout: Checkout, statements: Sequence[Statement]) -> Iterator[AuditFinding]:
     @cache
     def manifests(program: str) -> dict[str, str]:
         patterns, texts = _MANIFESTS.get(program, ("package.json",)), {}
@@ -132,7 +132,7 @@ def _gone_scripts(checkout: Checkout, statements: Sequence[Statement]) -> Iterat
             if not any(_defines(text, name) for text in defined.values()):
                 why = f"It names `{found['runner']} {name}`, and {min(defined, key=len)} has no `{name}`."
                 proposal = without_mention(statement, f"{found['runner']} {name}")
-                yield Finding("outdated", statement.text, why, statement=statement, proposal=proposal)
+                yield AuditFinding("outdated", statement.text, why, statement=statement, proposal=proposal)
 
 
 def _defines(manifest: str, name: str) -> bool:
@@ -165,7 +165,7 @@ _CONTRAST = re.compile(r",? (?:and |but )?(?:not|never|instead of|rather than) `
 _LINES_NAMED = 5
 
 
-def failing_findings(db: Database, project: str, statements: Sequence[Statement]) -> Iterator[Finding]:
+def failing_findings(db: Database, project: str, statements: Sequence[Statement]) -> Iterator[AuditFinding]:
     """One for each error, on the first line that asks for the command."""
     by_program, by_error = defaultdict(list), defaultdict(list)
     for statement in statements:
@@ -190,7 +190,7 @@ def failing_findings(db: Database, project: str, statements: Sequence[Statement]
             others = sorted({line.line for line, _ in blamed if line.path == statement.path} - {statement.line})
             also = f" See also line {', '.join(map(str, others[:_LINES_NAMED]))}." if others else ""
             why = f"It asks for `{command}`, which failed in {counted(sessions_of(sightings), 'session')}.{also}"
-            yield Finding(
+            yield AuditFinding(
                 "outdated", statement.text, why, sightings, None, statement, _proposal(statement, command, shown)
             )
 
@@ -215,9 +215,9 @@ def _prefix_dropped(command: str, failure: Row) -> bool:
     return bool(failure["worked_next"]) and failure["command"] == f"{command} {failure['worked_next']}"
 
 
-def _sighting(failure: Row) -> Sighting:
+def _sighting(failure: Row) -> DatedQuote:
     quote = f"{shortened(failure['command'], 80)} → {failure['error_line']}"
-    return Sighting(failure["session_id"], failure["result_turn_id"], failure["ts"], "tool", quote)
+    return DatedQuote(failure["session_id"], failure["result_turn_id"], failure["ts"], "tool", quote)
 
 
 def _proposal(statement: Statement, command: str, failures: Sequence[Row]) -> str | None:

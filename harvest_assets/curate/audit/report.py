@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from harvest_assets.curate.audit.findings import MENDED, RECURS, Finding, Sighting, sessions_of, sightings_of
+from harvest_assets.curate.audit.findings import MENDED, RECURS, AuditFinding, DatedQuote, sessions_of, sightings_of
 from harvest_assets.curate.audit.outdated import failing_findings, gone_findings
 from harvest_assets.curate.checkout import Checkout, LineDates
 from harvest_assets.curate.comparer import Comparer
@@ -51,7 +51,7 @@ class Report:
     project: str
     sessions: dict[str, int]  # By agent.
     files: list[FileCost]
-    findings: list[Finding]  # Outdated, ignored, then missing, each best first.
+    findings: list[AuditFinding]  # Outdated, ignored, then missing, each best first.
     remarks: list[str]  # What was left out or could not be judged.
 
     @property
@@ -89,8 +89,13 @@ def instruction_files(folder: str, checkout: Checkout) -> list[RuleFile]:
 
 
 def _lesson_findings(
-    db: Database, ledger: Ledger, project: str, folder: str, statements: Sequence[Statement], failing: Sequence[Finding]
-) -> tuple[list[Finding], list[str]]:
+    db: Database,
+    ledger: Ledger,
+    project: str,
+    folder: str,
+    statements: Sequence[Statement],
+    failing: Sequence[AuditFinding],
+) -> tuple[list[AuditFinding], list[str]]:
     """What is ignored, then what is missing, and remarks on the lessons that are neither."""
     lessons = [row for row in list_lessons(db, project) if row["project"] == project and row["sessions"] >= RECURS]
     sightings, comparer, dates = sightings_of(db, lessons), Comparer(ledger), LineDates()
@@ -102,7 +107,7 @@ def _lesson_findings(
     exported = where_written(ledger, comparer, texts, [found for found in statements if found.exported])
     reaching = {key for key, line in exported.items() if line.relation == "states"}
     reaching |= {row["learning_id"] for row in fetch(db, _HANDED_OVER)}
-    stated, unwritten, stale = defaultdict[Statement, list[Row]](list), list[Finding](), 0
+    stated, unwritten, stale = defaultdict[Statement, list[Row]](list), list[AuditFinding](), 0
     for lesson in lessons:
         line = lines.get(key := lesson["learning_id"])
         if lesson["stale"]:
@@ -132,9 +137,9 @@ def _lesson_findings(
     return [*sorted(disregarded, key=lambda finding: -finding.sessions), *worthwhile], remarks
 
 
-def _distinct(findings: Sequence[Finding]) -> list[Finding]:
+def _distinct(findings: Sequence[AuditFinding]) -> list[AuditFinding]:
     """Without those that repeat a larger one: much the same words, in much the same prompts."""
-    in_turn: dict[str, list[Finding]] = defaultdict(list)
+    in_turn: dict[str, list[AuditFinding]] = defaultdict(list)
     repeats = set()
     for finding in sorted(findings, key=lambda finding: -finding.sessions):
         larger = {id(other): other for seen in finding.sightings for other in in_turn[seen.turn_id]}.values()
@@ -149,11 +154,11 @@ def _distinct(findings: Sequence[Finding]) -> list[Finding]:
     return [finding for finding in findings if id(finding) not in repeats]
 
 
-def _mostly_within(sightings: Sequence[Sighting], turns: set[str]) -> bool:
+def _mostly_within(sightings: Sequence[DatedQuote], turns: set[str]) -> bool:
     return 2 * sessions_of(seen for seen in sightings if seen.turn_id in turns) > sessions_of(sightings)
 
 
-def finding_of(home: Home, lesson: Row) -> Finding:
+def finding_of(home: Home, lesson: Row) -> AuditFinding:
     """What a lesson that waits for review amounts to: it is missing, or it is written and was said again."""
     with open_ledger(home) as ledger, read_lineage(home) as db:
         seen = sightings_of(db, [lesson])[lesson["learning_id"]]
@@ -173,18 +178,18 @@ def closest_lessons(home: Home, lesson: Row, count: int) -> list[tuple[str, str]
     return [(others[n]["learning_id"], others[n]["text"]) for n in (-vectors[1:] @ vectors[0]).argsort()[:count]]
 
 
-def missing(db: Database, lesson: Row, sightings: Sequence[Sighting], folder: str | None = None) -> Finding:
+def missing(db: Database, lesson: Row, sightings: Sequence[DatedQuote], folder: str | None = None) -> AuditFinding:
     names = " or ".join(path.name for path in targets_of(db, lesson["project"], folder)) or "instructions"
     came = f"came up in {counted(sessions_of(sightings), 'session')}" if sightings else "was proposed"
-    return Finding("missing", lesson["text"], f"This {came}, and it is not in your {names}.", sightings, lesson)
+    return AuditFinding("missing", lesson["text"], f"This {came}, and it is not in your {names}.", sightings, lesson)
 
 
-def ignored(line: Statement, since: datetime, sightings: Sequence[Sighting], lesson: Row | None) -> Finding:
+def ignored(line: Statement, since: datetime, sightings: Sequence[DatedQuote], lesson: Row | None) -> AuditFinding:
     later = [seen for seen in sightings if seen.ts > since]
     verb = "failed" if later and all(seen.who == "tool" for seen in later) else "came up"
     count = counted(sessions_of(later), "session")
     why = f"This is written down, and it still {verb} in {count} after {since.astimezone():%Y-%m-%d}."
-    return Finding("ignored", line.text, why, later, lesson, line)
+    return AuditFinding("ignored", line.text, why, later, lesson, line)
 
 
 def targets_of(db: Database, project: str | None, folder: str | None = None) -> list[Path]:
@@ -202,9 +207,9 @@ def _sessions_by_agent(db: Database, project: str) -> dict[str, int]:
     return {row["agent"]: row["sessions"] for row in fetch(db, _AGENTS, {"project": project})}
 
 
-def _one_per_line(ledger: Ledger, findings: Sequence[Finding]) -> list[Finding]:
+def _one_per_line(ledger: Ledger, findings: Sequence[AuditFinding]) -> list[AuditFinding]:
     """Without those that were dismissed. A line with two faults is the person's to reword."""
-    by_line: dict[Statement, Finding] = {}
+    by_line: dict[Statement, AuditFinding] = {}
     for finding in findings:
         if (line := finding.statement) is None:
             continue

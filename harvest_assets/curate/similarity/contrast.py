@@ -59,8 +59,8 @@ def choose_alike(a: Wording, b: Wording) -> bool:
 def forbids_what_is_asked(a: Wording, b: Wording) -> bool:
     """One is nothing but a ban, and the other asks for something that the ban names."""
     return any(
-        ban.rejected == set(ban.terms) and not wish.rejected and not ban.rejected.isdisjoint(wish.terms)
-        for ban, wish in ((a, b), (b, a))
+        ban.rejected == set(ban.terms) and not other.rejected and not ban.rejected.isdisjoint(other.terms)
+        for ban, other in ((a, b), (b, a))
     )
 
 
@@ -103,8 +103,8 @@ def chooses_differently(a: Wording, b: Wording, word_list: str) -> bool:
 def rejects_the_alternative(a: Wording, b: Wording) -> bool:
     """One rejects a tool or word, and the other wants its rival: "never npm" and "use pnpm"."""
     return any(
-        _each_has_its_own(_named(ban.rejected, choice), _named(set(wish.terms) - wish.rejected, choice))
-        for ban, wish in ((a, b), (b, a))
+        _each_has_its_own(_named(ban.rejected, choice), _named(set(other.terms) - other.rejected, choice))
+        for ban, other in ((a, b), (b, a))
         for word_list in ("tools.txt", "opposites.txt")
         for choice in _choices_naming(ban.rejected, word_list)
     )

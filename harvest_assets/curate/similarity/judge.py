@@ -67,12 +67,12 @@ def judge_pairs(pairs: Sequence[tuple[str, str]], cosines: Sequence[float]) -> l
 def judge_with(regressions: Sequence[Regression], cases: Sequence[tuple[str, str, float]]) -> list[Verdict]:
     """Takes one regression for each round. Each case is two texts and their cosine."""
     outcomes = [_by_rule(*case) for case in cases]
-    unsettled = [each for each in outcomes if isinstance(each, Comparison)]
+    undecided = [each for each in outcomes if isinstance(each, Comparison)]
     chances: dict[Comparison, Chances] = {}
-    for add_features, regression, settled in zip(ROUNDS, regressions, _SETTLED, strict=True):
-        add_features(unsettled)
-        chances |= {each: probabilities(regression, each.features) for each in unsettled}
-        unsettled = [each for each in unsettled if not settled(each, chances[each])]
+    for add_features, regression, decided in zip(ROUNDS, regressions, _DECIDED, strict=True):
+        add_features(undecided)
+        chances |= {each: probabilities(regression, each.features) for each in undecided}
+        undecided = [each for each in undecided if not decided(each, chances[each])]
     return [each if isinstance(each, Verdict) else _weigh(each, chances[each]) for each in outcomes]
 
 
@@ -93,12 +93,12 @@ def _by_rule(a: str, b: str, cosine: float) -> Verdict | Comparison:
     return Comparison(first, second, cosine)
 
 
-def _settled_by_words(pair: Comparison, chance: Chances) -> bool:
+def _decided_by_words(pair: Comparison, chance: Chances) -> bool:
     renumbered = pair.features["numbers_differ"] and pair.features["only_replacements"]
     return chance["distinct"] >= SURE_FROM_WORDS or bool(renumbered and pair.features["same_phrasing"] >= EDITED_COPY)
 
 
-def _settled_by_alignment(pair: Comparison, chance: Chances) -> bool:
+def _decided_by_alignment(pair: Comparison, chance: Chances) -> bool:
     if max(chance["distinct"], chance["conflicts"], chance["refines"] * pair.features["shorter_contained"]) >= SURE:
         return True
     # Inference calls nearly any exchanged word a contradiction, so of an edited copy it can only prove a merge.
@@ -108,7 +108,7 @@ def _settled_by_alignment(pair: Comparison, chance: Chances) -> bool:
     return False
 
 
-_SETTLED = (_settled_by_words, _settled_by_alignment, lambda *_: True)
+_DECIDED = (_decided_by_words, _decided_by_alignment, lambda *_: True)
 
 
 def _weigh(pair: Comparison, chance: Chances) -> Verdict:

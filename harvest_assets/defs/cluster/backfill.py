@@ -7,8 +7,8 @@ import dagster as dg
 from harvest_assets.defs.cluster.broker import open_launcher
 from harvest_assets.defs.cluster.dispatch import Dispatcher
 from harvest_assets.defs.jobs import scope_of
-from harvest_assets.defs.launch import RunResult, execute_here
 from harvest_assets.defs.lessons import intake
+from harvest_assets.defs.runs import RunResult, execute_here
 from harvest_assets.pipeline.days.status import DAILY_TABLES
 from harvest_assets.store.settings.cluster import ClusterSettings
 

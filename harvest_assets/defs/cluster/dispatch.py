@@ -16,7 +16,7 @@ from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 from harvest_assets.admin.daemon.hosting import DEFINITIONS_MODULE
 from harvest_assets.defs.internals import launch_run
 from harvest_assets.defs.jobs import days_job, run_arguments
-from harvest_assets.defs.launch import FROM_CLI, QUIET, first_failure
+from harvest_assets.defs.runs import FROM_CLI, QUIET, first_failure
 from harvest_assets.store import progress
 from harvest_assets.store.errors import HarvestError
 

@@ -4,7 +4,7 @@ import sys
 import time
 
 from harvest_assets.defs.instance import open_instance, rebuild_if_damaged, rebuilding_history
-from harvest_assets.defs.launch import end_orphans
+from harvest_assets.defs.runs import end_orphans
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 

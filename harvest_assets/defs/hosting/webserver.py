@@ -16,7 +16,7 @@ from harvest_assets.admin.daemon.process import running_daemon
 from harvest_assets.defs.digest import DIGEST_PAGES
 from harvest_assets.defs.instance import open_instance, rebuild_if_damaged, rebuilding_history
 from harvest_assets.defs.internals import open_workspace
-from harvest_assets.defs.launch import end_orphans
+from harvest_assets.defs.runs import end_orphans
 from harvest_assets.store.home import Home
 
 

@@ -72,8 +72,8 @@ class Context:
 
     def take_debt(self) -> bool:
         """Whether the rulebook is owed, which from now on is the caller's to give."""
-        settle = "UPDATE contexts SET owed_rulebook = 0 WHERE context = ? AND owed_rulebook"
-        return bool(self._get("owed_rulebook") and self._db.execute(settle, (self._key,)).rowcount)
+        clear = "UPDATE contexts SET owed_rulebook = 0 WHERE context = ? AND owed_rulebook"
+        return bool(self._get("owed_rulebook") and self._db.execute(clear, (self._key,)).rowcount)
 
     def _get(self, column: str) -> object:
         return self._db.execute(f"SELECT {column} FROM contexts WHERE context = ?", (self._key,)).fetchone()[0]

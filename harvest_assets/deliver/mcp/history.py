@@ -87,13 +87,13 @@ class History:
         if session_id in self._withheld():
             raise HarvestError("`untrack`, models.skip_projects or models.skip_sessions keeps this from models.")
         with read_lineage(self.home) as db:
-            excerpt = reading.read_session(db, session_id, turn_id, before, after, self._project())
+            opened = reading.read_session(db, session_id, turn_id, before, after, self._project())
         turns = []
-        for turn in excerpt.turns:
-            kept = _CHOSEN_CHARS if turn["turn_id"] == excerpt.turn_id else _OTHER_CHARS
+        for turn in opened.turns:
+            kept = _CHOSEN_CHARS if turn["turn_id"] == opened.turn_id else _OTHER_CHARS
             cut = {"text": turn["text"][:kept], "chars_left_out": len(turn["text"][kept:])}
             turns.append(Turn.model_validate(turn | cut))
-        return Turns(title=excerpt.session["title"], turns=turns, earlier=excerpt.earlier, later=excerpt.later)
+        return Turns(title=opened.session["title"], turns=turns, earlier=opened.earlier, later=opened.later)
 
     def _withheld(self) -> frozenset[str]:
         with open_ledger(self.home) as ledger:

@@ -46,7 +46,7 @@ def turn_id(agent: str, key: str) -> str:
 
 def stored_text(turn: Turn, redactor: Redactor) -> str:
     kept = _KEPT_CHARS["prompt"] if turn.speaker == "human" else _KEPT_CHARS.get(turn.kind, _KEPT_CHARS["other"])
-    return redactor.excerpt(without_own_output(turn.text), kept)
+    return redactor.shortened(without_own_output(turn.text), kept)
 
 
 def archived_events(home: Home, entry: Entry, generation: Generation) -> Iterator[Event]:
@@ -101,7 +101,7 @@ class _TranscriptRows:
     def __init__(self, entry: Entry, redactor: Redactor, forgotten: dict[str, str], out: ShelfWriter) -> None:
         self._entry, self._redactor, self._forgotten, self._out = entry, redactor, forgotten, out
         self._owner = (entry.transcript_id, entry.identity.session_id)
-        self._label = lru_cache(1024)(lambda text: text and redactor.excerpt(text, _LABEL_CHARS))
+        self._label = lru_cache(1024)(lambda text: text and redactor.shortened(text, _LABEL_CHARS))
         self._turns, self._calls, self._replies = SeenIds(), SeenIds(), SeenIds()
         self._usage: OrderedDict[str, tuple[Any, ...]] = OrderedDict()
         self._facts: dict[str, object] = {"headless": False}
@@ -154,7 +154,7 @@ class _TranscriptRows:
             call.result_key and turn_id(self._entry.agent, call.result_key),
             call.ts or self._time,
             self._label(call.tool),
-            call.command and self._redactor.excerpt(call.command, _KEPT_CHARS["tool_call"]),
+            call.command and self._redactor.shortened(call.command, _KEPT_CHARS["tool_call"]),
             call.outcome,
             call.outcome == "failed",
             call.exit_code,

@@ -160,7 +160,7 @@ class Redactor:
             data = _replaced(data, spans, 0, len(data))
         return "[REDACTED:text]"
 
-    def excerpt(self, text: str, limit: int) -> str:
+    def shortened(self, text: str, limit: int) -> str:
         """The redacted head and tail of `text`, about `limit` characters in all, and a note of how much is cut."""
         if len(text) <= limit:
             return self.redact(text)

@@ -43,7 +43,7 @@ class BudgetSettings(Section):
 class ModelSettings(Section):
     table = "models"
     name: str = setting("", "The model that reads transcripts. Empty means the extractor's default.")
-    judge: str = setting("", "A stronger model to settle conflicts and the shortlist. Empty means none.")
+    judge: str = setting("", "A stronger model to decide conflicts and the shortlist. Empty means none.")
     prices: dict[str, tuple[Amount, Amount]] = setting(
         {}, 'Dollars per million tokens, in and out, by model: `{"my-model" = [1, 5]}`.'
     )

@@ -9,7 +9,7 @@ from harvest_assets.store.tables.transcripts import SESSION_ID, TRANSCRIPT_ID
 
 CLAUSES = Table(
     "clauses",
-    "One row per typed clause that is more than a bare chore.",
+    "One row per typed clause that is more than a routine request.",
     [
         Column("clause_id", str, "A hash of its turn and its place there."),
         TRANSCRIPT_ID,

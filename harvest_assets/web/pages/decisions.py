@@ -69,7 +69,7 @@ def decide(request: Request, form: Form) -> Notice:
         links.append((f"{'Change' if words else 'Remove'} its line in {line.path.name}", address))
     took_draft = action in ("promote", "promote-everywhere", "edit")
     return Notice(
-        f"{done}: {_standing(outcome)}{_refresh_exports(home)}",
+        f"{done}: {_lessons_affected(outcome)}{_refresh_exports(home)}",
         undo=lambda: _undo(home, outcome.learning_id, outcome.decision_id),
         subject=outcome.learning_id if took_draft else None,
         links=links,
@@ -151,11 +151,11 @@ def guard(request: Request, form: Form) -> Notice:
 
 def _undo(home: Home, key: str, decision_id: int | None) -> Notice:
     outcome = decisions.undo(home, key, decision_id=decision_id)
-    said = f"Undone. It is {outcome.status}: {_standing(outcome)}{_refresh_exports(home)}"
+    said = f"Undone. It is {outcome.status}: {_lessons_affected(outcome)}{_refresh_exports(home)}"
     return Notice(said, subject=outcome.learning_id, links=list(_links(outcome)))
 
 
-def _standing(outcome: Outcome) -> str:
+def _lessons_affected(outcome: Outcome) -> str:
     sentences = [f"“{shortened(outcome.text, 120)}”"]
     for other in outcome.others:
         stays = " for the other projects" if outcome.action == "promote" and other.status == "promoted" else ""

@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from harvest_assets.curate.audit.findings import Finding, Kind
+from harvest_assets.curate.audit.findings import AuditFinding, Kind
 from harvest_assets.curate.audit.report import Report, audit, targets_of
 from harvest_assets.curate.known import undismiss
 from harvest_assets.curate.review import BATCH, each_conflict_once, next_to_review, waiting_lessons
@@ -111,7 +111,7 @@ def dismiss(request: Request, form: Form) -> Notice:
     site, key = site_of(request), form.get("line", "")
     line = find_line(site.folder_of(form.get("project", "")), key)
     kind: Kind = "ignored" if form.get("finding") == "ignored" else "outdated"
-    Sweep(site.home).reject(Finding(kind, line.text, "", statement=line))
+    Sweep(site.home).reject(AuditFinding(kind, line.text, "", statement=line))
 
     def undo() -> Notice:
         with open_ledger(site.home) as ledger:

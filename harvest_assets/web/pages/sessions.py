@@ -38,15 +38,15 @@ def one_session(request: Request) -> Response:
                 marked = place.turn_id
                 number = number if "page" in request.query_params else place.earlier // _PAGE_TURNS + 1
         start = (number - 1) * _PAGE_TURNS
-        excerpt = read_session(db, session_id, None, -start, start + _PAGE_TURNS - 1)  # Counted from the first turn.
+        opened = read_session(db, session_id, None, -start, start + _PAGE_TURNS - 1)  # Counted from the first turn.
         findings = fetch(db, _FINDINGS, {"id": session_id})
-    total = excerpt.session["turns"]
+    total = opened.session["turns"]
     return render(
         request,
         "session.html",
-        session=excerpt.session,
-        page=Paged(excerpt.turns, number, max(-(-total // _PAGE_TURNS), 1), total),
-        runs=[(voice, list(turns)) for voice, turns in groupby(excerpt.turns, _voice)],
+        session=opened.session,
+        page=Paged(opened.turns, number, max(-(-total // _PAGE_TURNS), 1), total),
+        runs=[(voice, list(turns)) for voice, turns in groupby(opened.turns, _voice)],
         findings=findings,
         marked=marked,
     )
