@@ -192,7 +192,7 @@ def test_an_excerpt_keeps_both_ends_and_counts_the_rest():
 def test_own_patterns_apply_everywhere_but_in_replacements():
     own = Redactor([r"ACME-\d+", "RED", r"(?s)<plan>.*?</plan>"])
     assert own.redact("ACME-12 " * 2000) == "[REDACTED:custom] " * 2000
-    assert "merger" not in own.excerpt("<plan>\n" + "merger\n" * 500 + "</plan>", 100)
+    assert "merger" not in own.shortened("<plan>\n" + "merger\n" * 500 + "</plan>", 100)
 
 
 def test_a_pattern_that_would_backtrack_for_ever_is_harmless():
