@@ -112,7 +112,7 @@ class Sample:
         self.projects = sorted({session.folder for session in self.sessions})
 
     def write_first_week(self) -> int:
-        """With the projects' folders. Returns how many sessions it has."""
+        """Writes the sample's first week, with the projects' folders. Returns how many sessions it has."""
         for project in self.projects:
             (project / ".git").mkdir(parents=True)
         written_at = (self._start_of(0) + timedelta(hours=12)).timestamp()

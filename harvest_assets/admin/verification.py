@@ -53,7 +53,7 @@ def verify_quotes(home: Home) -> Verification:
 
 
 def _quoted_turns(home: Home, entry: Entry, wanted: set[str]) -> dict[tuple[str, int, int], Turn]:
-    """By their id, generation and line."""
+    """The quoted turns, by their id, generation and line."""
     turns: dict[tuple[str, int, int], Turn] = {}
     for generation in entry.generations:
         for event in archived_events(home, entry, generation):

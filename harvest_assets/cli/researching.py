@@ -10,7 +10,7 @@ from harvest_assets.store.ledger import open_ledger
 
 
 def run_research(home: Home, limit: int | None = None, unattended: bool = False) -> list[PassReport]:
-    """With nothing due, Dagster is not even imported."""
+    """Runs the research that is due. With nothing due, Dagster is not even imported."""
     with taking_turns(home), open_ledger(home) as ledger:
         if not (scheduled_work_is_due(home, ledger) if unattended else due_targets(ledger, 1)):
             return []

@@ -180,7 +180,7 @@ def _ask(keys: dict[str, str]) -> str:
 
 
 def _reworded(current: str) -> str | None:
-    """In the user's editor if they have named one. None when the words stay as they are."""
+    """Asks for new words, in the user's editor if they have named one. None when the words stay as they are."""
     if os.environ.get("VISUAL") or os.environ.get("EDITOR"):
         text = (click.edit(plain(current)) or "").strip()
     else:

@@ -34,7 +34,7 @@ def aging_is_due(ledger: Ledger, settings: LessonSettings) -> bool:
 
 
 def age(ledger: Ledger, settings: LessonSettings) -> None:
-    """Inside the caller's transaction."""
+    """Marks lessons as stale or expired, inside the caller's transaction."""
     from harvest_assets.curate.journal import HARVEST, Decision  # It loads the ranker, which an idle run is spared.
 
     cutoffs = _cutoffs(settings)

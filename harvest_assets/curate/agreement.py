@@ -60,7 +60,9 @@ def join_strands(ledger: Ledger, comparer: Comparer) -> None:
 
 
 def _may_reverse(lesson: str, said: str) -> bool:
-    """By the words alone: the judge takes any two requests that differ in a name or a number for opposites."""
+    """Whether it may say the opposite, judged by the words alone: the judge takes any two requests that differ in a
+    name or a number for opposites.
+    """
     if said == lesson or _OPEN.search(said):
         return False
     first, second = read_wording(lesson), read_wording(said)

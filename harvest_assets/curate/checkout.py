@@ -19,7 +19,10 @@ class LineDates:
         self._blamed: dict[Path, list[int | None]] = {}
 
     def of(self, statement: Statement) -> datetime:
-        """Its date in git. Where git has none, the file's last change, before which it was surely written."""
+        """When the statement was written: its date in git.
+
+        Where git has none, the file's last change, before which it was surely written.
+        """
         path, first = statement.path, statement.line - 1
         if path not in self._blamed:
             blame = _git(path.parent, "blame", "--line-porcelain", "--no-textconv", "-w", "-M", "--", path.name) or ""
@@ -36,7 +39,7 @@ class Checkout:
 
     @cached_property
     def files(self) -> list[str]:
-        """Without those that git ignores."""
+        """The project's files, without those that git ignores."""
         listed = _git(self.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
         if listed is not None:
             return [name for name in listed.split("\0") if name and os.path.lexists(self.root / name)]
@@ -73,7 +76,7 @@ class Checkout:
 
 
 def _git(folder: Path, *arguments: str) -> str | None:
-    """None where git is missing, or this is no repository."""
+    """Git's output. None where git is missing, or this is no repository."""
     # A repository's own settings could otherwise name a program to run.
     command = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", "-c", "log.showSignature=false", *arguments]
     try:

@@ -44,7 +44,9 @@ class Comparer:
         )
 
     def cosine(self, first: str, second: str) -> float:
-        """By the built-in model, on which the judge was fitted, whichever model finds the neighbours."""
+        """The cosine of two texts by the built-in model, on which the judge was fitted, whichever model finds the
+        neighbours.
+        """
         one, other = self.vectors([first, second], similarity.DEFAULT_EMBEDDER)
         return float(one @ other)
 

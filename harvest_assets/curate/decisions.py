@@ -71,7 +71,9 @@ def promote(
     text: str | None = None,
     seen: Seen = None,
 ) -> Outcome:
-    """It supersedes the lessons in `over`, and any promoted one that it contradicts. A scope moves it as well.
+    """Promotes a lesson.
+
+    It supersedes the lessons in `over`, and any promoted one that it contradicts. A scope moves it as well.
 
     Its conflicts with the learnings in `beside` are dismissed instead. With `text`, it is reworded in the same
     decision. With `seen`, it supersedes no rival that the person did not see.
@@ -97,7 +99,7 @@ def promote(
 
 
 def reject(home: Home, lesson: str, reason: str | None = None, actor: str = USER, *, seen: Seen = None) -> Outcome:
-    """It stays rejected when it is said again."""
+    """Rejects a lesson. It stays rejected when it is said again."""
     with _deciding(home, actor, reason, seen) as decision:
         learning_id = find_learning(decision.ledger, lesson)
         decision.change(learning_id, "reject", status="rejected")

@@ -152,7 +152,7 @@ def _store_group(ledger: Ledger, learning_id: str | None, sayings: Sequence[Memb
 
 
 def _strict_owners(ledger: Ledger, history: ProjectHistory) -> dict[int, _Owner]:
-    """By each clause that stands in the quote of a strict finding."""
+    """The owner of each clause that stands in the quote of a strict finding."""
     rows_of = defaultdict(list)
     for row, said in enumerate(history.said):
         rows_of[said.turn_id].append(row)
@@ -282,7 +282,10 @@ def _update_failures(ledger: Ledger, history: ProjectHistory, failures: Sequence
 
 
 def _homes_of(ledger: Ledger, failing: Member, holders: Sequence[str]) -> list[str]:
-    """Of two lessons that the person parted, only one gets it: the one that has its signature."""
+    """The lessons that a recurring failure belongs to.
+
+    Of two lessons that the person parted, only one gets it: the one that has its signature.
+    """
     has_it, homes = _keys(ledger, _WITH_SIGNATURE, str(failing.anchor), str(failing.group_key)), list[str]()
     for key in sorted(holders, key=lambda key: key not in has_it):
         if set(homes).isdisjoint(relations.related(ledger, key, relations.APART)):

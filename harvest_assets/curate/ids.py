@@ -18,7 +18,7 @@ UNION SELECT learning_id FROM aliases WHERE alias_id = :id
 
 
 def find_learning(ledger: Ledger, typed: str) -> str:
-    """By its id, an alias or a candidate's id, or the start of one."""
+    """Finds a learning by its id, an alias or a candidate's id, or the start of one."""
     return only_match(typed, (key for (key,) in ledger.execute(_IN_LEDGER, {"start": id_prefix(typed)})))
 
 

@@ -114,7 +114,10 @@ class History:
         self._guarded = {key: Commands(*commands) for key, *commands in db.execute("FROM guards").fetchall()}
 
     def chances(self, lesson: Row) -> list[Chance]:
-        """For a fix, the sessions that ran its command. For any other lesson, those in which a person spoke."""
+        """The sessions in which the lesson could have been needed.
+
+        For a fix, the sessions that ran its command. For any other lesson, those in which a person spoke.
+        """
         repeats = self._said.get(lesson["learning_id"], {})
         if lesson["kind"] == "fix" and (commands := commands_in(lesson["text"])):
             failures = self._failures(commands)
@@ -248,7 +251,10 @@ def _is_export(delivery: Row) -> bool:
 
 
 def _timeline(chances: list[Chance], deliveries: list[Row]) -> list[Point]:
-    """It starts at the session that taught the lesson, which is no repeat and is left out of the counts."""
+    """The lesson's timeline.
+
+    It starts at the session that taught the lesson, which is no repeat and is left out of the counts.
+    """
     by_session = {d["session_id"]: d for d in reversed(deliveries) if d["session_id"]}
     general = [delivery for delivery in deliveries if not delivery["session_id"]]
     points: list[Point] = []

@@ -71,7 +71,7 @@ def mark_known(ledger: Ledger, comparer: Comparer) -> None:
 def where_written(
     ledger: Ledger, comparer: Comparer, lessons: Mapping[str, str], statements: Sequence[Statement]
 ) -> dict[str, Written]:
-    """For the lessons, given as texts by id, that some line speaks of, by its words or as a model said."""
+    """Where each lesson (texts by id) is written, if some line speaks of it, by its words or as a model said."""
     hashed = {stable_id(statement.text): statement for statement in reversed(statements)}
     lines = ((key, hashed.get(row[0])) for key in lessons for row in ledger.execute(_NAMED, (key,)))
     named = {key: Written(statement, "states") for key, statement in lines if statement}
@@ -114,7 +114,7 @@ def _alike_lines(
 
 
 def instructs(text: str) -> bool:
-    """It tells what to do, and does not just describe the project."""
+    """Whether the text tells what to do, and does not just describe the project."""
     return bool(DEMAND.search(text) or any(ORDER.match(part) for part in (text, text.partition(": ")[2])))
 
 
@@ -173,5 +173,5 @@ def undismiss(ledger: Ledger, finding: str, statement: Statement) -> None:
 
 
 def _key(finding: str, statement: Statement) -> str:
-    """By its words, so that it holds while lines above it come and go."""
+    """A key made of the line's words, so that it holds while lines above it come and go."""
     return stable_id(finding, statement.path, statement.text)

@@ -133,7 +133,7 @@ def lend_members(ledger: Ledger, survivor: str, absorbed: str) -> list[str]:
 
 
 def return_members(ledger: Ledger, absorbed: str, lent: list[str]) -> None:
-    """With those that have joined their strand since."""
+    """Gives lent members back, with those that have joined their strand since."""
     ids = {"absorbed": absorbed, "lent": json.dumps(lent)}
     is_lent = "IN (SELECT value FROM json_each(:lent))"
     ledger.execute("DELETE FROM aliases WHERE alias_id = :absorbed", ids)
@@ -150,7 +150,9 @@ def _is_merged(ledger: Ledger, learning_id: str) -> bool:
 
 
 def may_be_absorbed(ledger: Ledger, learning_id: str, survivor: str) -> bool:
-    """For its subject alone: nobody decided on it, it earned nothing, and it is not known to differ."""
+    """Whether it may be merged for its subject alone: nobody decided on it, it earned nothing, and it is not known to
+    differ.
+    """
     row, other = get(ledger, learning_id), get(ledger, survivor)
     if not row or learning_id == survivor or other["project"] not in (row["project"], None):
         return False
@@ -229,5 +231,8 @@ def refresh(ledger: Ledger, learning_ids: Iterable[str]) -> None:
 
 
 def compare_again(ledger: Ledger, learning_id: str) -> None:
-    """For new words or a new scope. What the models found stands until they have looked again."""
+    """Makes a learning due for comparison, for new words or a new scope.
+
+    What the models found stands until they have looked again.
+    """
     update(ledger, learning_id, compared=0, searched=0, rules_checked=None, known_in=None)

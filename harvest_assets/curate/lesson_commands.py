@@ -20,7 +20,7 @@ _PREFERENCES = [
 
 
 def commands_in(text: str) -> Commands | None:
-    """Of a verified fix, or of a rule like "use pnpm, never npm"."""
+    """The wrong and the right command of a verified fix, or of a rule like "use pnpm, never npm"."""
     if fix := commands_in_fix(text):
         return fix
     for pattern in _PREFERENCES:

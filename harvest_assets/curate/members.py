@@ -57,7 +57,7 @@ class Member:
 
     @property
     def trusted(self) -> bool:
-        """Its words may instruct later agents without anyone reading them first."""
+        """Whether its words may instruct later agents without anyone reading them first."""
         # The local extractor fills in a fixed sentence. A model's account of a tool result may say anything.
         is_checked_fix = self.origin == "verified" and self.extractor == LocalExtractor.name
         is_strict = not self.loose and self.group_key is None

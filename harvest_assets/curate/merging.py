@@ -48,7 +48,7 @@ class Entry(NamedTuple):
 
 
 def within_reach(new: Sequence[Entry], compared: Sequence[Entry]) -> list[Entry]:
-    """Those that `Neighbours.of` could choose for a new one. The vectors of the rest need not be read."""
+    """The entries that `Neighbours.of` could choose for a new one. The vectors of the rest need not be read."""
     projects, seeks_twins = {entry.project for entry in new}, not all(entry.doubtful for entry in new)
     return [
         entry

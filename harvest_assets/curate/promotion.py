@@ -20,7 +20,9 @@ _NAMES = {"harvest": HARVEST, "unresolved": UNRESOLVED}
 
 
 def promote_earned(ledger: Ledger) -> None:
-    """Oldest first, so that of two that conflict the same one is promoted, however they were spread over runs."""
+    """Promotes the lessons that have earned it, oldest first, so that of two that conflict the same one is promoted,
+    however they were spread over runs.
+    """
     for learning_id, earned in ledger.execute(_DESERVING, _NAMES).fetchall():
         if not (is_contested(ledger, learning_id) or echoes_a_refusal(ledger, learning_id)):
             Decision(ledger, HARVEST, earned).change(learning_id, "promote", status="promoted")
@@ -31,7 +33,7 @@ def is_contested(ledger: Ledger, learning_id: str) -> bool:
 
 
 def echoes_a_refusal(ledger: Ledger, learning_id: str) -> bool:
-    """It may be a lesson that was rejected, superseded or taken back, in words that did not merge with it."""
+    """Whether it may be a lesson that was rejected, superseded or taken back, in words that did not merge with it."""
     project = learnings.get(ledger, learning_id)["project"]
     likes = (learnings.get(ledger, key) for how in _ALIKE for key in relations.related(ledger, learning_id, how))
     return any(

@@ -31,7 +31,10 @@ DELETE FROM learnings WHERE status = ? AND NOT EXISTS (
 
 
 def purge_sessions(ledger: Ledger, transcript_ids: Collection[str], project: str | None) -> None:
-    """With `project`, its learnings and the lessons added to it go as well."""
+    """Removes what came from these transcripts.
+
+    With `project`, its learnings and the lessons added to it go as well.
+    """
     leaving = [key for (key,) in ledger.execute(_OF_TRANSCRIPTS, (json.dumps(list(transcript_ids)),))]
     if project:
         placed = ledger.execute(_PLACED)
@@ -40,7 +43,7 @@ def purge_sessions(ledger: Ledger, transcript_ids: Collection[str], project: str
 
 
 def purge_members(ledger: Ledger, candidate_ids: Collection[str]) -> None:
-    """With every learning, wording, vector and verdict that rests on them alone."""
+    """Removes these members, with every learning, wording, vector and verdict that rests on them alone."""
     leaving = [Member(**row) for row in ledger.execute(_MEMBERS, (json.dumps(list(candidate_ids)),))]
     ledger.executemany("DELETE FROM members WHERE candidate_id = ?", [(member.candidate_id,) for member in leaving])
     # The text of a failure draws on the commands of all its sessions. The next run words it from those that stay.

@@ -28,7 +28,9 @@ class Card:
 def waiting_lessons(
     db: Database, project: str | None = None, confidence: str = "medium", stale: bool = False
 ) -> list[Row]:
-    """With the defaults, the rows of `review_queue`. `confidence` is the lowest that is shown.
+    """The lessons that wait for review.
+
+    With the defaults, the rows of `review_queue`. `confidence` is the lowest that is shown.
 
     Promoted lessons that contradict each other come first.
     """
@@ -41,7 +43,7 @@ def waiting_lessons(
 
 
 def each_conflict_once(lessons: Iterable[Row]) -> list[Row]:
-    """Without those that an earlier one's card shows as its rivals."""
+    """The lessons, without those that an earlier one's card shows as its rivals."""
     kept, shown = [], set()
     for lesson in lessons:
         if lesson["learning_id"] not in shown:

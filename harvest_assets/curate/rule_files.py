@@ -88,7 +88,7 @@ def files_to_add_to(project: str, agents: Iterable[str]) -> list[Path]:
 
 
 def projects_to_check(ledger: Ledger) -> dict[str | None, str]:
-    """Those with a waiting lesson that has not met their rule files as they now are, and the files' state."""
+    """The projects with a waiting lesson that has not met their rule files as they now are, and the files' state."""
     checked = ledger.execute(_CHECKED).fetchall()
     states = {
         project: stable_id(*((file.path, file.text) for file in rule_files(project)))

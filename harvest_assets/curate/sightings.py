@@ -117,7 +117,7 @@ class ProjectHistory:
                 yield Match(list(compress(rows, says[at])), failure)
 
     def save_as_grouped(self) -> None:
-        """Inside the transaction that stores the groups."""
+        """Notes the clauses as grouped. Call it inside the transaction that stores the groups."""
         rows_of: dict[str, list[int]] = {}
         for row, said in enumerate(self.said):
             rows_of.setdefault(said.transcript_id, []).append(row)

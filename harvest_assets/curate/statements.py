@@ -36,12 +36,12 @@ class Statement:
 
     @property
     def marker(self) -> str:
-        """Its indent and bullet."""
+        """The statement's indent and bullet."""
         return self._marker_of(self.lines[0])
 
     @property
     def source(self) -> str:
-        """Its Markdown on one line, without the marker."""
+        """The statement's Markdown on one line, without the marker."""
         return " ".join(line.removeprefix(self._marker_of(line)).strip() for line in self.lines)
 
     @property
@@ -50,7 +50,7 @@ class Statement:
 
     @property
     def wordings(self) -> list[str]:
-        """All of it, and each of its sentences."""
+        """The whole statement, and each of its sentences."""
         return list(dict.fromkeys([self.text, *map(as_read, sentences(self.source))]))
 
     def _marker_of(self, line: str) -> str:

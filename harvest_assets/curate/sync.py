@@ -62,7 +62,10 @@ class Changes:
 
 
 def find_changes(db: Database, ledger: Ledger, mined: Collection[str]) -> Changes:
-    """Only a transcript that is `mined` can have lost a candidate: the others' files may be under repair."""
+    """What differs between the ledger's members and the lake.
+
+    Only a transcript that is `mined` can have lost a candidate: the others' files may be under repair.
+    """
     db.execute(TEMPLATE_COPIES)
     db.execute(_LESSONS, {"unresolved": UNRESOLVED, "lookup_kinds": list(LOOKUP_KINDS)})
     kept = {key for (key,) in ledger.execute("SELECT transcript_id FROM transcripts")}
@@ -82,7 +85,7 @@ def find_changes(db: Database, ledger: Ledger, mined: Collection[str]) -> Change
 
 
 def apply_changes(ledger: Ledger, changes: Changes) -> None:
-    """Inside the caller's transaction."""
+    """Writes the changes to the ledger, inside the caller's transaction."""
     touched = {retire(ledger, old) for key in changes.gone if (old := _held(ledger, key))}
     homeless, moved = list[Member](), {key for (key,) in ledger.execute(_MOVE_LOOSE, {"unresolved": UNRESOLVED})}
     for member in changes.arrived:
@@ -123,7 +126,10 @@ def _held(ledger: Ledger, candidate_id: str) -> Member | None:
 
 
 def _is_same_finding(old: Member, new: Member) -> bool:
-    """When it is redaction that changed the words, the earlier ones must not be kept."""
+    """Whether two members are one finding.
+
+    When it is redaction that changed the words, the earlier ones must not be kept.
+    """
     redacted = "[REDACTED" in old.text + new.text and old.extractor_version == new.extractor_version
     return old.group_key == new.group_key and (old.match_key == new.match_key or redacted)
 

@@ -62,7 +62,7 @@ _CHECKS = [
 
 
 def without_daily_inputs(step: dg.AssetsDefinition) -> dg.AssetsDefinition:
-    """Its daily dependencies stay in the graph, but are no inputs of the step.
+    """The same asset, whose daily dependencies stay in the graph, but are no inputs of the step.
 
     As inputs, Dagster would wait for them to be yielded, and refuse a run that is not one range.
     """

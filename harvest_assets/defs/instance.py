@@ -102,7 +102,7 @@ def rebuilding_history(home: Home, action: Callable[[], T]) -> T:
 
 
 def rebuild_if_damaged(home: Home) -> None:
-    """For what runs long, and would not meet the damage at its start."""
+    """Rebuilds Dagster's history if it is damaged. For what runs long, and would not meet the damage at its start."""
     if not all(map(is_sound, history_files(home))):
         _rebuild(home)
 

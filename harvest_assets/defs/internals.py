@@ -180,7 +180,7 @@ def _built_aside(home: Home, name: str, *storages: Callable[[str], object]) -> s
 
 
 def plan_days(context: dg.AssetExecutionContext, assets: Collection[str], days: Sequence[str]) -> None:
-    """They show as under way, and as failed if the run fails before it has materialized them."""
+    """Makes the days show as under way, and as failed if the run fails before it has materialized them."""
     for asset in assets:
         data = AssetMaterializationPlannedData(dg.AssetKey(asset), partition=_ANY_DAY)
         _store(context.instance, context, [(day, data) for day in days])
@@ -198,7 +198,7 @@ def record_days(
 
 
 def withdraw_days(instance: dg.DagsterInstance, assets: Collection[str], days: Collection[str]) -> None:
-    """They show as missing again."""
+    """Makes the days show as missing again."""
     if not days:
         return
     keys = [dg.AssetKey(asset) for asset in assets]
@@ -249,7 +249,9 @@ def _entry(context: dg.AssetExecutionContext | None, data: _DayEvent) -> dg.Even
 
 
 def delete_runs(instance: dg.DagsterInstance, run_ids: Collection[str]) -> None:
-    """All but the newest materialization of each partition, and any that was spared before and is newest no more."""
+    """Deletes the runs and their events, except the newest materialization of each partition, and any that was spared
+    before and is newest no more.
+    """
     is_materialization = _EVENTS.c.dagster_event_type == _MATERIALIZED
     newest = sql.select(sql.func.max(_EVENTS.c.id)).where(is_materialization).group_by("asset_key", "partition")
     started = _EVENTS.c.dagster_event_type == dg.DagsterEventType.RUN_START.value
@@ -286,7 +288,10 @@ def _events(instance: dg.DagsterInstance) -> SqlEventLogStorage:
 
 
 def open_workspace(instance: dg.DagsterInstance, workspace_file: Path) -> "WorkspaceProcessContext":
-    """For the UI. The command `dagster-webserver` can neither check the Host header nor show a digest."""
+    """Opens the workspace for the UI.
+
+    The command `dagster-webserver` can neither check the Host header nor show a digest.
+    """
     from dagster._core.workspace.context import WorkspaceProcessContext
     from dagster._core.workspace.load_target import WorkspaceFileTarget
 
@@ -296,7 +301,10 @@ def open_workspace(instance: dg.DagsterInstance, workspace_file: Path) -> "Works
 def launch_run(
     instance: dg.DagsterInstance, launcher: "RunLauncher[Any]", module: str, job_name: str, arguments: Mapping[str, Any]
 ) -> str:
-    """For a cluster, whose workers get some runs of an instance that launches its others itself. Returns the id."""
+    """Launches a run for a cluster, whose workers get some runs of an instance that launches its others itself.
+
+    Returns the id.
+    """
     from dagster._core.definitions.reconstruct import ReconstructableRepository
     from dagster._core.launcher import LaunchRunContext
 

@@ -30,7 +30,7 @@ def run_graph(home: Home, job: dg.JobDefinition, arguments: dict[str, Any]) -> R
 
 
 def record_empty_days(home: Home, days: Collection[str]) -> None:
-    """As done, with no run."""
+    """Records the days as done, with no run."""
 
     def record() -> None:
         with open_instance(home) as instance:

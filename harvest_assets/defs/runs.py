@@ -48,7 +48,9 @@ def execute_here(instance: dg.DagsterInstance, job: dg.JobDefinition, arguments:
 
 @contextmanager
 def around_queued_run(home: Home, instance: dg.DagsterInstance, run: dg.DagsterRun) -> Iterator[None]:
-    """For a run from the sensor, a schedule or the UI, which Dagster's own launcher started."""
+    """Holds the locks and records the outcome for a run from the sensor, a schedule or the UI, which Dagster's own
+    launcher started.
+    """
     with hold(home.lock_path(_QUEUED_RUN_LOCK)), home.run_lock():
         end_orphans(home, instance, holding_the_lock=True)
         prune_history(home, instance)

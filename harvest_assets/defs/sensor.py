@@ -51,7 +51,10 @@ def new_transcripts(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.S
 
 
 def _is_run_under_way(home: Home, instance: dg.DagsterInstance) -> bool:
-    """Also notes a run that was killed before it could do so itself, so that the next one backs off."""
+    """Whether a run is under way.
+
+    Also notes a run that was killed before it could do so itself, so that the next one backs off.
+    """
     end_orphans(home, instance)
     if instance.get_runs_count(dg.RunsFilter(statuses=UNDER_WAY)):
         return True

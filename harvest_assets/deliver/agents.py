@@ -32,7 +32,7 @@ def claude_folder() -> Path:
 
 
 def installed_agents() -> list[str]:
-    """Those that have a settings folder, or a command on the PATH."""
+    """The agents that have a settings folder, or a command on the PATH."""
     import shutil  # Hooks import this module.
 
     return [agent for agent in AGENT_NAMES if agent_folder(agent).is_dir() or shutil.which(agent)]

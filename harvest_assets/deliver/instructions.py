@@ -85,7 +85,7 @@ def claude_files(cwd: Path) -> list[Path]:
 
 
 def read_texts(files: Iterable[Path], imports: bool = True) -> Iterator[str]:
-    """With the files that they import. One that cannot be read says nothing."""
+    """The files' texts, with the files that they import. One that cannot be read says nothing."""
     seen, queue = set[Path](), [(path, 0) for path in files]
     for path, depth in queue:
         with suppress(OSError, RuntimeError, EditError, ValueError):

@@ -11,7 +11,7 @@ SELECT value FROM connected_files, json_each(folders) UNION SELECT value FROM ex
 
 
 def made_folders(ledger: Ledger, *files: Path) -> list[str]:
-    """Those above these files, and those that writing them would make."""
+    """The folders that Harvest made above these files, and those that writing them would make."""
     above = {str(folder) for file in files for folder in file.parents}
     known = {folder for (folder,) in ledger.execute(_MADE)}
     return sorted((known & above).union(*map(missing_folders, files)))

@@ -52,7 +52,7 @@ class Query:
 
     @property
     def expression(self) -> str:
-        """For FTS5. It is made of letters and digits only, so no query can be a syntax error."""
+        """The query for FTS5. It is made of letters and digits only, so no query can be a syntax error."""
         names = (" ".join(re.findall(r"[^\W_]+", PurePosixPath(file).name)) for file in self.files)
         return " OR ".join(f'"{phrase}"' for phrase in dict.fromkeys([*map(_as_indexed, self.words), *names]) if phrase)
 
@@ -68,7 +68,7 @@ class Query:
 
 
 def telling_words(text: str) -> list[str]:
-    """Of a script without spaces, every few characters in a row count as a word."""
+    """The words worth searching for. Of a script without spaces, every few characters in a row count as a word."""
     if text.isascii():
         return [word for word in _WORD.findall(text.lower()) if _tells(word)]
     pieces = re.split(_RUN, re.sub(_INDEXED_GAP, lambda gap: " " * (len(gap[0]) != 2), text.lower()))
@@ -130,7 +130,10 @@ _SENTENCE_END = re.compile(r"[.!?;]\s+(?=\S)")
 
 
 def governed_paths(text: str) -> list[str]:
-    """As the lesson spells them: files, folders and globs. Further sentences may be about anything."""
+    """The paths that a lesson governs, as it spells them: files, folders and globs.
+
+    Further sentences may be about anything.
+    """
     first, *rest = _SENTENCE_END.split(text, maxsplit=1)
     if rest and not _GOVERNING[-1].search(first):
         return []
@@ -235,7 +238,7 @@ def strongest(ledger: Ledger, project: str | None, limit: int = -1) -> Iterator[
 
 
 def with_signature(ledger: Ledger, project: str | None, signature: str) -> list[Lesson]:
-    """Those that were learned from this error."""
+    """The lessons that were learned from this error."""
     if not ledger.execute("SELECT 1 FROM pragma_table_info('members') WHERE name = 'anchor'").fetchall():
         return []  # A hook may meet a ledger that no command has upgraded yet.
     return list(map(Lesson.from_row, ledger.execute(_WITH_SIGNATURE, {"project": project, "signature": signature})))
@@ -247,7 +250,7 @@ def count_in_scope(ledger: Ledger, project: str | None) -> int:
 
 
 def within_budget(lessons: Iterable[Lesson], max_tokens: int, limit: int) -> list[Lesson]:
-    """In order. A lesson is never cut: one that does not fit gives way to the next."""
+    """The lessons that fit the budget, in order. A lesson is never cut: one that does not fit gives way to the next."""
     chosen = []
     for lesson in lessons:
         if (cost := estimate_tokens(f"{bullet(lesson.text)}\n")) <= max_tokens:

@@ -73,7 +73,7 @@ def _comparable(line: str) -> str:
 
 
 def lines_in(folder: str) -> list[Statement]:
-    """All that the audit reads there."""
+    """Every statement that the audit reads in this folder."""
     files = instruction_files(folder, Checkout(Path(folder).resolve()))
     return [line for file in files for line in statements_in(file)]
 
@@ -84,7 +84,7 @@ def as_written(text: str, project: str) -> str:
 
 
 def stating_lines(home: Home, folder: str, lessons: Sequence[Row]) -> dict[str, Statement]:
-    """By learning id, for those that a line says. Without the embedding model, only in the very same words."""
+    """The line that says each lesson, by learning id. Without the embedding model, only one in the very same words."""
     lines = lines_in(folder) if lessons else []
     by_words = {line.source: line for line in lines}
     same = {row["learning_id"]: by_words.get(as_written(row["text"], row["project"] or folder)) for row in lessons}
@@ -118,7 +118,10 @@ class Sweep:
     failing: set[Statement] = field(default_factory=set)  # Those of them that asked for a command which fails.
 
     def accept(self, finding: AuditFinding, over: list[str] | None = None) -> decisions.Outcome | None:
-        """Its lesson is promoted, over those named, and will be added. An outdated line gets its proposal."""
+        """Accepts a finding.
+
+        Its lesson is promoted, over those named, and will be added. An outdated line gets its proposal.
+        """
         if finding.lesson:
             outcome = decisions.promote(self.home, finding.lesson["learning_id"], over=over or ())
             self.additions.append(outcome.learning_id)
@@ -163,7 +166,7 @@ class Sweep:
         return Plan([self._change(path, bullets) for path, bullets in added.items()], placed)
 
     def write(self, plan: Plan) -> None:
-        """All files or none, and only if they are as the plan found them. `impact` counts from here."""
+        """Writes all files or none, and only if they are as the plan found them. `impact` counts from here."""
         change.apply(plan.changes)
         with open_ledger(self.home) as ledger:
             for line in self.failing:  # Its old failures say nothing of its new words.

@@ -16,7 +16,7 @@ class ActiveDay:
 
 
 def active_days(db: Database, period: Period) -> list[ActiveDay]:
-    """The newest first."""
+    """The days that have turns or briefs, the newest first."""
     days: dict[date, ActiveDay] = {}
     quarters = db.execute(query("active_days"), period.bounds).fetchall()
     for quarter, turns, turns_hash in sorted(quarters, reverse=True):

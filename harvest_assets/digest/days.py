@@ -25,7 +25,7 @@ class Day:
 
     @property
     def bounds(self) -> dict[str, datetime]:
-        """As the parameters `$start` and `$end` of a query."""
+        """The bounds, as the parameters `$start` and `$end` of a query."""
         return {"start": self.start.astimezone(UTC), "end": self.end.astimezone(UTC)}
 
     def plus(self, days: int) -> "Day":
@@ -54,5 +54,5 @@ class Period:
 
     @property
     def bounds(self) -> dict[str, datetime | str | None]:
-        """As the parameters `$start`, `$end` and `$project` of a query."""
+        """The bounds, as the parameters `$start`, `$end` and `$project` of a query."""
         return {"start": self.start.astimezone(UTC), "end": self.end.astimezone(UTC), "project": self.project}

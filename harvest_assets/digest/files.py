@@ -21,7 +21,10 @@ def data_path(home: Home, day: date) -> Path:
 
 
 def write(home: Home, ledger: Ledger, path: Path, content: bytes, session_ids: Collection[str]) -> None:
-    """Its sources are recorded first, so that a crash cannot leave a file that `forget` does not know."""
+    """Writes a file.
+
+    Its sources are recorded first, so that a crash cannot leave a file that `forget` does not know.
+    """
     name = path.relative_to(home.digests).as_posix()
     with transaction(ledger):
         ledger.executemany("INSERT OR IGNORE INTO digest_sources VALUES (?, ?)", [(name, key) for key in session_ids])

@@ -111,7 +111,7 @@ class Digest:
 
     @property
     def options(self) -> str:
-        """Those that ask for this digest on the command line."""
+        """The options that ask for this digest on the command line."""
         since = f"--since {self.since} " if self.since else ""
         return f"{since}--date {self.day}" + (f" --project {shlex.quote(self.project)}" if self.project else "")
 

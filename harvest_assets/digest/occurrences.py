@@ -48,7 +48,7 @@ def open_window(db: Database, period: Period) -> None:
 
 
 def find_occurrences(db: Database) -> list[Occurrence]:
-    """Those of the window, the oldest first."""
+    """The occurrences in the window, the oldest first."""
     db.execute(query("occurrences"))
     places = {row["turn_id"]: row for row in fetch(db, _PLACES)}
     found = [*_failures(db, places), *_others(db, places)]

@@ -40,7 +40,10 @@ class Draft:
 
 
 def find_finding(home: Home, slug: str, since: date | None, day: date | None, project: str | None) -> Finding:
-    """In the digest that `harvest digest` shows with these options. With none, also in the last days' digests."""
+    """Finds a finding in the digest that `harvest digest` shows with these options.
+
+    With none, also in the last days' digests.
+    """
     recent = [] if since or day or project else list_days(home)[:_DAYS_SEARCHED]
     for digest in chain([chosen_digest(home, since, day, project)], (load_digest(home, each.day) for each in recent)):
         for finding in digest.findings:
@@ -69,7 +72,7 @@ def write_draft(home: Home, finding: Finding, form: Form | None) -> Draft:
 
 
 def propose_lesson(home: Home, finding: Finding, draft: Draft) -> Added:
-    """It waits for review, since its words come from tool output."""
+    """Adds the finding's lesson. It waits for review, since its words come from tool output."""
     project = finding.projects[0] if len(finding.projects) == 1 else None
     [added] = add_lessons(home, [" ".join(draft.text.split())], project, proposed_by="digest")
     with open_ledger(home) as ledger:

@@ -71,7 +71,7 @@ def sessions_of(occurrences: Iterable[Occurrence]) -> set[str]:
 
 
 def patterns_of(occurrences: Iterable[Occurrence], start: datetime, previous_start: datetime) -> Iterator[Pattern]:
-    """Those that occur from `start` on."""
+    """The patterns that occur from `start` on."""
     groups = defaultdict(list)
     for each in occurrences:
         groups[each.kind, each.subject, (each.project or "") if each.kind in _PER_PROJECT else ""].append(each)
@@ -115,7 +115,10 @@ def mine(db: Database, period: Period) -> tuple[list[Finding], int]:
 
 
 def _previous_start(db: Database, period: Period) -> datetime:
-    """Of the last day that had turns, so that Monday is compared with Friday. A longer period is compared with none."""
+    """The start of the last day that had turns, so that Monday is compared with Friday.
+
+    A longer period is compared with none.
+    """
     [(last,)] = db.execute(_LAST_BEFORE).fetchall()
     zone = period.first.zone
     return Day(last.astimezone(zone).date(), zone).start if last and period.is_one_day else period.start
@@ -170,7 +173,7 @@ def _fix(pattern: Pattern) -> str | None:
 
 
 def _lesson(kind: Kind, pattern: Pattern) -> str | None:
-    """None where there is nothing concrete to tell an agent."""
+    """The lesson for a pattern, or None where there is nothing concrete to tell an agent."""
     if pattern.failures:
         return (
             None

@@ -102,12 +102,12 @@ class Step:
 
     @property
     def is_probe(self) -> bool:
-        """It asks whether something is there, and does no job."""
+        """Whether the step only asks if something is there, and does no job."""
         return bool(_PROBES.fullmatch(self.action) or _ONLY_ASKS.intersection(self.arguments))
 
     @property
     def only_looks(self) -> bool:
-        """It changes nothing, and what it prints may be any text at all."""
+        """Whether the step changes nothing. What such a step prints may be any text at all."""
         edits = self.name == "sed" and any(flag.startswith("-i") for flag in self.flags)
         return not edits and (self.is_scaffolding or self.is_probe or bool(_VIEWERS.fullmatch(self.action)))
 

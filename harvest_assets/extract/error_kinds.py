@@ -13,7 +13,7 @@ class ErrorKind:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        """Compiled on first use, which most runs of a hook never reach."""
+        """The regular expression, compiled on first use, which most runs of a hook never reach."""
         return re.compile("|".join(self.wordings), re.IGNORECASE)
 
 

@@ -57,7 +57,10 @@ class RecurringFailure:
 
 
 def recurring_failures(db: Database, project: str | None = None) -> list[RecurringFailure]:
-    """Those seen in two sessions or more, the most promising first. `db` is the lake or the published database."""
+    """The failures seen in two sessions or more, the most promising first.
+
+    `db` is the lake or the published database.
+    """
     where = "error_line != '' AND NOT s.subagent AND s.project = coalesce($project, s.project)"
     sessions = dict(db.execute(_SESSIONS.format(schema=_schema(db))).fetchall())
     found = [
@@ -74,7 +77,7 @@ def read_failures(db: Database, where: str, parameters: dict[str, object]) -> li
 
 
 def by_cause(failures: Iterable[Failure]) -> dict[tuple[str, tuple[str, str]], list[Failure]]:
-    """By project and cause."""
+    """Groups the failures by project and cause."""
     groups = defaultdict(list)
     for failure in failures:
         groups[failure.project or "", cause_of(failure)].append(failure)

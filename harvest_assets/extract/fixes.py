@@ -54,7 +54,7 @@ class Call:
 
 
 def finished_calls(turns: Iterable[SeenTurn]) -> Iterator[Call]:
-    """In the order in which their results came."""
+    """The tool calls that have ended, in the order in which their results came."""
     pairing = Pairing()
     return filter(None, map(pairing.add, turns))
 

@@ -8,7 +8,10 @@ _EVEN_ODDS = 0.05  # The strength at which the score is one half.
 
 
 def group_score(sightings: Sequence[tuple[str, float, float]]) -> float:
-    """From each sighting's session, weight and ranker's score. It is on the ranker's scale, and 0 for one session."""
+    """A group's score, from each sighting's session, weight and ranker's score.
+
+    It is on the ranker's scale, and 0 for one session.
+    """
     weights: dict[str, float] = {}
     for session_id, weight, _ in sightings:
         weights[session_id] = max(weights.get(session_id, 0), weight)

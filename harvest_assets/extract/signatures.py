@@ -91,7 +91,8 @@ class _Line(NamedTuple):
 
 @lru_cache(256)  # The fix finder and the table ask about the same calls, one after the other.
 def error_signature(command: str | None, output: str, failed: bool, path: str = "") -> ErrorSignature | None:
-    """None for a call that worked, and for ordinary work: red tests, searches that find nothing, merge conflicts.
+    """The call's signature, or None for a call that worked, and for ordinary work: red tests, searches that find
+    nothing, merge conflicts.
 
     `command` is None for a tool that is no shell, and `path` is the file that such a tool was given.
     """
@@ -132,7 +133,10 @@ def _lines(output: str) -> Iterator[_Line]:
 
 
 def _spoken_by(steps: Sequence[Step], lines: Iterator[_Line]) -> list[_Line]:
-    """With no status to go by, a line counts only if it is a program's complaint and not text that was looked at."""
+    """The lines that are errors.
+
+    With no status to go by, a line counts only if it is a program's complaint and not text that was looked at.
+    """
     speakers = _SHELLS.union(step.name for step in steps)
     works = [step for step in steps if not step.only_looks]
     tests = any("test" in step.action for step in works)  # A passing test may log errors.

@@ -28,7 +28,7 @@ _ROWS_OF_A_GROUP = 100  # Its latest speak for it.
 
 
 def packed_vectors(texts: Sequence[str], embedder: Embedder = embed) -> Packed:
-    """All zeros for a text that the model cannot read, which is then known by its terms alone."""
+    """The texts' vectors. All zeros for a text that the model cannot read, which is then known by its terms alone."""
     packed = np.zeros((len(texts), DIMENSIONS), np.int8)
     if readable := [row for row, text in enumerate(texts) if is_in_latin_script(text)]:
         packed[readable] = np.rint(embedder([texts[row] for row in readable]) * _SCALE).clip(-127, 127)

@@ -84,7 +84,7 @@ def read_manifest(home: Home, day: str) -> Manifest | None:
 
 
 def read_forgotten_turns(home: Home) -> dict[str, str]:
-    """Each with the claim of the forgotten transcript that held it."""
+    """The forgotten turns, each with the claim of the forgotten transcript that held it."""
     return msgspec.json.decode(_forgotten_path(home).read_bytes(), type=dict[str, str])
 
 

@@ -21,7 +21,10 @@ def session_meant(typed: str, known: Collection[str], advice: str) -> str:
 
 
 def transcripts_of_session(ledger: Ledger, wanted: str) -> list[sqlite3.Row]:
-    """By its id or the start of it, with the subagents that it spawned. One that is forgotten already has none."""
+    """A session's transcripts, by its id or the start of it, with the subagents that it spawned.
+
+    One that is forgotten already has none.
+    """
     rows = ledger.execute("SELECT session_id FROM transcripts UNION SELECT session_id FROM forgotten_sessions")
     known = {session_id for (session_id,) in rows}
     return _with_subagents(ledger, {session_meant(wanted, known, "See: harvest sessions")})

@@ -37,13 +37,13 @@ WHERE transcript_id NOT IN (
 
 
 def superseded_stand_ins(ledger: Ledger) -> set[str]:
-    """By a transcript on disk, in the archive, or once in the archive."""
+    """The stand-ins whose transcript is on disk, in the archive, or was once in the archive."""
     for_good = ledger.execute("SELECT transcript_id FROM superseded_stand_ins")
     return {key for (key,) in [*for_good, *ledger.execute(_SUPERSEDED, {"on_disk": True})]}
 
 
 def replaced_stand_ins(ledger: Ledger) -> list[sqlite3.Row]:
-    """Those whose transcript has arrived since, and that may be removed. Inside the caller's transaction."""
+    """The stand-ins whose transcript has arrived since, and that may be removed. Inside the caller's transaction."""
     superseded = ledger.execute(_SUPERSEDED, {"on_disk": False}).fetchall()
     ledger.executemany("INSERT OR IGNORE INTO superseded_stand_ins VALUES (?)", superseded)
     return ledger.execute(_REPLACEABLE).fetchall()

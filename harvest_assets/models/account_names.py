@@ -21,7 +21,7 @@ _ANY_NAME = r"\w(?:[\w.-]*\w)?(?: \w(?:[\w.-]*\w)?){0,2}?"
 
 
 def without_account_names(text: str) -> str:
-    """In home folders and in pasted shell prompts."""
+    """Hides the account name in home folders and in pasted shell prompts."""
     return _LOGIN.sub(_HIDDEN_LOGIN, without_home_names(text))
 
 

@@ -129,5 +129,5 @@ def _release(ledger: Ledger, batch_id: int | None) -> None:
 
 
 def _custom_id(call_id: int, submitted_at: str) -> str:
-    """With the time, it differs from the ids of any other store on the same account."""
+    """A request's id in a batch. With the time, it differs from the ids of any other store on the same account."""
     return stable_id(call_id, submitted_at)

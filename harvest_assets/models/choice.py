@@ -31,13 +31,13 @@ def extractor_named(name: str) -> Extractor | ModelExtractor:
 
 
 def chosen_extractor(home: Home) -> Extractor | ModelExtractor | None:
-    """None for the local ranker, which always runs."""
+    """The chosen extractor, or None for the local ranker, which always runs."""
     name = ExtractorSettings.load(home).extractor
     return None if name == LOCAL else extractor_named(name)
 
 
 def chosen_model(home: Home) -> Choice | None:
-    """None until the user picks a model extractor. A key in the environment is no such choice."""
+    """The chosen model, or None until the user picks a model extractor. A key in the environment is no such choice."""
     extractor = chosen_extractor(home)
     if not isinstance(extractor, ModelExtractor):
         return None

@@ -91,7 +91,7 @@ class CodexCliExtractor:
 
 
 def _entry(catalogue: str, model: str) -> dict[str, Any] | None:
-    """None for a model that Codex does not list, and from a Codex that prints no catalogue."""
+    """The model's entry, or None for a model that Codex does not list, and from a Codex that prints no catalogue."""
     try:
         models = msgspec.json.decode(catalogue, type=_Catalogue).models
     except msgspec.DecodeError:

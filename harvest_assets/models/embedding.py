@@ -82,7 +82,7 @@ def _onnx_encoder() -> Encoder:
 
 @cache
 def _onnx_model() -> Callable[[list[int]], NDArray[np.float32]]:
-    """From token ids to one vector per token."""
+    """A function from token ids to one vector per token."""
     # Its telemetry is on by default and starts with the import, before any call could turn it off.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import numpy as np

@@ -12,7 +12,7 @@ _LONGEST_RETRY_AFTER = 86_400
 
 
 def retry_after(header: str) -> float:
-    """In seconds. The header gives seconds or a date."""
+    """How long to wait, in seconds. The header gives seconds or a date."""
     seconds = 0.0
     try:
         seconds = float(header)

@@ -54,7 +54,7 @@ class Request:
 
     @property
     def text(self) -> str:
-        """All that counts as input."""
+        """All the text that counts as input."""
         return self.system + self.user + schema_text(self.schema)
 
 
@@ -119,4 +119,4 @@ class SmallContext(Protocol):
     """What a model extractor adds if its model may not take a whole packet. Packets then shrink to fit."""
 
     def context_tokens(self, home: Home, model: str) -> int:
-        """For the request and the answer together. Raises `Fault`."""
+        """The model's context size, for the request and the answer together. Raises `Fault`."""

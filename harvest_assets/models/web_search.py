@@ -54,6 +54,6 @@ def search(
 
 
 def _worst_case(prompt_tokens: int, searches: int) -> Usage:
-    """After each search, the model reads everything so far again."""
+    """The most that the call can use. After each search, the model reads everything so far again."""
     read = sum(prompt_tokens + MAX_TOKENS + done * _RESULT_TOKENS for done in range(searches + 1))
     return Usage(read, MAX_TOKENS, web_searches=searches)

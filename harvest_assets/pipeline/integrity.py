@@ -40,7 +40,10 @@ class Audit:
         self.failing_rows["quotes_exist"] = self._false_quotes(db, self._turns_of_changed_days(listing))
 
     def check_draft(self, db: Database, listing: Listing) -> None:
-        """With no changed day, it is the sightings that changed, and they may be of any day."""
+        """Checks the tables before they are published.
+
+        With no changed day, it is the sightings that changed, and they may be of any day.
+        """
         turns = self._turns_of_changed_days(listing) or listing.files.get(TURNS.name, [])
         self.failing_rows["sightings_are_quoted"] = self._false_quotes(db, turns)
         self.failing_rows["edges_resolve"] = _dangling_edges(db)

@@ -139,7 +139,7 @@ class _SessionFiles:
                 self._by_stem[stem.lower()].append(path)
 
     def find(self, mention: str, path: str | None) -> str | None:
-        """In any case. Of several with that name, the one in the working folder."""
+        """The file that a mention names, in any case. Of several with that name, the one in the working folder."""
         alike = self._by_name.get(mention.lower(), [])
         return _the_one(alike) or _the_one([file for file in alike if path and file.lower() == path.lower()])
 

@@ -62,7 +62,9 @@ def estimate(
     reread: bool = False,
     on_request: Callable[[Packet, Request], object] = lambda *_: None,
 ) -> Estimate:
-    """For all that is mined and unread, with the chosen model or else the default."""
+    """What would be sent and what it would cost, for all that is mined and unread, with the chosen model or else the
+    default.
+    """
     choice = chosen_model(home) or Choice(AnthropicExtractor(), AnthropicExtractor.default_model)
     result, sessions = Estimate(choice.extractor.name, choice.model), dict[str, SessionEstimate]()
     price = _price(home, choice, batched, result)

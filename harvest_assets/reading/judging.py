@@ -121,7 +121,7 @@ def _carry_out(home: Home, verdict: str, case: Sequence[sqlite3.Row], may_promot
 
 
 def _may_promote(ledger: Ledger, case: Sequence[sqlite3.Row], members: Sequence[Member]) -> bool:
-    """Only what the person said, and never against what they decided."""
+    """Whether the judge may promote it: only what the person said, and never against what they decided."""
     learning, *rivals = case
     source = next(member for member in members if member.candidate_id == learning["text_from"])
     overrules = any(rival["status_by"] != HARVEST and not rival["status_by"].startswith(_ACTOR) for rival in rivals)

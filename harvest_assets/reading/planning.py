@@ -119,7 +119,10 @@ def follow_forks(db: Database, ledger: Ledger) -> None:
 def unread_lines(
     db: Database, ledger: Ledger, mined: Mapping[str, Transcript], projects: Collection[str], reread: bool = False
 ) -> dict[str, list[Line]]:
-    """By project: its prompts, then its recurring errors. Those of withheld transcripts are among them."""
+    """The lines that no model has read, by project: its prompts, then its recurring errors.
+
+    Those of withheld transcripts are among them.
+    """
     read = set() if reread else {turn_id for (turn_id,) in ledger.execute(_READ, (reading_round(ledger),))}
     wanted = {key for key, transcript in mined.items() if transcript.project in projects}
     lines, only = defaultdict(list), next(iter(projects)) if len(projects) == 1 else None
@@ -166,7 +169,10 @@ def _as_lesson(text: str) -> str:
 
 
 def _written(home: Home, ledger: Ledger, project: str) -> list[Written]:
-    """From the project's own files. The user's, and the agent's memory, speak of other work too and stay here."""
+    """The rules that are written down, from the project's own files.
+
+    The user's, and the agent's memory, speak of other work too and stay here.
+    """
     root, personal = Path(project).resolve(), {file.path for file in rule_files(None)}  # The root may be their home.
     files = [
         file

@@ -31,7 +31,7 @@ class InstalledAgent(NamedTuple):
 
 
 def installed_agents() -> list[InstalledAgent]:
-    """Those that can read headless."""
+    """The installed agents that can read headless."""
     return [InstalledAgent(key, name) for key, (program, name) in _HEADLESS.items() if shutil.which(program)]
 
 

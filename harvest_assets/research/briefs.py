@@ -75,12 +75,12 @@ class Brief:
 
 
 def known_statements(ledger: Ledger) -> list[str]:
-    """Of every term, and of discarded briefs too."""
+    """The statements of every term, and of discarded briefs too."""
     return [text for (text,) in ledger.execute(_KNOWN)]
 
 
 def store_brief(ledger: Ledger, target: Target, brief: Brief, redact: Callable[[str], str]) -> str:
-    """Inside the caller's transaction. The statements are redacted already."""
+    """Stores a brief, inside the caller's transaction. The statements are redacted already."""
     first = brief.novel[0].statement
     brief_id = stable_id("brief", target.target_id, first.source.locator, first.text, length=10)
     lists = brief.notes.model_dump(exclude={"executive_summary"})

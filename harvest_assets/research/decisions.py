@@ -49,7 +49,7 @@ def named_entities(statements: Iterable[str], term: str) -> list[str]:
 
 
 def other_entities(names: Iterable[str], term: str) -> list[str]:
-    """Each once, and without the term itself."""
+    """The names, each once, and without the term itself."""
     distinct: dict[str, str] = {}
     for name in names:
         distinct.setdefault(term_key(name).removesuffix("s"), name)
@@ -75,7 +75,7 @@ def _plan(ledger: Ledger, files: FileIndex, target: Target, entities: list[str],
 
 
 def connect(ledger: Ledger, files: FileIndex, target: Target, brief_id: str, limit: int) -> Connections:
-    """Inside the caller's transaction, for a stored brief."""
+    """Follows the entities of a stored brief, inside the caller's transaction."""
     entities, private = ledger.execute(
         "SELECT entities, private FROM briefs WHERE brief_id = ?", (brief_id,)
     ).fetchone()
@@ -120,7 +120,10 @@ def queue_term(
 
 
 def queue_suggestions(home: Home, suggestions: Iterable[Row]) -> None:
-    """They are transcript text, so none is sent to the web, and each goes when its session is forgotten."""
+    """Queues suggestions.
+
+    They are transcript text, so none is sent to the web, and each goes when its session is forgotten.
+    """
     with open_ledger(home) as ledger, transaction(ledger):
         for row in suggestions:
             if not same_term(ledger, row["term"], row["project"]):
@@ -147,7 +150,7 @@ def approve(home: Home, brief_id: str, seen: str | None = None) -> None:
 
 
 def discard(home: Home, brief_id: str, seen: str | None = None) -> None:
-    """Its statements stay known, so that no later pass offers them again."""
+    """Discards a brief. Its statements stay known, so that no later pass offers them again."""
     _set_aside(home, brief_id, "discarded", seen)
 
 

@@ -150,7 +150,7 @@ class Subject:
         return f"{item['name'][0].upper()}{item['name'][1:]} {item['rest']}" if item else sentence
 
     def explained_by(self, sentence: str) -> float:
-        """From 0, for chatter and code, to 1, for a definition."""
+        """How well the sentence explains the term: from 0, for chatter and code, to 1, for a definition."""
         if len(sentence.encode()) not in _SENTENCE_BYTES or _CHATTER.search(sentence) or _is_debris(sentence):
             return 0
         rest = self._name.sub("X", sentence)  # The term itself may be a cue, as "test runner" is.
@@ -162,7 +162,7 @@ class Subject:
 
 
 def _singular(word: str) -> str:
-    """Without any ending that the plural changes."""
+    """The word without any ending that the plural changes."""
     return re.sub(r"(?<=[a-z]{3})(?:ies|es|y|(?<!s)s)$", "", word, flags=re.IGNORECASE)
 
 
@@ -213,7 +213,10 @@ class Explanation(NamedTuple):
 
 
 def read_explanation(question: str, reply: str, most: int) -> Explanation:
-    """It lasts if it is on the question, long enough, and says how things are, not what was or might be done."""
+    """The explanation in a reply.
+
+    It lasts if it is on the question, long enough, and says how things are, not what was or might be done.
+    """
     said, dropped = list[str](), 0
     for statement in _statements(reply):
         text = _ASIDE.sub("", statement)
@@ -268,7 +271,7 @@ def _blocks(reply: str) -> list[SyntaxTreeNode]:
 
 
 def _text_of(node: SyntaxTreeNode) -> str:
-    """On one line. Empty for what is too long for that."""
+    """The node's text on one line. Empty for what is too long for that."""
     if node.type == "inline":
         return " ".join(node.content.split())
     if node.type in ("fence", "code_block"):

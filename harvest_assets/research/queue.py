@@ -86,7 +86,7 @@ def enqueue(ledger: Ledger, target: Target) -> str:
 
 
 def find_target(ledger: Ledger, name: str) -> Target:
-    """By its id or its term."""
+    """Finds a target by its id or its term."""
     name = name.encode(errors="replace").decode()
     rows = ledger.execute(_NAMED, (name, term_key(name))).fetchall()
     if not rows:
@@ -98,7 +98,7 @@ def find_target(ledger: Ledger, name: str) -> Target:
 
 
 def drop_target(ledger: Ledger, target: Target) -> None:
-    """Its row stays, so that no brief queues it again."""
+    """Takes a target out of the queue. Its row stays, so that no brief queues it again."""
     ledger.execute(
         "UPDATE research_targets SET status = 'dropped', due_at = NULL, problem = NULL WHERE target_id = ?",
         (target.target_id,),
@@ -144,7 +144,10 @@ def next_interval(target: Target, found_something: bool, settings: ResearchSetti
 
 
 def scheduled_work_is_due(home: Home, ledger: Ledger) -> bool:
-    """For the daemon's schedule and the timer. Both rest between passes, so that no chain of entities runs away."""
+    """Whether research is due, for the daemon's schedule and the timer.
+
+    Both rest between passes, so that no chain of entities runs away.
+    """
     (last_start,) = ledger.execute("SELECT coalesce(max(started_at), '') FROM research_targets").fetchone()
     rested = last_start < stamp(now() - _REST)
     return ResearchSettings.load(home).schedule and rested and bool(due_targets(ledger, 1, unattended=True))

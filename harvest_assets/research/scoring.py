@@ -35,7 +35,7 @@ class Knowledge:
         self._vectors = np.vstack([embed([]), *map(_vector, texts)])
 
     def difference(self, statements: Sequence[Statement]) -> list[Novel]:
-        """Those that are not redundant, with what is known or with each other. It learns none of them."""
+        """The statements that are not redundant, with what is known or with each other. It learns none of them."""
         texts, vectors, novel = list(self._texts), self._vectors, []
         for statement in statements:
             if not (statement := _without_known(statement, texts)).text:

@@ -82,7 +82,7 @@ def question_in(prompt: str) -> str | None:
 def exchanges(
     db: Database, project: str | None, most_statements: int, wanted: Callable[[str], bool] = bool
 ) -> Iterator[Exchange]:
-    """Newest first, for each `wanted` question. Of the agent's replies up to the next prompt, the best explanation."""
+    """Each `wanted` question, newest first, with the best explanation among the replies up to the next prompt."""
     prompts = fetch(db, _PROMPTS, {"project": project, "asking": _ASKING})
     asked = [(question, row) for row in prompts if (question := question_in(row["text"])) and wanted(question)]
     replies = defaultdict(list)

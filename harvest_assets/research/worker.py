@@ -46,7 +46,7 @@ class Pass:
         self._problems: list[str] = []
 
     def run(self) -> Counter[str]:
-        """All that it finds is stored in one transaction, so a crash leaves nothing half done."""
+        """Runs the pass. All that it finds is stored in one transaction, so a crash leaves nothing half done."""
         (last_call,) = self._ledger.execute(_LAST_CALL).fetchone()
         for name in self._settings.providers:
             self._consult(name, provider_named(name))

@@ -64,5 +64,5 @@ ORDER BY s.started_at DESC, s.session_id
 def list_sessions(
     db: Database, project: str | None = None, since: datetime | None = None, unresolved: bool = False
 ) -> list[Row]:
-    """Newest first."""
+    """The sessions, newest first."""
     return fetch(db, _SESSIONS, {"project": project, "since": since, "unresolved": unresolved})

@@ -42,7 +42,7 @@ def title_from(opening: Mapping[str, Sequence[str]]) -> str | None:
 
 
 def _gist(text: str) -> str:
-    """Its first sentences, until they say enough."""
+    """The text's first sentences, until they say enough."""
     prose = _JSON_OPENING.sub(r"\1", plain(text[:_READ_CHARS]))
     prose = _MARKUP.sub("", _FOLDERS.sub("", _FENCED.sub("", prose)))
     gist = ""

@@ -32,14 +32,17 @@ def phrases_in(query: str) -> list[str]:
 
 
 def telling_words(text: str) -> list[str]:
-    """Without filler and numbers. In a script without spaces, two characters count as a word."""
+    """The words to search for, without filler and numbers.
+
+    In a script without spaces, two characters count as a word.
+    """
     words = _WORD.findall(_CONTRACTION.sub("", text.lower()))
     pairs = [run[at : at + 2] for run in _UNSPACED_RUN.findall(text) for at in range(0, len(run), 2)]
     return [word for word in words if len(word) > 1 and word not in FILLER and not word.isdigit()] + pairs
 
 
 def quoted(phrase: str) -> str:
-    """For FTS5. A phrase has only letters, digits and spaces, so it cannot leave its quotes."""
+    """Quotes a phrase for FTS5. A phrase has only letters, digits and spaces, so it cannot leave its quotes."""
     return f'"{phrase}"'
 
 

@@ -9,7 +9,10 @@ from pathlib import Path
 
 @contextmanager
 def read_only(path: Path) -> Iterator[sqlite3.Connection]:
-    """All queries see one moment. A fault is an `OSError`, so the file is named and tried again at the next run."""
+    """Opens the database for reading.
+
+    All queries see one moment. A fault is an `OSError`, so the file is named and tried again at the next run.
+    """
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db:
             db.row_factory = sqlite3.Row

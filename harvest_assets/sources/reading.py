@@ -25,7 +25,7 @@ _PAGE = re.compile(r"harvest:begin -->(?:\\n|\s)Page \d+ of \d+ of packet|harves
 
 
 def without_packet_reading(events: Iterable[Event]) -> Iterator[Event]:
-    """From the skill's command, a call or a page, until the person speaks again."""
+    """The events, blanked from the skill's command, a call or a page, until the person speaks again."""
     is_reading, blanked = False, set[str]()
     for event in events:
         if isinstance(event, Turn) and isinstance(event.text, str):

@@ -105,7 +105,7 @@ def _from_epoch(number: float) -> datetime:
 
 
 def seconds_between(start: datetime | None, end: datetime | None) -> float | None:
-    """None when a time is missing, or the clock stepped backwards."""
+    """The seconds between two times, or None when a time is missing, or the clock stepped backwards."""
     return (end - start).total_seconds() if start and end and end >= start else None
 
 

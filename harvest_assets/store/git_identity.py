@@ -39,7 +39,10 @@ def remote_key(address: str | None, folder: str | None = None) -> str | None:
 
 
 def read_identity(folder: str, known: GitIdentity | None = None) -> GitIdentity | None:
-    """Of the repository whose root this is. Git is asked only if its settings have changed since `known`."""
+    """The identity of the repository whose root this is.
+
+    Git is asked only if its settings have changed since `known`.
+    """
     if not (git_folder := _git_folder(folder)):
         return None
     config = git_folder / "config"

@@ -80,7 +80,7 @@ class Home:
         return sorted(self.root.glob(f"{self.search_index.name}*"), reverse=True)
 
     def daily_digests(self) -> Iterator[Path]:
-        """Without the drafts beside them, which the user may have worked on."""
+        """The digests' files, without the drafts beside them, which the user may have worked on."""
         return self.digests.glob("????-??-??.*")
 
     def create(self) -> None:

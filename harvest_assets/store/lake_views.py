@@ -44,7 +44,7 @@ def connect(**config: str) -> Database:
 
 @contextmanager
 def scratch_database(home: Home, memory_limit: str = "400MB") -> Iterator[Database]:
-    """For work that may spill to disk: it spills inside the store, which is private."""
+    """A database for work that may spill to disk: it spills inside the store, which is private."""
     threads = str(min(os.cpu_count() or 1, _MOST_THREADS))
     home.lake.mkdir(exist_ok=True)
     with (
@@ -85,7 +85,9 @@ _kept: ContextVar[_KeptLake | None] = ContextVar("kept_lake", default=None)
 
 @contextmanager
 def keeping_lake_open() -> Iterator[None]:
-    """For a run, whose steps would spend longer on starting DuckDB and making views than on a small lake's queries."""
+    """Keeps one DuckDB open for a run, whose steps would spend longer on starting DuckDB and making views than on a
+    small lake's queries.
+    """
     with ExitStack() as closing:
         closing.callback(_kept.reset, _kept.set(_KeptLake(closing)))
         yield

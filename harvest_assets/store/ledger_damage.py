@@ -26,7 +26,7 @@ def cannot_write(error: BaseException) -> bool:
 
 
 def shows_damage(error: sqlite3.Error) -> bool:
-    """Beyond doubt: other errors may be Harvest's own mistake."""
+    """Whether the error shows damage beyond doubt: other errors may be Harvest's own mistake."""
     return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error) == "unsupported file format"
 
 
@@ -35,7 +35,7 @@ def _code(error: BaseException) -> int:
 
 
 def is_sound(path: Path) -> bool:
-    """Of any SQLite file. One that is only out of reach counts as sound."""
+    """Whether a SQLite file is undamaged. One that is only out of reach counts as sound."""
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as database:
             return damage_in(database) is None

@@ -26,7 +26,7 @@ def hold(path: Path, on_wait: Callable[[], object] = lambda: None, per_thread: b
 
 
 def is_held(path: Path) -> bool:
-    """By any process, this one included."""
+    """Whether the lock is held by any process, this one included."""
     from filelock import FileLock, Timeout
 
     try:

@@ -15,6 +15,6 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def shortened(text: str, width: int) -> str:
-    """On one line, and no longer than `width`."""
+    """The text on one line, and no longer than `width`."""
     line = " ".join(text.split())
     return line if len(line) <= width else f"{line[: width - 1]}…"

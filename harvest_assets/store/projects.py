@@ -100,7 +100,10 @@ def joined_project(ledger: Ledger, folder: str) -> str:
 
 
 def lessons_project(ledger: Ledger, folder: str) -> str | None:
-    """Also for a clone or a move that no run has seen. None if the folder's lessons are of an earlier repository."""
+    """The project whose lessons hold in a folder, also for a clone or a move that no run has seen.
+
+    None if the folder's lessons are of an earlier repository.
+    """
     if not ledger.execute("SELECT 1 FROM sqlite_master WHERE name = 'repositories'").fetchone():
         return folder  # A hook may meet a ledger that no command has upgraded yet.
     row = ledger.execute("SELECT * FROM repositories WHERE folder = ?", (folder,)).fetchone()

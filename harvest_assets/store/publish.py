@@ -17,7 +17,9 @@ from harvest_assets.store.tables import published_tables
 
 
 def publish(home: Home, listing: Listing | None = None, check: Callable[[Database], None] | None = None) -> None:
-    """Only a run brings a new listing, and a `check` of the draft, which stops the swap by raising.
+    """Publishes the tables.
+
+    Only a run brings a new listing, and a `check` of the draft, which stops the swap by raising.
 
     With no listing, as after a decision, the lake files stay those of the last publication.
     """

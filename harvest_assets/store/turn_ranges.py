@@ -24,7 +24,7 @@ FROM numbered GROUP BY position // $size ORDER BY min(position)
 
 
 def ordered_turns(db: Database, columns: str, transcript_ids: Collection[str]) -> Iterator[tuple[Any, ...]]:
-    """By transcript, and then as they were said. `db` is busy until the last one."""
+    """The turns by transcript, and then as they were said. `db` is busy until the last one."""
     query = f"SELECT {columns} FROM lake.turns WHERE {IN_RANGE} ORDER BY transcript_id, seq"
     for bounds in fetch(db, _RANGES, {"ids": list(transcript_ids), "size": TURNS_AT_ONCE}):
         yield from stream_rows(db, query, bounds)

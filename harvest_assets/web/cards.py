@@ -23,7 +23,7 @@ class Cards:
 
 
 def cards_for(home: Home, lessons: Sequence[Row] = ()) -> Cards:
-    """With the evidence of these lessons, and of their rivals."""
+    """The cards, with the evidence of these lessons, and of their rivals."""
     with read_lineage(home) as db:
         cards = cards_of(db, lessons)
         cards += cards_of(db, [rival for card in cards for rival in card.rivals])

@@ -23,7 +23,7 @@ _STYLE = ":root { color-scheme: light dark } main { font: 16px/1.5 system-ui; ma
 
 
 def digest_pages(home: Home, access: Access) -> Starlette:
-    """They quote transcripts, so unlike the rest of the UI they need the key."""
+    """The digests' pages. They quote transcripts, so unlike the rest of the UI they need the key."""
 
     def one_day(request: Request) -> Response:
         try:

@@ -59,6 +59,6 @@ def _attempt(action: Action, request: Request, form: Form) -> Notice:
 
 
 def typed_in(form: Form) -> str | None:
-    """None if the editor holds what it was given."""
+    """The editor's text, or None if the editor holds what it was given."""
     text = form.get("text")
     return None if text is None or stable_id(text.strip()) == form.get("given") else text

@@ -39,7 +39,7 @@ class CodeServer:
 
 
 def run_daemon(home: Home) -> None:
-    """With every sensor and schedule on, until interrupted."""
+    """Runs the daemon with every sensor and schedule on, until interrupted."""
     task = "start"
     while True:
         with (
@@ -130,7 +130,7 @@ def _history_inodes(home: Home) -> set[int]:
 
 
 def _upkeep(home: Home, task: str) -> None:
-    """In a process that ends, so that this one stays small."""
+    """Runs a task in a process that ends, so that this one stays small."""
     command = [*PYTHON_MODULE, "harvest_assets.defs.hosting.upkeep", task]
     ended = subprocess.run(command, env=_variables(home), stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if ended.returncode:
@@ -150,7 +150,7 @@ def _wait_for(server: subprocess.Popen[bytes], address: str) -> None:
 def _child(
     home: Home, script: str, arguments: tuple[str, ...], output: IO[bytes] | int, variables: dict[str, str]
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """It is killed outright at the end, which a run is built to survive."""
+    """Starts a child process. It is killed outright at the end, which a run is built to survive."""
     home.dagster.mkdir(parents=True, exist_ok=True)
     with subprocess.Popen(
         [*PYTHON_MODULE, f"{__package__}.dagster_command", script, *arguments],

@@ -49,7 +49,7 @@ class Manager(ABC):
 
     @abstractmethod
     def interval(self) -> int | None:
-        """That of the installed timer."""
+        """The interval of the installed timer."""
 
     @abstractmethod
     def check(self) -> None:
@@ -113,7 +113,7 @@ class _Noting(Mapping[str, str]):
 
 
 def _agents_variables() -> set[str]:
-    """Those that say where an agent keeps its files. A service does not see the shell's."""
+    """The variables that say where an agent keeps its files. A service does not see the shell's."""
     environment = _Noting()
     for source in installed_sources().values():
         source.roots(Path.home(), environment)
@@ -255,7 +255,7 @@ class Systemd(Manager):
 
 
 def _quoted(word: str) -> str:
-    """As systemd.syntax(7) reads it, with no specifier expanded."""
+    """Quotes a word as systemd.syntax(7) reads it, with no specifier expanded."""
     return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
 
 

@@ -120,7 +120,10 @@ def _lines(file: BinaryIO) -> list[str]:
 
 
 def _lessons_in(text: str) -> list[str]:
-    """In a list, each item is one lesson with its wrapped lines, and headings and lead-ins are none."""
+    """The lessons in a text.
+
+    In a list, each item is one lesson with its wrapped lines, and headings and lead-ins are none.
+    """
     lines = [line for line in text.splitlines() if line.strip()]
     if not any(map(_ITEM.match, lines)):
         return lines

@@ -94,7 +94,7 @@ def sessions_of(sightings: Iterable[DatedQuote]) -> int:
 
 
 def sightings_of(db: Database, lessons: Iterable[Row]) -> dict[str, list[DatedQuote]]:
-    """By learning id, oldest first."""
+    """The lessons' quotes by learning id, oldest first."""
     found: dict[str, list[DatedQuote]] = defaultdict(list)
     ids = [lesson["learning_id"] for lesson in lessons]
     for row in fetch(db, _SIGHTINGS, {"ids": ids}) if ids else ():

@@ -79,7 +79,7 @@ def commands_named(statement: Statement) -> list[str]:
 
 
 def without_mention(statement: Statement, name: str) -> str:
-    """Its other sentences, where it is prose."""
+    """The statement's other sentences, where it is prose."""
     kept = [sentence for sentence in sentences(statement.source) if name not in sentence]
     return " ".join(kept) if statement.form == "prose" else ""
 
@@ -100,7 +100,10 @@ def _needs(statement: Statement, name: str) -> bool:
 
 
 def _looks_real(statement: Statement, name: str) -> bool:
-    """Of a file that git never had. One that is handed to a command, rather than run, is mostly an example."""
+    """Whether the name looks like a real file, for one that git never had.
+
+    One that is handed to a command, rather than run, is mostly an example.
+    """
     for words in (command.split() for command in commands_named(statement)):
         if any(name in word and not _RUNS.fullmatch(before) for before, word in pairwise(words)):
             return False
@@ -221,7 +224,7 @@ def _sighting(failure: Row) -> DatedQuote:
 
 
 def _proposal(statement: Statement, command: str, failures: Sequence[Row]) -> str | None:
-    """Only from a later call that did the same job."""
+    """A replacement for the line, taken only from a later call that did the same job."""
     for failure in reversed(failures):
         if failure["verified"] and failure["remedy"] == "changed":
             if failure["command"] == command:

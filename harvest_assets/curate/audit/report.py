@@ -56,7 +56,7 @@ class Report:
 
     @property
     def tokens_per_session(self) -> dict[str, int]:
-        """By agent."""
+        """How many tokens of instructions each agent loads in a session."""
         agents = self.sessions or ["claude"]
         return {agent: sum(file.tokens for file in self.files if agent in file.loaded_by) for agent in agents}
 
@@ -83,7 +83,7 @@ def audit(home: Home, folder: str) -> Report:
 
 
 def instruction_files(folder: str, checkout: Checkout) -> list[RuleFile]:
-    """With those in its subfolders."""
+    """The project's instruction files, with those in its subfolders."""
     nested = [checkout.root / name for name in checkout.files if name.rpartition("/")[2] in NESTED_NAMES]
     return rule_files(folder, nested)
 
@@ -138,7 +138,7 @@ def _lesson_findings(
 
 
 def _distinct(findings: Sequence[AuditFinding]) -> list[AuditFinding]:
-    """Without those that repeat a larger one: much the same words, in much the same prompts."""
+    """The findings, without those that repeat a larger one: much the same words, in much the same prompts."""
     in_turn: dict[str, list[AuditFinding]] = defaultdict(list)
     repeats = set()
     for finding in sorted(findings, key=lambda finding: -finding.sessions):
@@ -208,7 +208,10 @@ def _sessions_by_agent(db: Database, project: str) -> dict[str, int]:
 
 
 def _one_per_line(ledger: Ledger, findings: Sequence[AuditFinding]) -> list[AuditFinding]:
-    """Without those that were dismissed. A line with two faults is the person's to reword."""
+    """One finding for each line, without those that were dismissed.
+
+    A line with two faults is the person's to reword.
+    """
     by_line: dict[Statement, AuditFinding] = {}
     for finding in findings:
         if (line := finding.statement) is None:

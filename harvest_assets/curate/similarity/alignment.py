@@ -31,7 +31,7 @@ class _Terms(NamedTuple):
 
 
 def align(longer: Wording, shorter: Wording) -> dict[str, float]:
-    """Both lessons must have terms."""
+    """Measures how well the words of two lessons line up. Both lessons must have terms."""
     many, few = _terms(longer), _terms(shorter)
     equal = np.array(longer.terms)[:, None] == np.array(shorter.terms)
     slots = many.in_context @ few.in_context.T

@@ -50,7 +50,7 @@ def cannot_conflict(a: Wording, b: Wording) -> bool:
 
 
 def choose_alike(a: Wording, b: Wording) -> bool:
-    """Both come down to the same "this, not that" between two tools."""
+    """Whether both come down to the same "this, not that" between two tools."""
     wanted, rejected = _sides(a)
     is_choice = len(wanted) == len(rejected) == 1 and wanted | rejected == _tools(a)
     return is_choice and (wanted, rejected) == _sides(b) and not cannot_be_same(a, b)
@@ -65,7 +65,7 @@ def forbids_what_is_asked(a: Wording, b: Wording) -> bool:
 
 
 def share_their_terms(a: str, b: str) -> bool:
-    """At least half of the shorter one's terms are in the other. Most wrong merges have fewer."""
+    """Whether at least half of the shorter one's terms are in the other. Most wrong merges have fewer."""
     if a == b:
         return True
     few, many = sorted((set(read_wording(text).terms) for text in (a, b)), key=len)
@@ -73,7 +73,7 @@ def share_their_terms(a: str, b: str) -> bool:
 
 
 def adds_little(retelling: str, original: str) -> bool:
-    """At most a quarter of the retelling's terms are not in the original."""
+    """Whether at most a quarter of the retelling's terms are not in the original."""
     terms = set(read_wording(retelling).terms)
     return 4 * len(terms - set(read_wording(original).terms)) <= len(terms)
 

@@ -97,12 +97,12 @@ class Wording:
 
     @property
     def only_permits(self) -> bool:
-        """It allows something, or lets it off, and demands nothing."""
+        """Whether it allows something, or lets it off, and demands nothing."""
         return bool(_PERMISSION.search(self.text))
 
     @property
     def is_passing(self) -> bool:
-        """It asks for one thing, or reports how things stand at the moment, as "the export didn't finish" does."""
+        """Whether it asks for one thing, or reports a passing state, as "the export didn't finish" does."""
         sentences = re.split(r"(?<=[.!?;,]) ", self.text)
         passing = [each for each in sentences if _PASSING.search(each)]
         return 2 * sum(map(len, passing)) > sum(map(len, sentences))
@@ -133,7 +133,7 @@ def read_wording(lesson: str) -> Wording:
 
 
 def stem(word: str) -> str:
-    """Enough to match "commits", "committed" and "committing"."""
+    """A word's stem: enough to match "commits", "committed" and "committing"."""
     return re.sub(r"(?<=\w{3})e$|(?<=\w\w([^\Ws\d]))\1$", "", _ENDING.sub("", re.sub(r"(?<=\w\w)ie[sd]$", "y", word)))
 
 

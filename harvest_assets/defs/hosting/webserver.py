@@ -21,7 +21,7 @@ from harvest_assets.store.home import Home
 
 
 def serve_ui(home: Home, listener: socket.socket, digests: ASGIApp, on_ready: Callable[[], object]) -> None:
-    """Until interrupted."""
+    """Serves the Dagster UI until interrupted."""
     rebuild_if_damaged(home)
     with (
         rebuilding_history(home, lambda: open_instance(home)) as instance,

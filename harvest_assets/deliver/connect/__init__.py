@@ -38,7 +38,7 @@ class Step:
 
 
 def connected_agents(home: Home, ledger: Ledger) -> list[str]:
-    """By the ledger, or by their settings when the store is a new one."""
+    """The agents that are connected: by the ledger, or by their settings when the store is a new one."""
     agents = _recorded_agents(ledger)
     for agent in AGENT_NAMES.keys() - agents:
         with suppress(HarvestError):  # Settings that Harvest never edited, and cannot read.
@@ -190,7 +190,7 @@ def _unwrapped(text: str | None) -> str | None:
 
 
 def _arguments(command: str) -> list[str] | None:
-    """Those of `harvest statusline`, however it is started. None for any other command."""
+    """The arguments of `harvest statusline`, however it is started. None for any other command."""
     try:
         words = shlex.split(command)
     except ValueError:

@@ -141,7 +141,9 @@ def _is_current(found: Any, server: dict[str, Any]) -> bool:
 
 
 def _our_handlers(text: str) -> Iterator[tuple[json_text.Keys, Handler]]:
-    """Each with the keys of what to remove: its whole group, unless the user put another handler there."""
+    """Harvest's handlers, each with the keys of what to remove: its whole group, unless the user put another handler
+    there.
+    """
     events = _at(_document(text), "hooks")
     for event, groups in events.items() if isinstance(events, dict) else ():
         for number, group in enumerate(_items(groups)):

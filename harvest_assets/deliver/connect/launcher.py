@@ -46,7 +46,7 @@ class Wire(NamedTuple):
     matcher: str | None = None
 
     def group(self, command: str, agent: str) -> dict[str, Any]:
-        """Its entry in the settings."""
+        """The hook's entry in the settings."""
         seconds = 3 if self.hook == SESSION_END else HOOK_SECONDS  # Codex allows no more there.
         handler = {"type": "command", "command": command, "timeout": seconds * (1000 if agent == "gemini" else 1)}
         return ({"matcher": self.matcher} if self.matcher else {}) | {"hooks": [handler]}

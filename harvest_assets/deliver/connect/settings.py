@@ -66,7 +66,10 @@ def settings_of(home: Home, agent: str, extras: Collection[str] = ()) -> Setting
 
 
 def takes_hooks(agent: str) -> bool:
-    """With a plug-in, OpenCode waits at each start until it has fetched this package: over a minute, when offline."""
+    """Whether hooks can be installed.
+
+    With a plug-in, OpenCode waits at each start until it has fetched this package: over a minute, when offline.
+    """
     if agent == "opencode":
         return (agent_folder(agent) / "node_modules" / "@opencode-ai" / "plugin").is_dir()
     return agent != "cursor"

@@ -68,7 +68,7 @@ def _span(text: str) -> tuple[int, int] | None:
 
 
 def _markers(text: str) -> list[re.Match[str]]:
-    """Those inside a code fence are somebody's example."""
+    """The block's markers. Those inside a code fence are somebody's example."""
     markers, open_fence = [], ""
     for found in _LANDMARK.finditer(text):
         if open_fence:
@@ -106,7 +106,7 @@ def add_table(text: str, parent: str, name: str, values: Mapping[str, object]) -
 
 
 def remove_table(text: str, parent: str, name: str) -> str:
-    """With its subtables. Comments after its last value belong to what follows, and stay."""
+    """Removes a table with its subtables. Comments after its last value belong to what follows, and stay."""
     key = r"""[ \t]*["']?{}["']?[ \t]*"""
     header = rf"^[ \t]*\[{key.format(parent)}\.{key.format(name)}[\].][^\r\n]*"
     values = r"(?:(?:\r?\n[ \t]*(?:#[^\r\n]*)?)*\r?\n[ \t]*[^\s#\[][^\r\n]*)*"

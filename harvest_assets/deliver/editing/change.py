@@ -92,7 +92,7 @@ def newline_of(text: str) -> str:
 
 
 def missing_folders(path: Path) -> list[str]:
-    """Those that writing this file would create."""
+    """The folders that writing this file would create."""
     return [str(folder) for folder in takewhile(lambda folder: not folder.exists(), path.parents)]
 
 

@@ -115,7 +115,7 @@ def _items(strict: str, start: int) -> tuple[list[_Item], int]:
 
 
 def _index_of(items: list[_Item], key: str | int) -> int:
-    """Of a repeated key, the last one counts."""
+    """The position of a key. Of a repeated key, the last one counts."""
     return max(index for index, item in enumerate(items) if item.key == key)
 
 

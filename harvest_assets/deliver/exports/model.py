@@ -40,7 +40,7 @@ class Rendering:
 
 
 def slug(text: str) -> str:
-    """Safe as part of a file's name on any system."""
+    """The text, made safe as part of a file's name on any system."""
     words = "-".join(re.findall(r"[^\W_]+", text.casefold())).encode()
     if len(words) > _SLUG_BYTES:
         words = words[: _SLUG_BYTES + 1].rsplit(b"-", 1)[0]

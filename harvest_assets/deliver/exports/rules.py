@@ -55,7 +55,7 @@ def export_for_agent(agent: str, project: str) -> Export:
 
 
 def skill_exports(project: str | None, max_tokens: int) -> list[Export]:
-    """For Claude Code, and for all the others. The two are one where a link joins them."""
+    """The skill's exports: one for Claude Code, one for all the others. They are the same where a link joins them."""
     # The user's skill would hide a project's of the same name.
     name = "project-lessons" if project else "my-lessons"
     folders = (_claude_folder(project), Path(project or Path.home(), ".agents"))

@@ -243,7 +243,7 @@ def _term_place(brief: Row) -> Place:
 
 
 def _places(places: dict[str, Place], rows: Iterable[Row], column: str) -> list[Place]:
-    """Those that have a page, each once."""
+    """The places that have a page, each once."""
     return list(dict.fromkeys(places[row[column]] for row in rows if row[column] in places))
 
 

@@ -100,7 +100,7 @@ def _on_action(call: Call) -> Answer:
 
 
 def _before_action(call: Call) -> Answer:
-    """For the agents whose `action` hook runs afterwards."""
+    """Answers before a tool runs, for the agents whose `action` hook runs afterwards."""
     return _pause(call, call.about_action()[0])
 
 
@@ -136,7 +136,10 @@ def _at_session_end(call: Call) -> None:
 
 
 def _deliver(call: Call, usual_event: str, fitting: Iterable[Lesson] = (), opening: bool = False) -> Answer:
-    """They are chosen before those already given are dropped, or each resume would bring more."""
+    """Gives the lessons that fit.
+
+    They are chosen before those already given are dropped, or each resume would bring more.
+    """
     lessons, held_back = list(fitting), 0
     if call.context.take_debt() or opening:
         agent, folder = call.event.agent, call.event.started_in

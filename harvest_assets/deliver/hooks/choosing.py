@@ -32,7 +32,10 @@ def settings(home: Home) -> "DeliverySettings":
 def opening_lessons(
     home: Home, ledger: Ledger, project: str | None, agent: str, folder: Path
 ) -> tuple[list[Lesson], int]:
-    """All of them, or the pinned and the strongest that fit the budget. And how many are held back."""
+    """The lessons for a session's start: all, or the pinned and the strongest that fit the budget.
+
+    And how many are held back.
+    """
     best = list(considered(ledger, project))
     needed = list(unsaid(best, agent, folder))
     chosen = within_budget(needed, settings(home).session_tokens, _MOST_CONSIDERED)
@@ -44,7 +47,7 @@ def few(lessons: Iterable[Lesson]) -> list[Lesson]:
 
 
 def unsaid(lessons: list[Lesson], agent: str, folder: Path) -> Iterable[Lesson]:
-    """Without those that the agent's instruction files hold."""
+    """The lessons, without those that the agent's instruction files hold."""
     if not lessons:
         return []
     from harvest_assets.deliver.instructions import Instructions, texts_of  # Most calls need none.
@@ -89,7 +92,7 @@ def considered(ledger: Ledger, project: str | None) -> Iterator[Lesson]:
 
 
 def fixes_for(ledger: Ledger, project: str | None, line: str, output: str, failed: bool | None) -> list[Lesson]:
-    """Those learned from this error, then the fixes that replace the command."""
+    """The fixes learned from this error, then the fixes that replace the command."""
     from harvest_assets.curate.lesson_commands import commands_in, runs_wrong
     from harvest_assets.extract.signatures import error_signature
 

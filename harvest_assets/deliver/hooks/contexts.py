@@ -41,7 +41,10 @@ class Context:
         return found.fetchone() is not None
 
     def claim(self, texts: Sequence[str]) -> set[str]:
-        """Those that it did not hold. Of two hooks that claim the same at once, one gets them all."""
+        """Claims the texts, and returns those that it did not hold.
+
+        Of two hooks that claim the same at once, one gets them all.
+        """
         if not texts:
             return set()
         with transaction(self._db):
@@ -49,7 +52,7 @@ class Context:
             return {text for text in texts if self._db.execute(insert, (self._key, stable_id(text))).rowcount}
 
     def restart(self, caller: str) -> None:
-        """It was emptied. The same news from a second caller is that of the other set of hooks."""
+        """Notes that the context was emptied. The same news from a second caller is that of the other set of hooks."""
         with transaction(self._db):
             is_echo = self._get("restarted_by") not in (None, caller)
             self._set("restarted_by", None if is_echo else caller)

@@ -29,7 +29,7 @@ class Event:
 
     @property
     def session_id(self) -> str:
-        """That of the person's session, also in a subagent."""
+        """The id of the person's session, also in a subagent."""
         keys = ("sessionId", "parent_agent_id", "session_id") if self.agent == "copilot" else ("session_id",)
         return next(value for value in map(self.fields.get, keys) if isinstance(value, str))
 
@@ -55,7 +55,7 @@ class Event:
 
     @property
     def can_be_refused(self) -> bool:
-        """In the `action` hook, which the other agents run only afterwards."""
+        """Whether the `action` hook can stop the action. The other agents run it only afterwards."""
         return self.agent in ("claude", "codex", "copilot")
 
     @property

@@ -68,7 +68,7 @@ def _take(result: DayResult, stage: str, outcome: Callable[[], tuple[Listing, bo
 
 
 def _run_stage(home: Home, stage: str, day: str, history: bool) -> tuple[Listing, bool]:
-    """Also says whether the listing holds every transcript of the day."""
+    """Runs one stage for a day. Also says whether the listing holds every transcript of the day."""
     builders: dict[str, Callable[[Home, Manifest], Listing]] = {
         "raw_transcripts": partial(list_transcripts, history=history),
         **{stage.name: stage for stage in (turns.STAGE, stages.CHUNKS_STAGE, stages.CANDIDATES_STAGE)},

@@ -100,7 +100,7 @@ class Stage:
 
 
 def list_transcripts(home: Home, manifest: Manifest, history: bool) -> Listing:
-    """With `history`, all of them. Without, the recent ones and those that were mined before."""
+    """Lists the transcripts to mine. With `history`, all. Without, the recent ones and those that were mined before."""
     before = lake.read_listing(home, lake.day_listing(manifest.day, RAW_TRANSCRIPTS.name)).fingerprints
     entries = [entry for entry in manifest.entries if history or entry.mined or entry.transcript_id in before]
     out = ShelfWriter(home, manifest.day, [RAW_TRANSCRIPTS])

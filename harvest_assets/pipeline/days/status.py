@@ -40,7 +40,7 @@ class DayResult:
 
 
 def row_counts(home: Home, results: Sequence[DayResult]) -> dict[str, dict[str, int]]:
-    """By table and day, without the rows that the last join found to be a fork's copies."""
+    """Row counts by table and day, without the rows that the last join found to be a fork's copies."""
     counts = defaultdict[str, dict[str, int]](dict)
     own_rows = _own_rows_of_forked_days(home, results)
     for result in results:
@@ -63,7 +63,7 @@ def after_joining(home: Home, joined: Listing) -> tuple[set[str], list[DayResult
 
 
 def finished_days(home: Home) -> list[DayResult]:
-    """Those whose every transcript is published."""
+    """The days whose every transcript is published."""
     day_of, mined = _days_of_transcripts(home), lake.read_listing(home, lake.PUBLISHED).fingerprints
     days = set(day_of.values()) - {day for key, day in day_of.items() if key not in mined}
     return [_as_stored(home, day) for day in days]

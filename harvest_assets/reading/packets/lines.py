@@ -84,7 +84,7 @@ def error_lines(db: Database, project: str | None, read: Container[str]) -> Iter
 
 
 def as_data(text: str) -> str:
-    """On one line, so that no text can pass for another line, and without the person's account name."""
+    """The text on one line, so that no text can pass for another line, and without the person's account name."""
     return _MARKS.sub("‹", " ".join(without_account_names(text).split()))
 
 

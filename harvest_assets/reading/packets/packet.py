@@ -45,7 +45,7 @@ class Packet:
         return {line.session_id for line in self.lines}.union(*(lesson.session_ids for lesson in self.lessons))
 
     def with_background(self, lessons: Sequence[Lesson], written: Sequence[Written], size: int) -> "Packet":
-        """Both come most important first."""
+        """The packet with as many known lessons and written lines as fit. Both come most important first."""
         room = int(size * _BACKGROUND_SHARE)
         shown, rules = _fitting(lessons, room), _fitting(written, room)
         not_shown = {"lessons": len(lessons) - len(shown), "written": len(written) - len(rules)}

@@ -57,7 +57,9 @@ class WebProvider:
 
 
 def _cited(message: Message, subject: Subject, left_out: Counter[str]) -> Iterator[tuple[str, Statement]]:
-    """Each with a mark of the passage that it cites, since a model words the same passage anew each time."""
+    """The cited statements, each with a mark of the passage that it cites, since a model words the same passage anew
+    each time.
+    """
     results = (result for block in _searches(message) if isinstance(block.content, list) for result in block.content)
     ages = {result.url: result.page_age for result in results}
     for block in message.content:

@@ -114,7 +114,10 @@ class CodexReader(Reader):
         return self._as_heard(Turn(self._keys.for_text(speaker, text), record.place, speaker, kind, text, ts))
 
     def _as_heard(self, turn: Turn) -> Turn:
-        """In a subagent's file the user is another agent. The key stays, as the turn may be a copy of a person's."""
+        """The turn with its true speaker.
+
+        In a subagent's file the user is another agent. The key stays, as the turn may be a copy of a person's.
+        """
         if turn.speaker == "human" and self._identity.subagent:
             turn.speaker, turn.kind = "harness", "delegation"
         return turn

@@ -188,7 +188,7 @@ def _find(data: bytes) -> Iterator[Span]:
 
 
 def _value_first(kind: str, names: str, is_secret: Callable[[str], bool]) -> Rule:
-    """As in "use X as the password"."""
+    """A rule for a value that comes before its name, as in "use X as the password"."""
     joint = r"(?: as |(?: is| was| as| for| \||,| -) (?:the|my|our|its|your) | \((?:the )?)"
     tail = rf"{joint}(?:[A-Za-z]+ ){{0,2}}(?i:{names})\b"
     return pattern_rule(kind, rf"""([^\s"'`\\\x00=:(]+?)["'`]?{tail}""", is_secret)._replace(trigger=tail)

@@ -117,7 +117,7 @@ class RuleSet:
 
 @cache
 def built_in_rules() -> RuleSet:
-    """Of two rules that find the same text, the earlier names it."""
+    """The built-in rules. Of two rules that find the same text, the earlier names it."""
     return RuleSet(
         (*shapes.PRIVATE_KEY_RULES, *shapes.SHAPE_RULES, *shapes.ASSIGNMENT_RULES, *nearby.RULES, *shapes.COLUMN_RULES)
     )

@@ -169,7 +169,10 @@ def is_stated_password(value: str) -> bool:
 
 
 def is_jumble(value: str) -> bool:
-    """As a password manager makes them: symbols and both cases, with hardly a syllable. Code has longer runs."""
+    """Whether it looks like a generated password: symbols and both cases, with hardly a syllable.
+
+    Code has longer runs.
+    """
     runs = _CHARACTER_RUN.findall(value)
     has_all = len(value) >= 8 and re.search(r"[^\w/.,:-]", value) and value not in (value.lower(), value.upper())
     return (

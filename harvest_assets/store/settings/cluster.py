@@ -20,7 +20,7 @@ class ClusterSettings(Section):
 
     @classmethod
     def usable(cls, home: Home) -> Self:
-        """Checked on use, since `config set` takes one key at a time."""
+        """These settings, if they fit together. Checked on use, since `config set` takes one key at a time."""
         from importlib.util import find_spec
 
         settings = cls.load(home)

@@ -77,7 +77,7 @@ def rulebook(request: Request) -> Response:
 
 
 def diff(request: Request) -> Response:
-    """Of one line if the address names it, and else of the rules that are in no file."""
+    """The diff of one line if the address names it, and else of the rules that are in no file."""
     site, query = site_of(request), request.query_params
     project = query.get("project", "")
     folder = site.folder_of(project)
