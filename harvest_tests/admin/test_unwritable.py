@@ -41,6 +41,7 @@ def can_mount():
     return shutil.which("unshare") and subprocess.run(probe, capture_output=True).returncode == 0
 
 
+@pytest.mark.new_history  # The other would fill the disk.
 @pytest.mark.skipif(not can_mount(), reason="Needs a mount namespace")
 @pytest.mark.parametrize("with_log", [False, True])
 @pytest.mark.parametrize("fault", SPOIL)

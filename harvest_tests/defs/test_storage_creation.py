@@ -1,25 +1,13 @@
 """The first run of a store, killed while Dagster's tables are created."""
 
 import shutil
-import signal
-import subprocess
-import sys
 
 import pytest
 
 from harvest_assets.defs.instance import open_instance
 from harvest_tests.cluster import servers
+from harvest_tests.support.killing import after_statement, backfill_is_killed
 from harvest_tests.support.sessions import Session
-
-DIE_AFTER_STATEMENT = """
-import os, signal, sys, sqlalchemy
-@sqlalchemy.event.listens_for(sqlalchemy.Engine, "after_cursor_execute")
-def die(connection, cursor, statement, *rest):
-    if statement.strip().startswith(sys.argv[1]):
-        os.kill(os.getpid(), signal.SIGKILL)
-from harvest_assets.cli import main
-main(["backfill"])
-"""
 
 
 def assert_kills_leave_usable_storage(box):
@@ -27,8 +15,7 @@ def assert_kills_leave_usable_storage(box):
     box.save(Session("one").says("Hello."))
     box.harvest("track", "--all")
     for table in ("runs", "event_logs", "jobs"):  # One of each storage, and never its last.
-        killed = subprocess.run([sys.executable, "-c", DIE_AFTER_STATEMENT, f"CREATE TABLE {table} "])
-        assert killed.returncode == -signal.SIGKILL, table
+        assert backfill_is_killed(after_statement, f"CREATE TABLE {table} "), table
     box.harvest("backfill")
     assert box.column("select text from turns") == ["Hello."]
     with open_instance(box.home) as instance:

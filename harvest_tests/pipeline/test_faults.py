@@ -4,9 +4,7 @@ import errno
 import os
 import resource
 import shutil
-import signal
 import sqlite3
-import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -20,18 +18,9 @@ from harvest_assets.pipeline.days import runner
 from harvest_assets.store import lake, lake_writer
 from harvest_assets.store.home import Home
 from harvest_tests.sources.archived import entries, take_all_in
+from harvest_tests.support.killing import after_call, backfill_is_killed
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
 from harvest_tests.support.small_history import RULE, UNWANTED, archived_prompts, history, lineage, rot
-
-DIE_AFTER = """
-import importlib, os, signal, sys
-module_name, _, name = sys.argv[1].partition(":")
-module = importlib.import_module(module_name)
-step = getattr(module, name)
-setattr(module, name, lambda *a, **k: (step(*a, **k), os.kill(os.getpid(), signal.SIGKILL)))
-from harvest_assets.cli import main
-main(["backfill"])
-"""
 
 
 def clean_lineage(box):
@@ -54,8 +43,7 @@ def test_runs_killed_at_each_stage_end_like_a_clean_one(box):
         "harvest_assets.pipeline.provenance:write_edges",
         "harvest_assets.store.publish:create_settled_views",
     ):
-        killed = subprocess.run([sys.executable, "-c", DIE_AFTER, step], capture_output=True)
-        assert killed.returncode == -signal.SIGKILL, step
+        assert backfill_is_killed(after_call, step), step
         assert box.column("select count(*) from turns") == [0]
     box.harvest("backfill")
     assert lineage(box) == clean_lineage(box) and lineage(box)[2]
@@ -78,6 +66,7 @@ def only_unpartitioned(write):
     return checked
 
 
+@pytest.mark.new_history  # The other is past the limit already.
 def test_a_full_disk_stops_the_run_with_one_sentence(box):
     noise = os.urandom(2_000_000).hex()
     box.save(Session("large").says(RULE).runs("cat dump", noise))
