@@ -4,17 +4,23 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from harvest_assets.curate.aging import aging_is_due
-from harvest_assets.curate.model_outage import GROUPING_DUE, IS_UNSEARCHED, current_outage
+from harvest_assets.curate.model_outage import GROUPING_DUE, IS_UNSEARCHED, current_outage, end_outage
 from harvest_assets.curate.rule_files import projects_to_check
 from harvest_assets.curate.similarity import models_present
+from harvest_assets.curate.sweeping import sweep_vectors_and_verdicts
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state
-from harvest_assets.store.lifecycle import Lifecycle, Removal, Waiting, nothing
+from harvest_assets.store.lifecycle import Lifecycle, Redact, Removal, Waiting, nothing
 from harvest_assets.store.settings.curation import LessonSettings
 
 _STALE_ONLY = """
 SELECT count(*) FROM learnings WHERE status = 'pending' AND confidence != 'low' AND stale AND NOT known
+"""
+# Lessons that expired by the wrong time revive as if new evidence had come.
+_REVIVE = """
+UPDATE learnings SET sessions_at_expiry = -1 WHERE status = 'expired'
+    AND learning_id IN (SELECT learning_id FROM decisions WHERE action = 'expire' AND decided_at > ?)
 """
 
 
@@ -51,4 +57,27 @@ def before_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
     purge_sessions(ledger, removal.transcript_ids, removal.project)
 
 
-LIFECYCLE = Lifecycle(waiting=waiting, before_removal=before_removal, after_removal=nothing, advice=advice)
+def redact(home: Home, ledger: Ledger, hide: Redact) -> None:
+    from harvest_assets.curate.redacting import redact_lessons
+
+    redact_lessons(ledger, hide)
+
+
+def after_redaction(home: Home, ledger: Ledger, hide: Redact) -> None:
+    sweep_vectors_and_verdicts(ledger)
+
+
+def end_waits(ledger: Ledger, moment: str) -> None:
+    ledger.execute(_REVIVE, (moment,))
+    end_outage(ledger)
+
+
+LIFECYCLE = Lifecycle(
+    waiting=waiting,
+    before_removal=before_removal,
+    after_removal=nothing,
+    redact=redact,
+    after_redaction=after_redaction,
+    end_waits=end_waits,
+    advice=advice,
+)

@@ -41,4 +41,8 @@ def noting_outage(ledger: Ledger) -> Iterator[None]:
         outage = Outage(str(error), pause, stamp(now() + timedelta(minutes=pause)), not models_present())
         set_state(ledger, _KEY, json.dumps(outage))
     else:
-        set_state(ledger, _KEY, None)
+        end_outage(ledger)
+
+
+def end_outage(ledger: Ledger) -> None:
+    set_state(ledger, _KEY, None)

@@ -1,38 +1,25 @@
-"""When the redaction rules change, the lake is rebuilt. This covers the words that only the ledger holds."""
+"""Applies changed rules of redaction to sightings, edits and the reasons for decisions."""
 
 import json
-from collections.abc import Callable
 
 from harvest_assets.curate import learnings
 from harvest_assets.curate.journal import HARVEST
 from harvest_assets.curate.members import Member, match_key
-from harvest_assets.curate.sweeping import sweep_vectors_and_verdicts
-from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state, set_state
-from harvest_assets.store.settings.reading import RedactionSettings
+from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.lifecycle import Redact
 
-_KEY = "lessons_redacted_with"
-_HELD_ONLY_HERE = "SELECT * FROM members WHERE transcript_id IS NULL OR retired OR loose"
 _REWORD = "UPDATE members SET text = ?, quote = ?, match_key = ? WHERE candidate_id = ?"
 _EDITED = "UPDATE learnings SET edited_text = redact(edited_text) WHERE edited_text IS NOT NULL RETURNING learning_id"
 _EARLIER_EDITS = "SELECT rowid, earlier FROM decisions WHERE NOT undone"
 
 
-def redact_again(home: Home, ledger: Ledger) -> None:
-    """Inside the caller's transaction. It does nothing while the rules and the user's patterns stay the same."""
-    redaction = RedactionSettings.load(home)
-    if get_state(ledger, _KEY) != redaction.mark:
-        redact = redaction.redactor().redact
-        learnings.refresh(ledger, _redact_members(ledger, redact) | _redact_decisions(ledger, redact))
-        sweep_vectors_and_verdicts(ledger)
-        # The index keeps a lesson's earlier words until it is built again.
-        ledger.execute("INSERT INTO recall_words (recall_words) VALUES ('rebuild')")
-        set_state(ledger, _KEY, redaction.mark)
+def redact_lessons(ledger: Ledger, redact: Redact) -> None:
+    learnings.refresh(ledger, _redact_members(ledger, redact) | _redact_decisions(ledger, redact))
 
 
-def _redact_members(ledger: Ledger, redact: Callable[[str], str]) -> set[str]:
+def _redact_members(ledger: Ledger, redact: Redact) -> set[str]:
     touched = set()
-    for member in [Member(**row) for row in ledger.execute(_HELD_ONLY_HERE)]:
+    for member in [Member(**row) for row in ledger.execute("SELECT * FROM members")]:
         text, quote = redact(member.text), redact(member.quote)
         if (text, quote) != (member.text, member.quote):
             ledger.execute(
@@ -42,8 +29,7 @@ def _redact_members(ledger: Ledger, redact: Callable[[str], str]) -> set[str]:
     return touched
 
 
-def _redact_decisions(ledger: Ledger, redact: Callable[[str], str]) -> set[str]:
-    ledger.create_function("redact", 1, redact)
+def _redact_decisions(ledger: Ledger, redact: Redact) -> set[str]:
     ledger.execute("UPDATE decisions SET reason = redact(reason) WHERE actor != ? AND reason IS NOT NULL", (HARVEST,))
     for rowid, stored in ledger.execute(_EARLIER_EDITS).fetchall():
         earlier = json.loads(stored)

@@ -13,7 +13,6 @@ from harvest_assets.curate.known import mark_known
 from harvest_assets.curate.merging import compare_new
 from harvest_assets.curate.model_outage import GROUPING_DUE, IS_UNSEARCHED, noting_outage
 from harvest_assets.curate.promotion import promote_earned, withdraw_unearned
-from harvest_assets.curate.redacting import redact_again
 from harvest_assets.curate.sightings import ProjectHistory
 from harvest_assets.curate.similarity import ModelsUnavailable
 from harvest_assets.curate.sync import Changes, apply_changes, find_changes
@@ -123,8 +122,6 @@ def _sync(home: Home, ledger: Ledger, mined: Mapping[str, str], before_models: b
             apply_changes(ledger, due)
             set_state(ledger, _SYNCED, mark if due == changes else None)
         tune_scores(ledger)
-        if not before_models:
-            redact_again(home, ledger)
 
 
 def _local_only(ledger: Ledger, changes: Changes) -> Changes:

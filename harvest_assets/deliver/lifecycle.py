@@ -7,8 +7,10 @@ from harvest_assets.deliver.exports.obstacles import an_obstacle_changed
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
-from harvest_assets.store.lifecycle import Lifecycle, Removal, Waiting
+from harvest_assets.store.lifecycle import Lifecycle, Redact, Removal, Waiting, nothing
 
+# The index keeps the words of a deleted or changed lesson until it is built again.
+_REBUILD_INDEX = "INSERT INTO recall_words (recall_words) VALUES ('rebuild')"
 _FORGET_SESSIONS = "DELETE FROM deliveries WHERE session_id IN (SELECT session_id FROM forgotten_sessions)"
 _FORGET_LESSONS = """
 DELETE FROM deliveries WHERE learning_id NOT IN (SELECT learning_id FROM learnings UNION SELECT alias_id FROM aliases)
@@ -40,8 +42,7 @@ def after_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
     ledger.execute(_FORGET_LESSONS)
     remove_orphaned_guards(ledger)
     remove_orphaned_pins(ledger)
-    # The index keeps the words of a deleted lesson until it is built again.
-    ledger.execute("INSERT INTO recall_words (recall_words) VALUES ('rebuild')")
+    ledger.execute(_REBUILD_INDEX)
     # Now, and not later in the run: pages are named after sessions, and the ledger's log is about to be cleared.
     refresh_all(home, ledger)
 
@@ -53,4 +54,14 @@ def _problems(ledger: Ledger) -> list[str]:
     ]
 
 
-LIFECYCLE = Lifecycle(waiting=waiting, before_removal=before_removal, after_removal=after_removal)
+def after_redaction(home: Home, ledger: Ledger, hide: Redact) -> None:
+    ledger.execute(_REBUILD_INDEX)
+
+
+LIFECYCLE = Lifecycle(
+    waiting=waiting,
+    before_removal=before_removal,
+    after_removal=after_removal,
+    redact=nothing,
+    after_redaction=after_redaction,
+)

@@ -7,7 +7,7 @@ from harvest_assets.digest import files
 from harvest_assets.digest.due import NOTIFY_PROBLEM, due_days
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state
-from harvest_assets.store.lifecycle import Lifecycle, Removal, Waiting
+from harvest_assets.store.lifecycle import Lifecycle, Redact, Removal, Waiting, nothing
 
 _ROUTED = "SELECT DISTINCT candidate_id FROM routed_lessons WHERE session_id IN (SELECT value FROM json_each(?))"
 
@@ -35,4 +35,15 @@ def after_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
     files.purge(home, ledger, removal.session_ids)
 
 
-LIFECYCLE = Lifecycle(waiting=waiting, before_removal=before_removal, after_removal=after_removal)
+def after_redaction(home: Home, ledger: Ledger, hide: Redact) -> None:
+    files.drop_digests(home, ledger)  # They may quote what a new rule hides.
+    files.redact_drafts(home, hide)
+
+
+LIFECYCLE = Lifecycle(
+    waiting=waiting,
+    before_removal=before_removal,
+    after_removal=after_removal,
+    redact=nothing,
+    after_redaction=after_redaction,
+)

@@ -2,7 +2,6 @@
 
 from datetime import date
 
-from harvest_assets.digest import files
 from harvest_assets.digest.activity import active_days
 from harvest_assets.digest.days import Day, Period
 from harvest_assets.digest.due import DAYS_WATCHED, NOTIFY_PROBLEM, day_to_announce, due_days, skip_backlog
@@ -11,18 +10,18 @@ from harvest_assets.digest.model import Digest
 from harvest_assets.digest.occurrences import DAYS_LOOKED_BACK
 from harvest_assets.digest.page import summary
 from harvest_assets.digest.wording import worded
+from harvest_assets.ingest.recipe import is_redacted
 from harvest_assets.sources.drift import silent_drift
+from harvest_assets.store import lake
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database
-from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, open_ledger, set_state, transaction
 from harvest_assets.store.lineage import read_lineage
 from harvest_assets.store.notify import notify
 from harvest_assets.store.settings.digest import DigestSettings
 from harvest_assets.store.settings.notify import NotifySettings
-from harvest_assets.store.settings.reading import RedactionSettings
 
-_REDACTED_WITH = "digests_redacted_with"
 _MARK = """
 INSERT INTO digest_days (day, turns_hash) VALUES (?, ?) ON CONFLICT DO UPDATE SET turns_hash = excluded.turns_hash
 """
@@ -35,12 +34,7 @@ def mark_days(home: Home) -> int:
     with read_lineage(home) as db:
         days = {str(each.day): str(each.turns_hash) for each in active_days(db, watched)}
         days = dict.fromkeys(_days_of_drift(db, today), "drift") | days
-    redaction = RedactionSettings.load(home)
     with open_ledger(home) as ledger, transaction(ledger):
-        if get_state(ledger, _REDACTED_WITH) not in (None, redaction.mark):
-            files.drop_digests(home, ledger)  # They may quote what a new pattern hides.
-            files.redact_drafts(home, redaction.redactor().redact)
-        set_state(ledger, _REDACTED_WITH, redaction.mark)
         gone = {day for (day,) in ledger.execute("SELECT day FROM digest_days")} - days.keys()
         ledger.executemany("DELETE FROM digest_days WHERE day = ?", [(day,) for day in gone])
         ledger.executemany(_MARK, days.items())
@@ -65,6 +59,7 @@ def deliver(home: Home, day: date, paid: bool, unattended: bool) -> Digest:
     local_day = Day(day, DigestSettings.load(home).zone)
     digest = rebuild(home, local_day)
     with open_ledger(home) as ledger:
+        paid = paid and is_redacted(home, ledger, lake.read_listing(home, lake.PUBLISHED, any_layout=True))
         if paid and (reworded := worded(home, digest, unattended)) != digest:
             save(home, ledger, reworded)
             digest = rebuild(home, local_day)  # It keeps those words, and shows what was spent and decided meanwhile.

@@ -60,4 +60,16 @@ def after_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
     ledger.executemany("DELETE FROM displaced_transcripts WHERE transcript_id = ?", gone)
 
 
-LIFECYCLE = Lifecycle(waiting=waiting, before_removal=nothing, after_removal=after_removal, advice=advice)
+def end_waits(ledger: Ledger, moment: str) -> None:
+    ledger.execute("UPDATE tracked SET first_run_at = ?1 WHERE first_run_at > ?1", (moment,))
+
+
+LIFECYCLE = Lifecycle(
+    waiting=waiting,
+    before_removal=nothing,
+    after_removal=after_removal,
+    redact=nothing,
+    after_redaction=nothing,
+    end_waits=end_waits,
+    advice=advice,
+)

@@ -1,16 +1,20 @@
 """Everything besides a transcript's bytes that decides its rows. When a part changes, its stage is due again."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from harvest_assets.sources.registry import installed_sources
+from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, get_state
 from harvest_assets.store.redaction import REDACTION_VERSION
 from harvest_assets.store.settings.reading import ChunkSettings, RedactionSettings
+from harvest_assets.store.state import Key
 
 # A newer extractor does not rewrite history by itself: `remine` changes this key of the ledger's state.
 MINING_ROUND = "mining_round"
+REDACTED_WITH = Key("redacted_with", str)  # The mark of the rules that the ledger's own text last went through.
 
 
 @dataclass(frozen=True)
@@ -47,3 +51,19 @@ class Recipe:
 def reading_mark(fingerprint: str) -> str:
     """The part that the stage `turns` appended."""
     return fingerprint.partition("/")[2].partition("/")[0]
+
+
+def is_redaction_due(home: Home, ledger: Ledger) -> bool:
+    """Whether the rules have changed since a run last applied them to the ledger."""
+    return REDACTED_WITH.get(ledger) not in (None, RedactionSettings.load(home).mark)
+
+
+def is_redacted(home: Home, ledger: Ledger, listing: lake.Listing) -> bool:
+    """Whether the ledger and these files of the lake are as today's rules would leave them."""
+    recipe = Recipe.current(home, ledger)
+    current = cache(lambda agent: reading_mark(recipe.marks(agent)["turns"]))
+    return not is_redaction_due(home, ledger) and all(
+        reading_mark(listing.fingerprints[key]) == current(agent)
+        for key, agent in ledger.execute("SELECT transcript_id, agent FROM transcripts").fetchall()
+        if key in listing.fingerprints
+    )

@@ -97,3 +97,7 @@ def purge_sessions(ledger: Ledger, session_ids: Collection[str]) -> None:
         "(SELECT request_key FROM model_cache_sessions WHERE session_id IN (SELECT value FROM json_each(?)))",
         (json.dumps(list(session_ids)),),
     )
+
+
+def drop_entries(ledger: Ledger, keys: Collection[str]) -> None:
+    ledger.executemany("DELETE FROM model_cache WHERE request_key = ?", [(key,) for key in keys])

@@ -3,9 +3,12 @@
 import json
 from collections.abc import Collection, Iterable
 
+from harvest_assets.ingest.recipe import is_redacted
 from harvest_assets.models.protocol import Wait
+from harvest_assets.store import lake
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.settings.models import ModelSettings
 from harvest_assets.store.tracking import Tracking, tracking_of_handed_in, typed_path
@@ -36,10 +39,15 @@ def withheld_sessions(home: Home, ledger: Ledger) -> frozenset[str]:
     return frozenset(session_id for key, session_id in rows if key in keys)
 
 
-def left_out_wait(home: Home, ledger: Ledger, project: str | None, session_ids: Collection[str] = ()) -> Wait | None:
+def left_out_wait(
+    home: Home, ledger: Ledger, project: str | None, session_ids: Collection[str] = (), listing: str = lake.PUBLISHED
+) -> Wait | None:
+    """Why text from these sessions, and from the files of this listing, may not go to a model now."""
     if _LeftOut(home, ledger).covers([project], session_ids) or withheld_transcripts(home, ledger, session_ids):
         reason = "`untrack`, models.skip_projects or models.skip_sessions keeps this from models"
         return Wait(reason, holds_all=False)
+    if not is_redacted(home, ledger, lake.read_listing(home, listing, any_layout=True)):
+        return Wait("stored text is not yet redacted by the new rules. To do that: harvest run")
     return None
 
 
@@ -47,6 +55,14 @@ def withheld_paths(home: Home, ledger: Ledger, paths: Iterable[str]) -> set[str]
     """Those in a folder that is skipped or left out."""
     left_out, tracking = _LeftOut(home, ledger), tracking_of_handed_in(ledger)
     return {path for path in paths if left_out.covers([path], ()) or not tracking.rule_for(None, path)}
+
+
+def withholding_mark(home: Home, ledger: Ledger) -> str:
+    """Changes with anything that decides what is withheld."""
+    settings = ModelSettings.load(home)
+    rules = sorted((rule.path, rule.agent, rule.included) for rule in Tracking(ledger).rules)
+    joined = sorted(map(tuple, ledger.execute("SELECT folder, project FROM joined_folders")))
+    return stable_id(settings.skip_projects, settings.skip_sessions, rules, joined)
 
 
 class _LeftOut:

@@ -8,6 +8,7 @@ from harvest_assets.ingest.joining import place_in_projects
 from harvest_assets.ingest.manifest import write_manifests
 from harvest_assets.ingest.stand_ins import replaced_stand_ins
 from harvest_assets.ingest.survey import changed_files, survey
+from harvest_assets.pipeline.features import redact_again
 from harvest_assets.pipeline.removal import deleted_transcripts, remove_transcripts
 from harvest_assets.store.archive import delete_archived
 from harvest_assets.store.clock import stamp
@@ -27,6 +28,7 @@ def take_in(home: Home) -> Intake:
             ledger.execute("UPDATE tracked SET first_run_at = ? WHERE first_run_at IS NULL", (stamp(),))
             set_state(ledger, INTAKE_DUE, None)
             set_state(ledger, PUBLISH_DUE, "a run did not finish")
+        redact_again(home, ledger)
         survey(ledger)
         remove_transcripts(home, ledger, deleted_transcripts(home, ledger))
         _delete_removed(home, ledger)

@@ -5,11 +5,11 @@ from datetime import date, timedelta
 from functools import cache
 
 from harvest_assets.ingest.archive_damage import note_damage
-from harvest_assets.ingest.calendar import FIRST_DAY, follow_clock
+from harvest_assets.ingest.calendar import FIRST_DAY
 from harvest_assets.ingest.manifest import REVISION
-from harvest_assets.ingest.recipe import Recipe
+from harvest_assets.ingest.recipe import Recipe, is_redaction_due
 from harvest_assets.ingest.survey import ChangedFile, changed_files, survey
-from harvest_assets.pipeline.features import waiting_features
+from harvest_assets.pipeline.features import follow_clock, waiting_features
 from harvest_assets.pipeline.removal import deleted_transcripts
 from harvest_assets.store import lake
 from harvest_assets.store.clock import now
@@ -56,6 +56,8 @@ def pending_work(home: Home, history: History | None = None) -> Pending:
         stale = _stale_days(home, ledger, history)
         days = stale | {file.day for file in files if file.wanted or (history and file.day in history)}
         waiting = [Waiting(reason) for key in (INTAKE_DUE, PUBLISH_DUE) if (reason := get_state(ledger, key))]
+        if is_redaction_due(home, ledger):
+            waiting.append(Waiting("stored text is not yet redacted by the new rules"))
         waiting += waiting_features(home, ledger)
     return Pending(files, sorted(days), sorted(stale), waiting)
 

@@ -1,9 +1,9 @@
 """The last step of a run: checks and publishes the lineage, then tidies what it no longer needs."""
 
 from harvest_assets.ingest.archive_damage import note_damage
+from harvest_assets.pipeline.features import redact_again
 from harvest_assets.pipeline.integrity import Audit
 from harvest_assets.pipeline.removal import finish_removals
-from harvest_assets.research.purging import redact_again
 from harvest_assets.store import lake, progress
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database
@@ -37,7 +37,7 @@ def publish_run(home: Home, audit: Audit) -> dict[str, int]:
                 "UPDATE transcripts SET mined = 1 WHERE transcript_id = ?",
                 [(key,) for key in waiting & listing.fingerprints.keys()],
             )
-        redact_again(home, ledger)
+        redact_again(home, ledger)  # A run from the UI may have left out the intake.
         publish(home, listing, check)
         finish_removals(home, ledger, listing)
         note_damage(home, ledger, suspects=unreadable)

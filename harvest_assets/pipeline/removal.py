@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
-from harvest_assets.ingest.recipe import reading_mark
+from harvest_assets.ingest.recipe import is_redacted, reading_mark
 from harvest_assets.pipeline.features import FEATURES
 from harvest_assets.store import lake, unfinished
 from harvest_assets.store.home import Home
@@ -69,15 +69,20 @@ def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None
         for row in gone:
             for path in home.set_aside.glob(f"{row['transcript_id']}.*"):
                 path.unlink()
-    redaction = RedactionSettings.load(home).mark
-    if is_purging or _was_redacted_anew(home, published) or get_state(ledger, _SWEPT_FOR) != redaction:
+    rules = RedactionSettings.load(home)
+    if has_new_rules := get_state(ledger, _SWEPT_FOR) != rules.mark:
+        redact = rules.redactor().redact
+        for feature in FEATURES:
+            feature.after_redaction(home, ledger, redact)
+    if is_purging or has_new_rules or _was_redacted_anew(home, published):
         sweep(home, at_once=True)
         unfinished.sweep_outside(home, [Path(path) for (path,) in ledger.execute(_WRITTEN_OUTSIDE)])
         for copy in home.root.glob("ledger.before-upgrade-*"):
             copy.unlink()
         ledger.executemany("DELETE FROM removals WHERE transcript_id = ?", [(row["transcript_id"],) for row in gone])
         set_state(ledger, _PURGE_DUE, None)
-        set_state(ledger, _SWEPT_FOR, redaction)
+        if is_redacted(home, ledger, published):  # A run from the UI may have left days out.
+            set_state(ledger, _SWEPT_FOR, rules.mark)
         ledger.execute(_CLEAR_LOG)
     if not ledger.execute("SELECT 1 FROM removals").fetchone():
         unfinished.finish(home)

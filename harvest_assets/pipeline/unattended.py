@@ -14,7 +14,7 @@ import msgspec
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state, transaction
-from harvest_assets.store.lifecycle import Lifecycle, Removal, nothing
+from harvest_assets.store.lifecycle import Lifecycle, Redact, Removal, nothing
 
 MAX_BYTES = 2**20
 TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
@@ -113,4 +113,13 @@ def after_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
     log_path(home).write_bytes(b"")
 
 
-LIFECYCLE = Lifecycle(waiting=nothing, before_removal=nothing, after_removal=after_removal)
+def redact(home: Home, ledger: Ledger, hide: Redact) -> None:
+    if error := (activity := read_activity(ledger)).last_error:
+        _write(ledger, replace(activity, last_error=hide(error)))
+    if (path := log_path(home)).exists() and (hidden := hide(text := path.read_text("utf-8", "replace"))) != text:
+        path.write_text(hidden, "utf-8")
+
+
+LIFECYCLE = Lifecycle(
+    waiting=nothing, before_removal=nothing, after_removal=after_removal, redact=redact, after_redaction=nothing
+)

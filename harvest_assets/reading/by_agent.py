@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from harvest_assets.models.withheld import left_out_wait, withheld_transcripts
+from harvest_assets.models.withheld import left_out_wait, withheld_transcripts, withholding_mark
 from harvest_assets.reading.packets import AGENT
 from harvest_assets.reading.packets.answers import AgentAnswer, Kept, keep_rules, record_packet, unfenced
 from harvest_assets.reading.packets.packet import Packet, instructions, pages
@@ -19,12 +19,14 @@ from harvest_assets.store.ledger import Ledger, open_ledger, set_state, transact
 from harvest_assets.store.misspellings import misspelt
 from harvest_assets.store.phrases import shortened
 from harvest_assets.store.settings.reading import RedactionSettings
+from harvest_assets.store.state import Key
 from harvest_assets.store.tracking import PUBLISH_DUE
 
 PAGE_BYTES = 18_000  # With its frame, under what each supported agent passes on whole from one tool call.
 MOST_ANSWER_BYTES = 1_000_000
 _FORM = 'Give: {"packet": ID, "rules": [{"text": "…", "lines": ["L1"]}]}'
 _OPEN_OFFERS = "project = ? AND request_key IS NULL AND NOT answered"
+_OFFERED_UNDER = Key("packets_offered_under", str)
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ def offer(home: Home, project: str) -> tuple[Packet | None, int]:
             return None, 0
         packet = with_background(home, ledger, packets[0])
         with transaction(ledger):
+            _drop_outdated_pages(home, ledger)
             record_packet(ledger, packet, reading_round(ledger), AGENT, "", None)
             # An earlier offer can still be answered, but only the newest has pages.
             ledger.execute(
@@ -60,10 +63,11 @@ def unread_packets(home: Home, project: str) -> int:
 def page_of_offer(home: Home, project: str, number: int) -> Page:
     _require_known_settings(home)
     with open_ledger(home) as ledger:
+        _drop_outdated_pages(home, ledger)
         row = ledger.execute(
             f"SELECT packet_id, text FROM packets WHERE {_OPEN_OFFERS} AND text NOT NULL", (project,)
         ).fetchone()
-        if not row or left_out_wait(home, ledger, project, _sessions(ledger, row["packet_id"])):
+        if not row or left_out_wait(home, ledger, project, _sessions(ledger, row["packet_id"]), lake.SETTLED):
             raise HarvestError("No packet of this project is open. Start with page 1.")
     found = pages(f"{instructions()}\n{row['text']}", PAGE_BYTES)
     if number > len(found):
@@ -97,6 +101,14 @@ def take_answer(home: Home, answer: AgentAnswer, project: str | None = None) -> 
         ledger.execute(f"DELETE FROM packets WHERE {_OPEN_OFFERS}", (packet["project"],))
         set_state(ledger, PUBLISH_DUE, "a reader's rules are not yet lessons")
     return packet["project"], kept
+
+
+def _drop_outdated_pages(home: Home, ledger: Ledger) -> None:
+    """Pages also hold lessons and written rules, which come from other sessions and folders than their lines do."""
+    with transaction(ledger):
+        if _OFFERED_UNDER.get(ledger) != (mark := withholding_mark(home, ledger)):
+            ledger.execute("UPDATE packets SET text = NULL WHERE text NOT NULL")
+            _OFFERED_UNDER.set(ledger, mark)
 
 
 def _require_known_settings(home: Home) -> None:

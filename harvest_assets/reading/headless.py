@@ -7,6 +7,7 @@ from datetime import timedelta
 from functools import partial
 
 from harvest_assets.curate.scope import is_unresolved
+from harvest_assets.ingest.recipe import is_redacted
 from harvest_assets.models.anthropic_api import AnthropicExtractor
 from harvest_assets.models.budget.spending import notify_at_cap, why_calls_wait
 from harvest_assets.models.budget.waits import start_pause
@@ -31,7 +32,6 @@ from harvest_assets.reading.planning import (
     unread_lines,
     with_background,
 )
-from harvest_assets.reading.purging import redact_again
 from harvest_assets.reading.queue import FAILED, PLANNED_FOR, SHELF, read_queue, reading_mark, reading_round
 from harvest_assets.store import lake, progress
 from harvest_assets.store.clock import now, stamp
@@ -53,7 +53,6 @@ def read_with_model(home: Home, paid: bool, unattended: bool, as_batch: bool = F
     with open_ledger(home) as ledger:
         if paid:
             _collect_batches(home, ledger, unattended)
-        redact_again(home, ledger)
         if not extractor and not ledger.execute("SELECT 1 FROM packets").fetchone():
             set_state(ledger, PLANNED_FOR, None)
             lake.delete_listing(home, SHELF)
@@ -65,7 +64,8 @@ def read_with_model(home: Home, paid: bool, unattended: bool, as_batch: bool = F
             follow_forks(db, ledger)
             if choice:
                 lines = _look_through(db, ledger, choice, mined)
-                if paid and _send(home, db, ledger, choice, lines, as_batch, unattended):
+                may_send = paid and is_redacted(home, ledger, settled)
+                if may_send and _send(home, db, ledger, choice, lines, as_batch, unattended):
                     _look_through(db, ledger, choice, mined, again=set(lines))
             set_state(
                 ledger, PLANNED_FOR, reading_mark(ledger, choice) if choice else plug_in.name if plug_in else None

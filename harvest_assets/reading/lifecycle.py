@@ -6,6 +6,7 @@ from harvest_assets.models.anthropic_api import AnthropicExtractor
 from harvest_assets.models.budget.caps import today
 from harvest_assets.models.budget.prices import dollars
 from harvest_assets.models.budget.spending import spent_on, why_calls_wait
+from harvest_assets.models.budget.waits import end_model_waits
 from harvest_assets.models.cache import FAULT_WORDS
 from harvest_assets.models.choice import Choice, chosen_extractor, chosen_model
 from harvest_assets.reading.packets import EXTRACTION
@@ -22,7 +23,7 @@ from harvest_assets.store import lake
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, get_state
-from harvest_assets.store.lifecycle import Lifecycle, Removal, Waiting, nothing
+from harvest_assets.store.lifecycle import Lifecycle, Redact, Removal, Waiting, nothing
 from harvest_assets.store.phrases import counted
 
 _BATCHED = "SELECT count(call_id), min(poll_at) FROM model_batches LEFT JOIN model_batch_requests USING (batch_id)"
@@ -95,4 +96,23 @@ def _failures(faults: Mapping[str, str]) -> str:
     return f"{counted(len(faults), 'packet')} ({'; '.join(sorted({FAULT_WORDS[fault] for fault in faults.values()}))})"
 
 
-LIFECYCLE = Lifecycle(waiting=waiting, before_removal=before_removal, after_removal=nothing, advice=advice)
+def redact(home: Home, ledger: Ledger, hide: Redact) -> None:
+    from harvest_assets.reading.purging import redact_answers
+
+    redact_answers(ledger, hide)
+
+
+def end_waits(ledger: Ledger, moment: str) -> None:
+    ledger.execute("UPDATE judged SET retry_at = ?1 WHERE retry_at > ?1", (moment,))
+    end_model_waits(ledger, moment)
+
+
+LIFECYCLE = Lifecycle(
+    waiting=waiting,
+    before_removal=before_removal,
+    after_removal=nothing,
+    redact=redact,
+    after_redaction=nothing,
+    end_waits=end_waits,
+    advice=advice,
+)

@@ -1,17 +1,17 @@
 """Takes out of the ledger's answers what `forget` or a new redaction pattern must not leave there."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from harvest_assets.curate.purging import purge_members
-from harvest_assets.models.cache import purge_sessions
+from harvest_assets.models.cache import drop_entries, purge_sessions
 from harvest_assets.reading.packets.answers import drop_unfounded, keep_paid_answers
 from harvest_assets.reading.queue import PLANNED_FOR
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
+from harvest_assets.store.ledger import Ledger, set_state
+from harvest_assets.store.lifecycle import Redact
 from harvest_assets.store.settings.reading import RedactionSettings
 
-_REDACTED_WITH = "packets_redacted_with"
 # A fork that was read before its parent was mined holds lines of the parent's.
 _GONE_LINES = """
 CREATE TEMP TABLE gone AS SELECT packet_id, number FROM packet_lines JOIN transcripts t USING (transcript_id)
@@ -65,28 +65,17 @@ def purge_answers(home: Home, ledger: Ledger, transcript_ids: Collection[str], s
     set_state(ledger, PLANNED_FOR, None)
 
 
-def redact_again(home: Home, ledger: Ledger) -> None:
-    """The lake is rebuilt when the redaction rules change. This covers what only the ledger holds."""
-    redaction = RedactionSettings.load(home)
-    if get_state(ledger, _REDACTED_WITH) == redaction.mark:
-        return
-    redact = redaction.redactor().redact
-    ledger.create_function("redact", 1, redact)
-    ledger.create_function("redact_each", 1, lambda names: json.dumps(list(map(redact, json.loads(names)))))
-    with transaction(ledger):
-        keep_paid_answers(ledger, redact)
-        ledger.execute("UPDATE packets SET text = NULL WHERE text NOT NULL")
-        ledger.execute("UPDATE model_rules SET text = redact(text), files = redact_each(files)")
-        ledger.execute("UPDATE model_rule_lines SET quote = redact(quote) WHERE quote NOT NULL")
-        for key, answer in ledger.execute(
-            "SELECT request_key, answer FROM model_cache WHERE answer NOT NULL"
-        ).fetchall():
-            if _holds_a_secret(json.loads(answer), redact):  # Its request quoted the secret, so it will not recur.
-                ledger.execute("DELETE FROM model_cache WHERE request_key = ?", (key,))
-        set_state(ledger, _REDACTED_WITH, redaction.mark)
+def redact_answers(ledger: Ledger, redact: Redact) -> None:
+    keep_paid_answers(ledger, redact)
+    ledger.execute("UPDATE packets SET text = NULL WHERE text NOT NULL")
+    ledger.execute("UPDATE model_rules SET text = redact(text), files = redact_each(files)")
+    ledger.execute("UPDATE model_rule_lines SET quote = redact(quote)")
+    answers = ledger.execute("SELECT request_key, answer FROM model_cache WHERE answer NOT NULL").fetchall()
+    # Their requests quoted the secret, so they will not recur.
+    drop_entries(ledger, [key for key, answer in answers if _holds_a_secret(json.loads(answer), redact)])
 
 
-def _holds_a_secret(value: object, redact: Callable[[str], str]) -> bool:
+def _holds_a_secret(value: object, redact: Redact) -> bool:
     if isinstance(value, dict | list):
         return any(_holds_a_secret(part, redact) for part in (value.values() if isinstance(value, dict) else value))
     return isinstance(value, str) and redact(value) != value

@@ -6,11 +6,8 @@ from collections.abc import Collection
 from harvest_assets.models.cache import purge_sessions
 from harvest_assets.research.targets import cache_label, term_key
 from harvest_assets.store.file_paths import is_within
-from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
-from harvest_assets.store.settings.reading import RedactionSettings
+from harvest_assets.store.ledger import Ledger
 
-_RULES_KEY = "research_redacted_with"
 _HOLDINGS = """
 SELECT target_id, count(brief_id) FROM research_targets LEFT JOIN briefs USING (target_id) GROUP BY target_id
 """
@@ -45,17 +42,8 @@ def purge(ledger: Ledger, session_ids: Collection[str], project: str | None) -> 
     return len(after) < len(before)
 
 
-def redact_again(home: Home, ledger: Ledger) -> None:
-    """It does nothing while the rules and the user's patterns stay the same."""
-    redaction = RedactionSettings.load(home)
-    if get_state(ledger, _RULES_KEY) == redaction.mark:
-        return
-    redact = redaction.redactor().redact
-    ledger.create_function("redact", 1, lambda text: text and redact(text))
-    ledger.create_function("redact_each", 1, lambda texts: json.dumps(list(map(redact, json.loads(texts)))))
+def redact_research(ledger: Ledger) -> None:
     ledger.create_function("term_key", 1, term_key)
-    with transaction(ledger):
-        for statement in _REDACTIONS:
-            ledger.execute(statement)
-        purge_sessions(ledger, [cache_label(target_id) for target_id, _ in ledger.execute(_HOLDINGS)])
-        set_state(ledger, _RULES_KEY, redaction.mark)
+    for statement in _REDACTIONS:
+        ledger.execute(statement)
+    purge_sessions(ledger, [cache_label(target_id) for target_id, _ in ledger.execute(_HOLDINGS)])

@@ -23,16 +23,21 @@ from harvest_assets.search.titles import OPENING_TURNS, commit_subject, title_fr
 from harvest_assets.search.words import with_gaps
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake import Listing
 from harvest_assets.store.lake_views import Database, open_lake, stream_rows
-from harvest_assets.store.ledger import get_state, open_ledger, set_state, transaction
+from harvest_assets.store.ledger import open_ledger, transaction
 from harvest_assets.store.locks import hold
 from harvest_assets.store.publish import require_whole
+from harvest_assets.store.state import Flag, Key
 from harvest_assets.store.tables.titles import SESSION_TITLES
 from harvest_assets.store.tables.transcripts import COPIES, SESSIONS, TOOL_CALLS, TURNS
 
 _BATCH_TURNS = 50_000  # Days are read together up to this many turns, which are sorted in memory.
-_LISTING, _SCRUB_DUE = "listing", "scrub_due"
+# Keys of the index's own state.
+_LISTING = Key("listing", str)
+_REWRITTEN = Flag("rewritten")  # Since the first build or the last scrub, so deleted words may linger.
+_SCRUB_DUE = Flag("scrub_due")
 _ERROR = r"(?m)^[\s\-\[]*(?:FAIL|ERROR|[Ee]rror\b|fatal:|panic:|Traceback|npm ERR)|\w(?:Error|Exception):|: error\b"
 _TURNS = (Path(__file__).parent / "turns.sql").read_text("utf-8")
 _COPIES = "SELECT transcript_id, bit_xor(hash(copy_id)) FROM lake.copies GROUP BY ALL"
@@ -83,17 +88,24 @@ def rebuild_index(home: Home, is_damaged: bool) -> None:
             update_index(home, lake.read_listing(home, lake.PUBLISHED, any_layout=True))
 
 
-def update_index(home: Home, listing: Listing) -> Indexed:
+def purge_index(home: Home) -> None:
+    """Leaves no word in the file that the published tables do not hold."""
+    if home.search_index.exists():
+        update_index(home, lake.read_listing(home, lake.PUBLISHED), scrub=True)
+
+
+def update_index(home: Home, listing: Listing, scrub: bool = False) -> Indexed:
     require_whole(home, listing)
+    update = partial(_update, home, listing, scrub)
     with hold(home.lock_path("search")):
         try:
-            return with_index(home, partial(_update, home, listing))
+            return with_index(home, update)
         except OutdatedIndexError:
             delete_index(home)
-            return with_index(home, partial(_update, home, listing))
+            return with_index(home, update)
 
 
-def _update(home: Home, listing: Listing, index: Index) -> Indexed:
+def _update(home: Home, listing: Listing, scrub: bool, index: Index) -> Indexed:
     if version_of(index) not in (0, VERSION):
         raise OutdatedIndexError
     index.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; {SCHEMA}")
@@ -104,17 +116,17 @@ def _update(home: Home, listing: Listing, index: Index) -> Indexed:
             for key, session_id, subagent, day in rows
             if key in listing.fingerprints
         ]
-        is_forgetting = bool(ledger.execute("SELECT 1 FROM removals").fetchone())
-    mark = listing.fingerprints.get(lake.SETTLED)
+    mark = stable_id(listing.fingerprints.get(lake.SETTLED), [each.transcript_id for each in transcripts])
     added = removed = 0
     with transaction(index):
-        if is_forgetting:  # Even a session that was never indexed may have had its turns in a fork.
-            set_state(index, _SCRUB_DUE, "yes")
-        if get_state(index, _LISTING) != mark or is_forgetting:
+        if _LISTING.get(index) != mark:
             added, removed = _follow(home, listing, index, transcripts)
-        set_state(index, _LISTING, mark)
+            _REWRITTEN.set(index, version_of(index) == VERSION)
+            _LISTING.set(index, mark)
+        if scrub and _REWRITTEN.get(index):
+            _SCRUB_DUE.set(index, True)
         index.execute(f"PRAGMA user_version = {VERSION}")
-    if get_state(index, _SCRUB_DUE):
+    if _SCRUB_DUE.get(index):
         _scrub(index)
     return Indexed(added, removed, dict(index.execute(_TITLES)))
 
@@ -131,10 +143,7 @@ def _follow(home: Home, listing: Listing, index: Index, transcripts: list[_Trans
     for key in known.keys() - current.keys():
         removed += _write_turns(index, key, ())[1]
         index.execute("DELETE FROM transcripts WHERE transcript_id = ?", (key,))
-        set_state(index, _SCRUB_DUE, "yes")
     changed = [each for key, each in current.items() if known.get(key) != each.fingerprint]
-    if any(_recipe(known.get(each.transcript_id, each.fingerprint)) != _recipe(each.fingerprint) for each in changed):
-        set_state(index, _SCRUB_DUE, "yes")  # A new rule of redaction may hide what was indexed.
     index.executemany(_NOTE_TRANSCRIPT, [each[:-1] for each in changed])
     for batch in _batches(listing, changed):
         days = {each.day for each in batch}
@@ -203,11 +212,6 @@ def _only(listing: Listing, tables: Iterable[str], days: Iterable[str] = ()) -> 
     return Listing(files, layout=listing.layout)
 
 
-def _recipe(fingerprint: str) -> str:
-    """What the stages appended to the mark of the transcript's bytes."""
-    return fingerprint.partition("/")[2]
-
-
 def _day_of(file: lake.LakeFile) -> str:
     return file.name.partition("/")[2][: len("YYYY-MM-DD")]
 
@@ -218,4 +222,5 @@ def _scrub(index: Index) -> None:
     index.execute("VACUUM")
     (is_busy, *_) = index.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if not is_busy:
-        set_state(index, _SCRUB_DUE, None)
+        _SCRUB_DUE.set(index, False)
+        _REWRITTEN.set(index, False)

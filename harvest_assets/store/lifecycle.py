@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
 
+Redact = Callable[[str], str]
+
 
 @dataclass(frozen=True)
 class Waiting:
@@ -35,5 +37,12 @@ class Lifecycle:
     before_removal: Callable[[Home, Ledger, Removal], object]
     # Purges files, once tables without the transcripts are published. After a crash it is called again.
     after_removal: Callable[[Home, Ledger, Removal], object]
+    # Applies changed rules of redaction to the ledger. A run does so first, in one transaction for all features.
+    # Its SQL may call `redact(text)`, and `redact_each(texts)` on a JSON array.
+    redact: Callable[[Home, Ledger, Redact], object]
+    # Applies them to files and indexes, once tables redacted by them are published. After a crash it is called again.
+    after_redaction: Callable[[Home, Ledger, Redact], object]
+    # The clock has stepped back to this time stamp: ends the waits that were counted from a later one.
+    end_waits: Callable[[Ledger, str], object] = nothing
     # Lines for the end of a run that did something.
     advice: Callable[[Home, Ledger], Iterable[str]] = nothing

@@ -10,7 +10,7 @@ import time_machine
 from harvest_assets.curate.model_outage import current_outage, noting_outage
 from harvest_assets.curate.similarity import ModelsUnavailable
 from harvest_assets.defs.instance import open_instance
-from harvest_assets.ingest.calendar import follow_clock
+from harvest_assets.pipeline.features import follow_clock
 from harvest_assets.store.clock import now
 from harvest_assets.store.ledger import open_ledger
 from harvest_tests.support.processes import ended_afterwards, eventually

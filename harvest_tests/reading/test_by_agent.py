@@ -125,6 +125,14 @@ def test_pages_fit_a_tool_call_and_hold_the_whole_packet(store):
     assert "ends with page 3" in read(store, "/work/long", "--page", 4, exit_code=1).stderr
 
 
+@pytest.mark.parametrize("change", [("untrack", "/work/long/hr"), ("config", "set", "models.skip_sessions", "ffff")])
+def test_later_pages_go_when_what_is_withheld_changes(store, change):
+    read(store, "/work/long")
+    read(store, "/work/long", "--page", 2)
+    store.harvest(*change)
+    assert "Start with page 1" in read(store, "/work/long", "--page", 2, exit_code=1).stderr
+
+
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from harvest_assets.deliver.mcp.tools import Tools
-from harvest_assets.research.purging import redact_again
+from harvest_assets.pipeline.features import redact_again
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.publish import publish
 from harvest_tests.support.research import one_pass

@@ -11,6 +11,7 @@ from harvest_assets.deliver.exports.model import FOR_AGENTS, Export, Rendering
 from harvest_assets.deliver.exports.obstacles import remember_obstacles
 from harvest_assets.deliver.exports.planning import Plan, Written, plan_changes
 from harvest_assets.deliver.made_folders import made_folders
+from harvest_assets.ingest.recipe import is_redaction_due
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction
@@ -39,6 +40,8 @@ def unshare(ledger: Ledger, agent: str) -> None:
 
 
 def plan_export(home: Home, ledger: Ledger, export: Export) -> Plan:
+    if is_redaction_due(home, ledger):
+        raise HarvestError("The lessons are not yet redacted by the new rules. First: harvest run")
     for other in exports_in(ledger):
         is_taken = other.kind != export.kind or (export.kind in FOR_AGENTS and other.project != export.project)
         if other.path == export.path and is_taken:

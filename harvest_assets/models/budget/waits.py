@@ -13,8 +13,9 @@ from harvest_assets.models.protocol import Fault, ModelExtractor, Wait, Window
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.ledger import Ledger, get_state, set_state
+from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.state import Key, json_key
 
 _EARLIER_START = """
 SELECT started_at FROM model_calls WHERE call_id NOT IN (SELECT call_id FROM model_batch_requests)
@@ -52,6 +53,9 @@ class _Pause(msgspec.Struct):
     in_a_row: int
 
 
+_PAUSE = json_key("model_pause", _Pause)
+
+
 def is_service_fault(fault: Fault) -> bool:
     return fault.kind in _CAUSES
 
@@ -63,12 +67,19 @@ def start_pause(home: Home, ledger: Ledger, choice: Choice, fault: Fault) -> Wai
     length = min(timedelta(minutes=_FIRST_MINUTES.get(fault.kind, 60)) * 2 ** min(in_a_row, 10), _LONGEST)
     reason = _CAUSES.get(fault.kind, "the service rejected the request ({})").format(fault)
     pause = _Pause(reason, _setup(home), now() + max(length, asked), now() + asked, in_a_row)
-    set_state(ledger, _key(choice), msgspec.json.encode(pause).decode())
+    _key(choice).set(ledger, pause)
     return _wait(pause)
 
 
 def end_pause(ledger: Ledger, choice: Choice) -> None:
-    set_state(ledger, _key(choice), None)
+    _key(choice).set(ledger, None)
+
+
+def end_model_waits(ledger: Ledger, moment: str) -> None:
+    """Ends every pause, and brings later retries and polls forward to this time."""
+    ledger.execute("UPDATE model_cache SET retry_at = ?1 WHERE retry_at > ?1", (moment,))
+    ledger.execute("UPDATE model_batches SET poll_at = ?1 WHERE poll_at > ?1", (moment,))
+    _PAUSE.clear_all(ledger)
 
 
 def pause_wait(home: Home, ledger: Ledger, choice: Choice, unattended: bool) -> Wait | None:
@@ -83,13 +94,12 @@ def _wait(pause: _Pause) -> Wait:
 
 
 def _read(home: Home, ledger: Ledger, choice: Choice) -> _Pause | None:
-    stored = get_state(ledger, _key(choice))
-    pause = msgspec.json.decode(stored, type=_Pause) if stored else None
+    pause = _key(choice).get(ledger)
     return pause if pause and pause.setup == _setup(home) else None
 
 
-def _key(choice: Choice) -> str:
-    return f"model_pause {choice.extractor.name} {choice.model}"
+def _key(choice: Choice) -> Key[_Pause]:
+    return _PAUSE.of(choice.extractor.name, choice.model)
 
 
 def _setup(home: Home) -> str:

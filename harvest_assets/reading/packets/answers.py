@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ from harvest_assets.models.protocol import Request
 from harvest_assets.reading.packets.packet import Packet, instructions, prompt_version
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, transaction
+from harvest_assets.store.lifecycle import Redact
 from harvest_assets.store.phrases import plain
 from harvest_assets.store.redaction import with_portable_paths
 
@@ -49,7 +50,6 @@ UNION SELECT value FROM model_rules, json_each(sessions) WHERE group_key = :id
 """
 _SESSIONS_OF_LESSON = "SELECT session_id FROM members WHERE learning_id = :id AND session_id NOT NULL"
 _ROOTS = "SELECT ?1 UNION SELECT folder FROM joined_folders WHERE project = ?1"
-Redact = Callable[[str], str]
 
 
 # Limits on counts and lengths are checked afterwards: here, one overlong rule would void the whole answer.

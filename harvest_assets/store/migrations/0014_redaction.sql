@@ -2,3 +2,5 @@
 INSERT OR IGNORE INTO state
 SELECT 'intake_due', 'stored text is not yet redacted by the new rules'
 WHERE EXISTS (SELECT 1 FROM learnings) OR EXISTS (SELECT 1 FROM research_targets);
+-- One mark now stands for those that each feature kept.
+DELETE FROM state WHERE key GLOB '*_redacted_with';
