@@ -17,9 +17,10 @@ from harvest_assets.store import progress
 from harvest_assets.store.config_file import check_values
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, connect_ledger, open_ledger, set_state
+from harvest_assets.store.ledger import Ledger, connect_ledger, open_ledger
 from harvest_assets.store.ledger_check import find_damage
 from harvest_assets.store.ledger_damage import RESTORE_ADVICE, cannot_write
+from harvest_assets.store.state import Key
 from harvest_assets.store.unfinished import replacing_outside
 
 # The hashes of a backup's files, as `sha256sum` writes them. The ledger holds those of the archive.
@@ -52,7 +53,7 @@ def match_checksums(backup: Home) -> bool:
 
 # Writes a backup.
 
-SAVED_FROM = "saved_from"
+SAVED_FROM = Key("saved_from", str)
 
 
 def back_up(home: Home, target: Path, on_wait: Callable[[], object] = lambda: None) -> tuple[int, list[Path]]:
@@ -67,7 +68,7 @@ def back_up(home: Home, target: Path, on_wait: Callable[[], object] = lambda: No
             if damage := find_damage(ledger):
                 raise HarvestError(f"{home.ledger} is damaged ({damage}), so no backup was made. {RESTORE_ADVICE}")
             ledger.backup(snapshot)
-            set_state(snapshot, SAVED_FROM, stored_name(home.root))
+            SAVED_FROM.set(snapshot, stored_name(home.root))
             damaged = note_damage(home, snapshot, read_all=True)  # It notes them, so `restore` expects them.
             with _unless_unwritable():  # So that the next run mends them.
                 note_damage(home, ledger, suspects={generation.transcript_id for generation in damaged})

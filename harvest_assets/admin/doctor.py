@@ -35,16 +35,18 @@ from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.config_file import check_values, unknown_keys
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, open_ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.ledger_check import find_damage
 from harvest_assets.store.ledger_damage import RESTORE_ADVICE, is_out_of_reach
 from harvest_assets.store.lineage import fetch, read_lineage
 from harvest_assets.store.misspellings import misspelt
 from harvest_assets.store.phrases import counted
+from harvest_assets.store.state import Key
 from harvest_assets.store.tracking import Tracking
 from harvest_assets.store.unfinished import FORGETTING, RESTORING, cut_off
 from harvest_assets.store.upkeep import drop_damaged
 
+_EXAMINED_AT = Key("examined_at", str)
 # One line of the doctor's report.
 
 
@@ -280,7 +282,7 @@ def _store(home: Home, ledger: Ledger) -> Finding:
     if reason := cut_off(home, FORGETTING) or cut_off(home, RESTORING):
         return Finding("problem", "store", reason)
     with transaction(ledger):  # Fails where the ledger can only be read.
-        set_state(ledger, "examined_at", stamp())
+        _EXAMINED_AT.set(ledger, stamp())
     if damaged := note_damage(home, ledger, read_all=True):
         text = f"The archive has {counted(len(damaged), 'file')} damaged or missing, such as {damaged[0].path(home)}."
         return Finding("problem", "store", text, _MEND)

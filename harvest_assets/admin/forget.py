@@ -16,7 +16,7 @@ from harvest_assets.store.clock import stamp
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import create_views, scratch_database, stream_rows
-from harvest_assets.store.ledger import Ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.tables.transcripts import TURNS
 from harvest_assets.store.tracking import INTAKE_DUE, leave_out, untrack
 from harvest_assets.store.upkeep import drop_damaged
@@ -57,7 +57,7 @@ def forget(
     claims = _claims_on_turns(home, ledger, {row["transcript_id"] for row in transcripts})
     sessions = {row["session_id"] for row in transcripts}
     holders, owners, at = _other_holders(home, claims), set(), at or stamp()
-    set_state(ledger, INTAKE_DUE, "forgotten sessions are not yet purged")
+    INTAKE_DUE.set(ledger, "forgotten sessions are not yet purged")
     with transaction(ledger):
         unfinished.begin(home, unfinished.FORGETTING)
         ledger.executemany("INSERT OR IGNORE INTO forgotten_sessions VALUES (?, ?)", [(s, at) for s in sessions])

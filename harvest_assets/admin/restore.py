@@ -27,9 +27,7 @@ from harvest_assets.store.ledger import (
     LostLedgerError,
     NewerStoreError,
     connect_ledger,
-    get_state,
     open_ledger,
-    set_state,
     transaction,
 )
 from harvest_assets.store.ledger_check import garbled_column, garbled_value
@@ -226,7 +224,7 @@ _ORIGINALS = "SELECT path FROM transcripts t LEFT JOIN files USING (transcript_i
 def drop_foreign_exports(home: Home, staged: Home) -> list[str]:
     """Those of another machine, and those that the store which was backed up still writes."""
     with open_ledger(staged) as ledger:
-        first = Home(Path(get_state(ledger, SAVED_FROM) or home.root))
+        first = Home(Path(SAVED_FROM.get(ledger) or home.root))
         taken = _exported_paths(first) if first != home else []
         left = ledger.executemany("DELETE FROM exports WHERE path = ?", taken).rowcount
         absent = [export for export in upkeep.exports_in(ledger) if not os.path.lexists(export.path)]
@@ -287,7 +285,7 @@ def restore(home: Home, source: Path, replace: bool) -> Restored:
         remarks += _unrestored_drafts(home, staged, source)
         remarks += spare_absent_transcripts(staged)
         with open_ledger(staged) as ledger:
-            set_state(ledger, INTAKE_DUE, "a restored store is not yet rebuilt")
+            INTAKE_DUE.set(ledger, "a restored store is not yet rebuilt")
             transcripts = len(generations_of(ledger))
         swap_in(home, staged)
     return Restored(transcripts, remarks)

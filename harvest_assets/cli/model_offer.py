@@ -8,10 +8,11 @@ from harvest_assets.models.budget.prices import dollars
 from harvest_assets.models.choice import chosen_extractor, chosen_model
 from harvest_assets.reading.routes import best_route, installed_agents
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import get_state, open_ledger, set_state
+from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.phrases import counted
+from harvest_assets.store.state import Flag
 
-_OFFERED = "model_offered"  # The question is put once. After that, the line on the best route is enough.
+_OFFERED = Flag("model_offered")  # The question is put once. After that, the line on the best route is enough.
 _DAILY_CALLS = 20
 
 
@@ -52,7 +53,7 @@ def offer_installed_agent(home: Home, project: str) -> None:
     from harvest_assets.reading.estimate import estimate
 
     with open_ledger(home) as ledger:
-        is_due = not get_state(ledger, _OFFERED) and best_route(home, ledger, project)
+        is_due = not _OFFERED.get(ledger) and best_route(home, ledger, project)
     if not is_due or chosen_extractor(home) or not (agents := installed_agents()) or not (cost := estimate(home)).calls:
         return
     agent, projects = agents[0], len({session.project for session in cost.sessions})
@@ -82,4 +83,4 @@ def _turn_on(extractor: str, cap: str, amount: float) -> None:
 
 def _note_offered(home: Home) -> None:
     with open_ledger(home) as ledger:
-        set_state(ledger, _OFFERED, "yes")
+        _OFFERED.set(ledger, True)

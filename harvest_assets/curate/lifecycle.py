@@ -10,7 +10,7 @@ from harvest_assets.curate.similarity import models_present
 from harvest_assets.curate.sweeping import sweep_vectors_and_verdicts
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state
+from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.lifecycle import Lifecycle, Redact, Removal, Waiting, nothing
 from harvest_assets.store.settings.curation import LessonSettings
 
@@ -37,7 +37,7 @@ def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
 
 
 def _task_for_the_models(ledger: Ledger) -> str | None:
-    if get_state(ledger, GROUPING_DUE) or ledger.execute("SELECT 1 FROM learnings WHERE NOT compared").fetchone():
+    if GROUPING_DUE.get(ledger) or ledger.execute("SELECT 1 FROM learnings WHERE NOT compared").fetchone():
         return "merging and the check for conflicts"
     if projects_to_check(ledger):
         return "the check against CLAUDE.md and AGENTS.md"

@@ -5,9 +5,10 @@ import json
 from harvest_assets.curate import learnings
 from harvest_assets.curate.journal import HARVEST
 from harvest_assets.extract.ranker.scoring import rescore, tune
-from harvest_assets.store.ledger import Ledger, get_state, set_state
+from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.state import json_key
 
-_KEY = "ranker_tuning"
+_TUNING = json_key("ranker_tuning", list[float])
 _DECIDED = """
 SELECT features, status = 'promoted' FROM learnings JOIN members ON candidate_id = text_from
 WHERE status IN ('promoted', 'rejected') AND status_by != ? ORDER BY candidate_id
@@ -22,8 +23,8 @@ def tune_scores(ledger: Ledger) -> None:
     """Inside the caller's transaction. While the decisions stay the same, only new members are scored."""
     tuning = tune([(json.loads(features), promoted) for features, promoted in ledger.execute(_DECIDED, (HARVEST,))])
     touched = set()
-    if json.dumps(tuning) != (get_state(ledger, _KEY) or "[]"):
-        set_state(ledger, _KEY, json.dumps(tuning))
+    if tuning != (_TUNING.get(ledger) or []):
+        _TUNING.set(ledger, tuning)
         reset = "UPDATE members SET tuned_score = NULL WHERE tuned_score IS NOT NULL RETURNING learning_id"
         touched = {learning_id for (learning_id,) in ledger.execute(reset)}
     for candidate_id, learning_id, features in ledger.execute(_UNTUNED, (len(tuning),)).fetchall() if tuning else ():

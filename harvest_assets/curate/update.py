@@ -1,6 +1,5 @@
 """The work of the assets `recurrences` and `learnings`. Each step commits whole, so a killed run can be resumed."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -21,13 +20,15 @@ from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_views import Database, open_lake
-from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.publish import publish
 from harvest_assets.store.settings.curation import LessonSettings
 from harvest_assets.store.settings.models import LOCAL
+from harvest_assets.store.state import Key, json_key
 
-_GROUPED = "grouped_projects"  # By a hash of each project, a hash of the transcripts that it was grouped with.
-_SYNCED = "lessons_synced_with"
+# By a hash of each project, a hash of the transcripts that it was grouped with.
+_GROUPED = json_key("grouped_projects", dict[str, str])
+_SYNCED = Key("lessons_synced_with", str)
 _PLACED = "SELECT project, transcript_id FROM transcripts WHERE project IS NOT NULL ORDER BY transcript_id"
 _OF_MODELS = "SELECT candidate_id FROM members WHERE extractor != ? AND NOT loose"
 _UNSEARCHED = f"SELECT learning_id, project, text FROM learnings WHERE {IS_UNSEARCHED}"
@@ -38,7 +39,7 @@ def update_recurrences(home: Home) -> dict[str, int]:
     settings, mined = LessonSettings.load(home), lake.read_listing(home, lake.SETTLED).fingerprints
     with open_ledger(home) as ledger:
         _sync(home, ledger, mined, before_models=True)
-        marks, grouped = _project_marks(ledger, mined), json.loads(get_state(ledger, _GROUPED) or "{}")
+        marks, grouped = _project_marks(ledger, mined), _GROUPED.get(ledger) or {}
         changed = [project for project, mark in marks.items() if grouped.get(stable_id(project)) != mark]
         comparer = Comparer(ledger, settings.embedding_model)
         # An outage of the models is noted once, by the step that follows.
@@ -53,8 +54,8 @@ def update_recurrences(home: Home) -> dict[str, int]:
                     group_new_clauses(ledger, history)
                     grouped[stable_id(project)] = marks[project]
         current = {key: mark for project, mark in marks.items() if grouped.get(key := stable_id(project)) == mark}
-        set_state(ledger, _GROUPED, json.dumps(current, sort_keys=True))
-        set_state(ledger, GROUPING_DUE, "yes" if len(current) < len(marks) else None)
+        _GROUPED.set(ledger, current)
+        GROUPING_DUE.set(ledger, len(current) < len(marks))
         counts = "SELECT count(DISTINCT learning_id), count(*) FROM members WHERE loose"
         return dict(zip(("groups", "sightings"), ledger.execute(counts).fetchone(), strict=True))
 
@@ -70,7 +71,7 @@ def update_learnings(home: Home) -> dict[str, int]:
             join_strands(ledger, comparer)
             compare_new(ledger, comparer)
             mark_known(ledger, comparer)
-            if get_state(ledger, GROUPING_DUE):
+            if GROUPING_DUE.get(ledger):
                 comparer.vectors(["Is the model there?"])  # Raises the reason why grouping could not run.
         with transaction(ledger):
             withdraw_unearned(ledger)
@@ -113,14 +114,14 @@ def _sync(home: Home, ledger: Ledger, mined: Mapping[str, str], before_models: b
     listing = lake.current_listing(home)
     mark = stable_id(mined[lake.SETTLED], listing.files.get("candidates"), listing.files.get("evidence"))
     changes = None
-    if get_state(ledger, _SYNCED) != mark:
+    if _SYNCED.get(ledger) != mark:
         with open_lake(home, listing) as db:
             changes = find_changes(db, ledger, mined)
     with transaction(ledger):
         if changes:
             due = _local_only(ledger, changes) if before_models else changes
             apply_changes(ledger, due)
-            set_state(ledger, _SYNCED, mark if due == changes else None)
+            _SYNCED.set(ledger, mark if due == changes else None)
         tune_scores(ledger)
 
 

@@ -15,9 +15,10 @@ from typing import Any
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
+from harvest_assets.store.ledger import Ledger, transaction
+from harvest_assets.store.state import Key
 
-_UNPUBLISHED = "deliveries_unpublished"
+_UNPUBLISHED = Key("deliveries_unpublished", str)
 _INSERT = """
 INSERT OR IGNORE INTO deliveries (learning_id, project, channel, session_id, delivered_at)
 SELECT value, :project, :channel, :session_id, :delivered_at FROM json_each(:learning_ids)
@@ -54,7 +55,7 @@ def record_export(ledger: Ledger, learning_ids: Iterable[str], channel: str, pro
             [(moment, key, target) for key in held - wanted],
         )
         if wanted != held:
-            set_state(ledger, _UNPUBLISHED, moment)
+            _UNPUBLISHED.set(ledger, moment)
 
 
 def collect(home: Home, ledger: Ledger) -> None:
@@ -62,22 +63,22 @@ def collect(home: Home, ledger: Ledger) -> None:
     if waiting := _waiting(home):
         with transaction(ledger):
             ledger.executemany(_INSERT, filter(None, waiting.values()))
-            set_state(ledger, _UNPUBLISHED, stamp())
+            _UNPUBLISHED.set(ledger, stamp())
         for path in waiting:
             path.unlink(missing_ok=True)
 
 
 def unpublished(home: Home, ledger: Ledger) -> bool:
-    return any(_inbox(home).glob("*.json")) or get_state(ledger, _UNPUBLISHED) is not None
+    return any(_inbox(home).glob("*.json")) or _UNPUBLISHED.get(ledger) is not None
 
 
 def publish_deliveries(home: Home, ledger: Ledger) -> None:
     from harvest_assets.store.publish import publish  # Hooks import this module, and must not load DuckDB.
 
     collect(home, ledger)
-    if seen := get_state(ledger, _UNPUBLISHED):
+    if seen := _UNPUBLISHED.get(ledger):
         publish(home)
-        ledger.execute("DELETE FROM state WHERE key = ? AND value = ?", (_UNPUBLISHED, seen))
+        _UNPUBLISHED.clear_if(ledger, seen)
 
 
 def _inbox(home: Home) -> Path:

@@ -5,12 +5,18 @@ from datetime import date, timedelta
 from harvest_assets.digest.days import Day
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, set_state
+from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.settings.digest import DigestSettings
+from harvest_assets.store.state import Key
 
 DAYS_WATCHED = 31
-NOTIFY_PROBLEM = "digest_notify_problem"  # In the ledger's state: why the last notification failed.
-BACKFILLED = "digest_backfilled"  # Likewise: the first and last day of the last backfill, and the day it was done.
+NOTIFY_PROBLEM = Key("digest_notify_problem", str)  # Why the last notification failed.
+# The first and last day of the last backfill, and the day it was done.
+BACKFILLED = Key[tuple[date, ...]](
+    "digest_backfilled",
+    lambda text: tuple(map(date.fromisoformat, text.split())),
+    lambda days: " ".join(map(str, days)),
+)
 _DAYS_CAUGHT_UP = 3  # Days with turns, so that a holiday does not hide the day before it.
 _LATEST = "SELECT * FROM digest_days WHERE day BETWEEN :first AND :last ORDER BY day DESC LIMIT :days"
 
@@ -30,7 +36,7 @@ def skip_backlog(home: Home, ledger: Ledger) -> None:
 
 def note_backfill(home: Home, ledger: Ledger, first: date, last: date) -> None:
     """So that `harvest digest` next shows those days together."""
-    set_state(ledger, BACKFILLED, f"{first} {last} {Day.today(DigestSettings.load(home).zone).date}")
+    BACKFILLED.set(ledger, (first, last, Day.today(DigestSettings.load(home).zone).date))
 
 
 def day_to_announce(home: Home, ledger: Ledger) -> date | None:

@@ -25,7 +25,7 @@ from harvest_assets.store.clock import stamp
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database
-from harvest_assets.store.ledger import Ledger, get_state, open_ledger
+from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.lineage import fetch, read_lineage
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.settings.digest import DigestSettings
@@ -155,9 +155,9 @@ def _usual_days(home: Home, project: str | None, today: date) -> tuple[date, dat
     days = [active.day for active in list_days(home, project)]
     latest = next((day for day in days if day < today), today)
     with open_ledger(home) as ledger:
-        backfilled = get_state(ledger, BACKFILLED)
+        backfilled = BACKFILLED.get(ledger)
     if backfilled:
-        first, last, done_on = map(date.fromisoformat, backfilled.split())
+        first, last, done_on = backfilled
         if latest < done_on and (mined := [day for day in days if first <= day <= last]):
             return mined[-1], mined[0]
     return latest, latest

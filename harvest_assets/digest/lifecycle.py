@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from harvest_assets.digest import files
 from harvest_assets.digest.due import NOTIFY_PROBLEM, due_days
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state
+from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.lifecycle import Lifecycle, Redact, Removal, Waiting, nothing
 
 _ROUTED = "SELECT DISTINCT candidate_id FROM routed_lessons WHERE session_id IN (SELECT value FROM json_each(?))"
@@ -16,7 +16,7 @@ def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
     # No reason to mine: when no run does so anyway, the digest has a job and a schedule of its own.
     if days := due_days(home, ledger):
         yield Waiting(f"the digest of {', '.join(map(str, days))}, which the next run writes", due=False)
-    if problem := get_state(ledger, NOTIFY_PROBLEM):
+    if problem := NOTIFY_PROBLEM.get(ledger):
         yield Waiting(f"the last digest's notification failed. {problem}", due=False)
 
 

@@ -16,7 +16,7 @@ from harvest_assets.store import lake
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database
-from harvest_assets.store.ledger import Ledger, open_ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.lineage import read_lineage
 from harvest_assets.store.notify import notify
 from harvest_assets.store.settings.digest import DigestSettings
@@ -76,4 +76,4 @@ def _announce(home: Home, ledger: Ledger, digest: Digest) -> None:
     # Recorded first: a message lost in a crash is better than one sent twice.
     ledger.execute("UPDATE digest_days SET notified_at = ? WHERE day = ?", (stamp(), str(digest.day)))
     problems = notify(home, "Harvest digest", f"{summary(digest)}\nRead it: harvest digest --date {digest.day}")
-    set_state(ledger, NOTIFY_PROBLEM, " ".join(problems) or None)
+    NOTIFY_PROBLEM.set(ledger, " ".join(problems) or None)

@@ -1,6 +1,5 @@
 """Finds damaged archive files, has them made again while their originals last, and has mended ones parsed again."""
 
-import json
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -12,9 +11,11 @@ from harvest_assets.store.archive import Generation, state_of
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
+from harvest_assets.store.ledger import Ledger, transaction
+from harvest_assets.store.state import json_key
 
-_DAMAGED = "damaged_archive"  # With their states, so that each is looked at again only after a change.
+# With their states, so that each is looked at again only after a change.
+_DAMAGED = json_key("damaged_archive", dict[str, str])
 _RESIZE = "UPDATE generations SET stored_bytes = ? WHERE transcript_id = ? AND number = ? AND sha256 = ?"
 
 
@@ -41,7 +42,7 @@ def note_damage(home: Home, ledger: Ledger, read_all: bool = False, suspects: Co
             for generation in held:
                 if _key(generation) in known and _key(generation) not in found:
                     _parse_again(ledger, generation)
-            set_state(ledger, _DAMAGED, json.dumps(found) if found else None)
+            _DAMAGED.set(ledger, found or None)
     return damaged
 
 
@@ -63,7 +64,7 @@ def _adopt_recompressed(home: Home, ledger: Ledger, generation: Generation) -> b
 
 
 def _known(ledger: Ledger) -> dict[str, str]:
-    return dict(json.loads(get_state(ledger, _DAMAGED) or "{}"))
+    return _DAMAGED.get(ledger) or {}
 
 
 def _generations(ledger: Ledger) -> list[Generation]:

@@ -9,7 +9,7 @@ from harvest_assets.ingest.repositories import link, link_deleted_worktrees
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.file_paths import folded, is_within
 from harvest_assets.store.git_identity import is_here, remote_key
-from harvest_assets.store.ledger import Ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.projects import MADE_FOR, Placement, Projects, note_made_for, rows_made_for
 from harvest_assets.store.tracking import INTAKE_DUE, Tracking
 
@@ -107,7 +107,7 @@ def join(ledger: Ledger, folder: str, other: str) -> None:
     with transaction(ledger):
         ledger.execute("DELETE FROM folder_links WHERE folder IN (?1, ?2) AND other IN (?1, ?2)", (folder, other))
         link(ledger, folder, other, BY_HAND)
-        set_state(ledger, INTAKE_DUE, "two folders were joined")
+        INTAKE_DUE.set(ledger, "two folders were joined")
 
 
 def part(ledger: Ledger, folder: str) -> None:
@@ -124,7 +124,7 @@ def part(ledger: Ledger, folder: str) -> None:
         for one, other in pairwise(rest):
             if one not in now or other not in now or now[one].project != now[other].project:
                 link(ledger, one, other, joined[one].reason)
-        set_state(ledger, INTAKE_DUE, "a folder was parted from its project")
+        INTAKE_DUE.set(ledger, "a folder was parted from its project")
 
 
 def part_all_within(ledger: Ledger, path: str, move_lessons: Callable[[Ledger, Collection[str]], None]) -> None:

@@ -10,7 +10,7 @@ from harvest_assets.ingest.survey import survey
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.projects import Projects
 from harvest_assets.store.tracking import INTAKE_DUE, Tracking
 
@@ -97,4 +97,4 @@ def assign(ledger: Ledger, session: KnownSession, folder: str, whole_workspace: 
             "DELETE FROM assignments WHERE agent = ? AND session_or_workspace = ?", (session.agent, session.session_id)
         )
         ledger.execute("INSERT OR REPLACE INTO assignments VALUES (?, ?, ?)", (session.agent, key, folder))
-        set_state(ledger, INTAKE_DUE, "a session was assigned to a project")
+        INTAKE_DUE.set(ledger, "a session was assigned to a project")

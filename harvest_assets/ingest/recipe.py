@@ -7,13 +7,13 @@ from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.ledger import Ledger, get_state
+from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.redaction import REDACTION_VERSION
 from harvest_assets.store.settings.reading import ChunkSettings, RedactionSettings
 from harvest_assets.store.state import Key
 
 # A newer extractor does not rewrite history by itself: `remine` changes this key of the ledger's state.
-MINING_ROUND = "mining_round"
+MINING_ROUND = Key("mining_round", int)
 REDACTED_WITH = Key("redacted_with", str)  # The mark of the rules that the ledger's own text last went through.
 
 
@@ -35,7 +35,7 @@ class Recipe:
             RedactionSettings.load(home).patterns,
             chunks.max_tokens,
             chunks.token_counter,
-            get_state(ledger, MINING_ROUND) or "",
+            str(MINING_ROUND.get(ledger) or ""),
         )
 
     def marks(self, agent: str) -> dict[str, str]:

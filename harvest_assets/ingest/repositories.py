@@ -7,7 +7,7 @@ from itertools import count
 from harvest_assets.store.clock import now
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.git_identity import GitIdentity, is_replaced, read_identity, worktrees_of
-from harvest_assets.store.ledger import Ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.projects import Projects, known_repositories, note_made_for, rows_made_for
 from harvest_assets.store.tracking import INTAKE_DUE, Tracking, leave_out
 
@@ -116,5 +116,5 @@ def _displace(ledger: Ledger, folder: str, newcomer: GitIdentity) -> str:
     for statement in _RENAMED:
         ledger.execute(statement, {"old": folder, "new": name})
     ledger.execute("DELETE FROM joined_folders WHERE folder = ?", (folder,))
-    set_state(ledger, INTAKE_DUE, "a folder holds another repository now")
+    INTAKE_DUE.set(ledger, "a folder holds another repository now")
     return name

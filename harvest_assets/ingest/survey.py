@@ -31,10 +31,12 @@ from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store.archive import state_of
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
+from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.projects import Projects
+from harvest_assets.store.state import Key
 from harvest_assets.store.tracking import ANY_AGENT, INTAKE_DUE, Tracking
 
+_IDENTIFIED_WITH = Key("identified", str)  # For each folder of an agent: its reader and the state of its indexes.
 RECENT = timedelta(days=7)
 
 _KNOWN = """
@@ -104,15 +106,15 @@ def survey(ledger: Ledger, untracked_agents: bool = False) -> None:
             _drop_stale_problems(ledger, source, roots)
             # No other change would start the run whose check reports them.
             if is_read and ledger.execute(_NOT_UNDERSTOOD, (source.name,)).fetchone()[0] > before:
-                set_state(ledger, INTAKE_DUE, f"new files of {source.name} are not understood")
+                INTAKE_DUE.set(ledger, f"new files of {source.name} are not understood")
     note_repositories(ledger)
 
 
 def survey_root(ledger: Ledger, source: Source, root: Path) -> None:
     known = {row["path"]: row for row in ledger.execute(_KNOWN, (source.name, f"{root}{os.sep}"))}
     # A mended reader, or a changed index, may identify an unchanged file differently.
-    basis_key, basis = f"identified {source.name} {root}", f"{source.version} {state_of(source.indexes(root))}"
-    outdated = get_state(ledger, basis_key) != basis
+    basis_key, basis = _IDENTIFIED_WITH.of(source.name, root), f"{source.version} {state_of(source.indexes(root))}"
+    outdated = basis_key.get(ledger) != basis
     changed = []
     for path, status in _present_files(source, root):
         row = known.pop(stored_name(path), None)
@@ -129,7 +131,7 @@ def survey_root(ledger: Ledger, source: Source, root: Path) -> None:
                 _note_absence(ledger, source, row)
     survey_files(ledger, source, changed)
     if outdated:
-        set_state(ledger, basis_key, basis)
+        basis_key.set(ledger, basis)
 
 
 def survey_files(ledger: Ledger, source: Source, files: Sequence[tuple[Path, os.stat_result]]) -> None:

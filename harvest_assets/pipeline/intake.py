@@ -13,7 +13,7 @@ from harvest_assets.pipeline.removal import deleted_transcripts, remove_transcri
 from harvest_assets.store.archive import delete_archived
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, open_ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.tracking import INTAKE_DUE, PUBLISH_DUE
 
 _MOVE_DELIVERIES = """
@@ -26,8 +26,8 @@ def take_in(home: Home) -> Intake:
     with open_ledger(home) as ledger:
         with transaction(ledger):
             ledger.execute("UPDATE tracked SET first_run_at = ? WHERE first_run_at IS NULL", (stamp(),))
-            set_state(ledger, INTAKE_DUE, None)
-            set_state(ledger, PUBLISH_DUE, "a run did not finish")
+            INTAKE_DUE.set(ledger, None)
+            PUBLISH_DUE.set(ledger, "a run did not finish")
         redact_again(home, ledger)
         survey(ledger)
         remove_transcripts(home, ledger, deleted_transcripts(home, ledger))

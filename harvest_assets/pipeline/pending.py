@@ -14,7 +14,7 @@ from harvest_assets.pipeline.removal import deleted_transcripts
 from harvest_assets.store import lake
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state, open_ledger
+from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.lifecycle import Waiting
 from harvest_assets.store.tracking import INTAKE_DUE, PUBLISH_DUE
 from harvest_assets.store.upkeep import drop_damaged
@@ -55,7 +55,7 @@ def pending_work(home: Home, history: History | None = None) -> Pending:
         files = changed_files(home, ledger)
         stale = _stale_days(home, ledger, history)
         days = stale | {file.day for file in files if file.wanted or (history and file.day in history)}
-        waiting = [Waiting(reason) for key in (INTAKE_DUE, PUBLISH_DUE) if (reason := get_state(ledger, key))]
+        waiting = [Waiting(reason) for key in (INTAKE_DUE, PUBLISH_DUE) if (reason := key.get(ledger))]
         if is_redaction_due(home, ledger):
             waiting.append(Waiting("stored text is not yet redacted by the new rules"))
         waiting += waiting_features(home, ledger)

@@ -7,7 +7,7 @@ from harvest_assets.pipeline.removal import finish_removals
 from harvest_assets.store import lake, progress
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database
-from harvest_assets.store.ledger import open_ledger, set_state, transaction
+from harvest_assets.store.ledger import open_ledger, transaction
 from harvest_assets.store.publish import publish
 from harvest_assets.store.tables import published_tables
 from harvest_assets.store.tracking import PUBLISH_DUE
@@ -42,5 +42,5 @@ def publish_run(home: Home, audit: Audit) -> dict[str, int]:
         finish_removals(home, ledger, listing)
         note_damage(home, ledger, suspects=unreadable)
         sweep(home)
-        set_state(ledger, PUBLISH_DUE, None)
+        PUBLISH_DUE.set(ledger, None)
     return rows

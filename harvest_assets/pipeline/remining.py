@@ -11,7 +11,7 @@ from harvest_assets.ingest.recipe import MINING_ROUND
 from harvest_assets.store import lake, progress
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database, create_views, scratch_database
-from harvest_assets.store.ledger import get_state, open_ledger, set_state
+from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.settle import LAST_STAGE
 from harvest_assets.store.tables import lake_tables
 
@@ -64,7 +64,7 @@ def preview_remining(home: Home) -> list[Change]:
 def start_next_round(home: Home) -> None:
     """Makes every mined day due again, from its candidates on."""
     with open_ledger(home) as ledger:
-        set_state(ledger, MINING_ROUND, str(int(get_state(ledger, MINING_ROUND) or 0) + 1))
+        MINING_ROUND.set(ledger, (MINING_ROUND.get(ledger) or 0) + 1)
 
 
 def _mine(db: Database, transcript_ids: list[str]) -> Iterator[tuple[str, Reading]]:

@@ -8,14 +8,15 @@ from harvest_assets.ingest.recipe import is_redacted, reading_mark
 from harvest_assets.pipeline.features import FEATURES
 from harvest_assets.store import lake, unfinished
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
+from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.lifecycle import Removal
 from harvest_assets.store.settings.reading import ArchiveSettings, RedactionSettings
+from harvest_assets.store.state import Flag, Key
 from harvest_assets.store.upkeep import sweep
 
-_PURGE_DUE = "purge_due"  # A forgotten project may have had lessons, and no transcript.
+_PURGE_DUE = Flag("purge_due")  # A forgotten project may have had lessons, and no transcript.
 _CLEAR_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"  # The log holds earlier versions of the purged pages.
-_SWEPT_FOR = "swept_for_redaction"
+_SWEPT_FOR = Key("swept_for_redaction", str)
 _WRITTEN_OUTSIDE = (
     "SELECT path FROM exports UNION SELECT path FROM exported_files UNION SELECT path FROM connected_files"
 )
@@ -38,7 +39,7 @@ def remove_transcripts(
     with transaction(ledger):
         for feature in FEATURES:
             feature.before_removal(home, ledger, _removal(transcripts, project))
-        set_state(ledger, _PURGE_DUE, "yes")
+        _PURGE_DUE.set(ledger, True)
         for row in transcripts:
             key = (row["transcript_id"],)
             ledger.execute("INSERT OR REPLACE INTO removals VALUES (?, ?, ?)", (*key, row["session_id"], row["day"]))
@@ -48,8 +49,8 @@ def remove_transcripts(
 
 def is_purge_due(home: Home, ledger: Ledger) -> bool:
     """Whether the published tables may hold text that was forgotten, or that a new rule of redaction hides."""
-    is_removing = get_state(ledger, _PURGE_DUE) or ledger.execute("SELECT 1 FROM removals").fetchone()
-    return bool(is_removing) or get_state(ledger, _SWEPT_FOR) not in (None, RedactionSettings.load(home).mark)
+    is_removing = _PURGE_DUE.get(ledger) or ledger.execute("SELECT 1 FROM removals").fetchone()
+    return bool(is_removing) or _SWEPT_FOR.get(ledger) not in (None, RedactionSettings.load(home).mark)
 
 
 def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None:
@@ -62,7 +63,7 @@ def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None
         for row in ledger.execute("SELECT * FROM removals")
         if row["transcript_id"] not in published.fingerprints or row["transcript_id"] in returned
     ]
-    is_purging = bool(gone or get_state(ledger, _PURGE_DUE))
+    is_purging = bool(gone or _PURGE_DUE.get(ledger))
     if is_purging:
         for feature in FEATURES:
             feature.after_removal(home, ledger, _removal(gone))
@@ -70,7 +71,7 @@ def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None
             for path in home.set_aside.glob(f"{row['transcript_id']}.*"):
                 path.unlink()
     rules = RedactionSettings.load(home)
-    if has_new_rules := get_state(ledger, _SWEPT_FOR) != rules.mark:
+    if has_new_rules := _SWEPT_FOR.get(ledger) != rules.mark:
         redact = rules.redactor().redact
         for feature in FEATURES:
             feature.after_redaction(home, ledger, redact)
@@ -80,9 +81,9 @@ def finish_removals(home: Home, ledger: Ledger, published: lake.Listing) -> None
         for copy in home.root.glob("ledger.before-upgrade-*"):
             copy.unlink()
         ledger.executemany("DELETE FROM removals WHERE transcript_id = ?", [(row["transcript_id"],) for row in gone])
-        set_state(ledger, _PURGE_DUE, None)
+        _PURGE_DUE.set(ledger, False)
         if is_redacted(home, ledger, published):  # A run from the UI may have left days out.
-            set_state(ledger, _SWEPT_FOR, rules.mark)
+            _SWEPT_FOR.set(ledger, rules.mark)
         ledger.execute(_CLEAR_LOG)
     if not ledger.execute("SELECT 1 FROM removals").fetchone():
         unfinished.finish(home)

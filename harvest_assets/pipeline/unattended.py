@@ -9,12 +9,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-import msgspec
-
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.lifecycle import Lifecycle, Redact, Removal, nothing
+from harvest_assets.store.state import json_key
 
 MAX_BYTES = 2**20
 TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
@@ -57,7 +56,6 @@ def log_lines(home: Home, last: int, follow: bool = False) -> Iterator[str]:
             yield from file
 
 
-_KEY = "daemon_activity"
 _ERROR_CHARACTERS = 300
 
 
@@ -69,31 +67,34 @@ class Activity:
     last_error_at: datetime | None = None
 
 
+_ACTIVITY = json_key("daemon_activity", Activity)
+
+
 def read_activity(ledger: Ledger) -> Activity:
-    return msgspec.json.decode(get_state(ledger, _KEY) or "{}", type=Activity)
+    return _ACTIVITY.get(ledger) or Activity()
 
 
 def record_run(home: Home, job: str, error: str | None = None) -> None:
     with open_ledger(home) as ledger, transaction(ledger):
         before = read_activity(ledger)
         after = replace(before, last_run_at=now(), failed_in_a_row=before.failed_in_a_row + 1 if error else 0)
-        _write(ledger, _with_error(after, error) if error else after)
+        _ACTIVITY.set(ledger, _with_error(after, error) if error else after)
     log(home, f"The {job} run failed: {_one_line(error)}" if error else f"The {job} run succeeded.")
 
 
 def record_error(home: Home, error: str) -> None:
     """For a fault that keeps a run from starting."""
     with open_ledger(home) as ledger, transaction(ledger):
-        _write(ledger, _with_error(read_activity(ledger), error))
+        _ACTIVITY.set(ledger, _with_error(read_activity(ledger), error))
 
 
 def end_back_off(ledger: Ledger) -> None:
     with transaction(ledger):
-        _write(ledger, replace(read_activity(ledger), failed_in_a_row=0))
+        _ACTIVITY.set(ledger, replace(read_activity(ledger), failed_in_a_row=0))
 
 
 def erase_error(ledger: Ledger) -> None:
-    _write(ledger, replace(read_activity(ledger), last_error=None, last_error_at=None))
+    _ACTIVITY.set(ledger, replace(read_activity(ledger), last_error=None, last_error_at=None))
 
 
 def _with_error(activity: Activity, error: str) -> Activity:
@@ -104,10 +105,6 @@ def _one_line(error: str) -> str:
     return " ".join(error.encode(errors="replace").decode().split())[:_ERROR_CHARACTERS]
 
 
-def _write(ledger: Ledger, activity: Activity) -> None:
-    set_state(ledger, _KEY, msgspec.json.encode(activity).decode())
-
-
 def after_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
     erase_error(ledger)
     log_path(home).write_bytes(b"")
@@ -115,7 +112,7 @@ def after_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
 
 def redact(home: Home, ledger: Ledger, hide: Redact) -> None:
     if error := (activity := read_activity(ledger)).last_error:
-        _write(ledger, replace(activity, last_error=hide(error)))
+        _ACTIVITY.set(ledger, replace(activity, last_error=hide(error)))
     if (path := log_path(home)).exists() and (hidden := hide(text := path.read_text("utf-8", "replace"))) != text:
         path.write_text(hidden, "utf-8")
 

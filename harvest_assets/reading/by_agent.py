@@ -15,7 +15,7 @@ from harvest_assets.store import lake
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import open_lake
-from harvest_assets.store.ledger import Ledger, open_ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.misspellings import misspelt
 from harvest_assets.store.phrases import shortened
 from harvest_assets.store.settings.reading import RedactionSettings
@@ -99,7 +99,7 @@ def take_answer(home: Home, answer: AgentAnswer, project: str | None = None) -> 
         model = shortened(redact(answer.model), 60) if answer.model else packet["model"]
         ledger.execute("UPDATE packets SET model = ? WHERE packet_id = ?", (model, packet["packet_id"]))
         ledger.execute(f"DELETE FROM packets WHERE {_OPEN_OFFERS}", (packet["project"],))
-        set_state(ledger, PUBLISH_DUE, "a reader's rules are not yet lessons")
+        PUBLISH_DUE.set(ledger, "a reader's rules are not yet lessons")
     return packet["project"], kept
 
 

@@ -37,7 +37,7 @@ from harvest_assets.store import lake, progress
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database, open_lake
-from harvest_assets.store.ledger import Ledger, open_ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.settings.models import ModelSettings
 from harvest_assets.store.settings.reading import RedactionSettings
 
@@ -54,7 +54,7 @@ def read_with_model(home: Home, paid: bool, unattended: bool, as_batch: bool = F
         if paid:
             _collect_batches(home, ledger, unattended)
         if not extractor and not ledger.execute("SELECT 1 FROM packets").fetchone():
-            set_state(ledger, PLANNED_FOR, None)
+            PLANNED_FOR.set(ledger, None)
             lake.delete_listing(home, SHELF)
             return lake.Listing()
         _keep_answers(home, ledger)
@@ -67,9 +67,7 @@ def read_with_model(home: Home, paid: bool, unattended: bool, as_batch: bool = F
                 may_send = paid and is_redacted(home, ledger, settled)
                 if may_send and _send(home, db, ledger, choice, lines, as_batch, unattended):
                     _look_through(db, ledger, choice, mined, again=set(lines))
-            set_state(
-                ledger, PLANNED_FOR, reading_mark(ledger, choice) if choice else plug_in.name if plug_in else None
-            )
+            PLANNED_FOR.set(ledger, reading_mark(ledger, choice) if choice else plug_in.name if plug_in else None)
             return update_shelf(home, db, ledger, mined, plug_in)
 
 

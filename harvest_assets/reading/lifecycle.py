@@ -22,7 +22,7 @@ from harvest_assets.reading.queue import (
 from harvest_assets.store import lake
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state
+from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.lifecycle import Lifecycle, Redact, Removal, Waiting, nothing
 from harvest_assets.store.phrases import counted
 
@@ -33,7 +33,7 @@ _READ = "SELECT count(DISTINCT request_key), sum(findings), sum(misquoted + malf
 def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
     extractor, choice = chosen_extractor(home), chosen_model(home)
     yield from _batches(home, ledger)
-    if extractor and get_state(ledger, PLANNED_FOR) != (reading_mark(ledger, choice) if choice else extractor.name):
+    if extractor and PLANNED_FOR.get(ledger) != (reading_mark(ledger, choice) if choice else extractor.name):
         yield Waiting(f"the sessions are not yet prepared for {extractor.name}")
     elif choice:
         yield from _packets(home, ledger, choice)

@@ -8,7 +8,7 @@ from harvest_assets.models.cache import drop_entries, purge_sessions
 from harvest_assets.reading.packets.answers import drop_unfounded, keep_paid_answers
 from harvest_assets.reading.queue import PLANNED_FOR
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, set_state
+from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.lifecycle import Redact
 from harvest_assets.store.settings.reading import RedactionSettings
 
@@ -62,7 +62,7 @@ def purge_answers(home: Home, ledger: Ledger, transcript_ids: Collection[str], s
     for statement in _DELETIONS:
         ledger.execute(statement)
     drop_unfounded(ledger)
-    set_state(ledger, PLANNED_FOR, None)
+    PLANNED_FOR.set(ledger, None)
 
 
 def redact_answers(ledger: Ledger, redact: Redact) -> None:

@@ -19,14 +19,16 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake import shelf_listing
-from harvest_assets.store.ledger import Ledger, get_state, open_ledger, set_state
+from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.lifecycle import Waiting
 from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.state import Key
 from harvest_assets.store.tracking import typed_path
 
 SHELF = shelf_listing("model_answers")
-READING_ROUND = "model_reading_round"  # A turn is paid for once in each.
-PLANNED_FOR = "packets_planned_for"  # The `reading_mark` under which every mined transcript was last looked through.
+READING_ROUND = Key("model_reading_round", str)  # A turn is paid for once in each.
+# The `reading_mark` under which every mined transcript was last looked through.
+PLANNED_FOR = Key("packets_planned_for", str)
 IN_A_BATCH = "coalesce(request_key IN (SELECT request_key FROM model_batch_requests WHERE request_key NOT NULL), 0)"
 FAILED = f"""
 SELECT packet_id, turn_id, transcript_id, session_id, fault, retry_at, given_up
@@ -87,7 +89,7 @@ def has_open_batches(ledger: Ledger) -> bool:
 
 
 def reading_round(ledger: Ledger) -> str:
-    return get_state(ledger, READING_ROUND) or ""
+    return READING_ROUND.get(ledger) or ""
 
 
 def reading_mark(ledger: Ledger, choice: Choice) -> str:
@@ -120,7 +122,7 @@ def asking(
         if retry:
             retry_given_up(ledger)
         if reread:
-            set_state(ledger, READING_ROUND, stamp())
+            READING_ROUND.set(ledger, stamp())
         with allowing(ledger, allow):
             has_work = (choice and _can_go_ahead(home, ledger, choice)) or has_open_batches(ledger)
             yield [Waiting("model work that you asked for")] if has_work else []

@@ -74,18 +74,6 @@ def transaction(ledger: Ledger) -> Iterator[None]:
         yield
 
 
-def get_state(ledger: Ledger, key: str) -> str | None:
-    row = ledger.execute("SELECT value FROM state WHERE key = ?", (key,)).fetchone()
-    return row[0] if row else None
-
-
-def set_state(ledger: Ledger, key: str, value: str | None) -> None:
-    if value is None:
-        ledger.execute("DELETE FROM state WHERE key = ?", (key,))
-    else:
-        ledger.execute("INSERT OR REPLACE INTO state VALUES (?, ?)", (key, value))
-
-
 def _version(home: Home, ledger: Ledger) -> int:
     version: int = ledger.execute("PRAGMA user_version").fetchone()[0]
     if version > max(MIGRATIONS):

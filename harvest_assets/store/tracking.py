@@ -7,12 +7,13 @@ from datetime import datetime
 from pathlib import Path
 
 from harvest_assets.store.file_paths import is_within, normalize
-from harvest_assets.store.ledger import Ledger, set_state, transaction
+from harvest_assets.store.ledger import Ledger, transaction
+from harvest_assets.store.state import Key
 
 EVERYTHING = ""
 ANY_AGENT = ""
-PUBLISH_DUE = "publish_due"
-INTAKE_DUE = "intake_due"
+PUBLISH_DUE = Key("publish_due", str)
+INTAKE_DUE = Key("intake_due", str)
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def track(ledger: Ledger, path: str, agent: str = ANY_AGENT) -> None:
             {"path": path, "agent": agent},
         )
         ledger.execute("INSERT OR IGNORE INTO tracked VALUES (?, ?, 1, NULL)", (path, agent))
-        set_state(ledger, INTAKE_DUE, "the tracked projects changed")
+        INTAKE_DUE.set(ledger, "the tracked projects changed")
 
 
 def untrack(ledger: Ledger, path: str, agent: str = ANY_AGENT) -> bool:

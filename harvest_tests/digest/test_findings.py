@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -12,7 +12,7 @@ from harvest_assets.digest.due import BACKFILLED
 from harvest_assets.digest.kinds import KINDS
 from harvest_assets.digest.library import list_days
 from harvest_assets.extract import error_kinds
-from harvest_assets.store.ledger import get_state, open_ledger, set_state
+from harvest_assets.store.ledger import open_ledger
 from harvest_assets.web.pages import digests
 from harvest_tests.support.sessions import PROJECT, Session
 
@@ -268,10 +268,12 @@ def test_after_a_backfill_the_digest_is_of_the_whole_period(box):
     assert (digest["since"], digest["day"]) == ("2025-10-25", STUCK)
     assert "missing-module-orchard" in [f["slug"] for f in digest["findings"] if f["section"] == "High-signal findings"]
     with open_ledger(box.home) as ledger:
-        noted = get_state(ledger, BACKFILLED)
-        set_state(ledger, BACKFILLED, f"2025-01-01 {MONDAY} {MONDAY}")  # Days have passed since.
+        noted = BACKFILLED.get(ledger)
+        BACKFILLED.set(
+            ledger, tuple(map(date.fromisoformat, ("2025-01-01", MONDAY, MONDAY)))
+        )  # Days have passed since.
         digest = box.json("digest")
-        set_state(ledger, BACKFILLED, noted)
+        BACKFILLED.set(ledger, noted)
     assert (digest["since"], digest["day"]) == (None, STUCK)
 
 

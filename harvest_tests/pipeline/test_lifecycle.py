@@ -26,7 +26,7 @@ IN_TABLES = {
     *("research_targets", "briefs", "brief_statements", "recall_words", "exported_files", "state"),
 }
 IN_STORE = {"lake", "harvest.duckdb", "ledger.sqlite", "digests", "dagster", "daemon.log", "search.sqlite"}
-IN_PROJECT = {"AGENTS.md", "vault", "lessons.json"}
+IN_PROJECT = {".claude", "vault", "lessons.json"}
 
 
 def answer(request):

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 from harvest_assets.models.budget.prices import Price, dollars
 from harvest_assets.models.choice import Choice
 from harvest_assets.models.protocol import Billing, Usage, Wait
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state, set_state, transaction
+from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.settings.models import BudgetSettings
+from harvest_assets.store.state import Key
 
 _LEAST_USD = 1e-9
 _allowances: list[tuple[date, int, float]] = []  # At most one: its day, the last call before it, and its amount.
@@ -63,7 +65,7 @@ def reserve(home: Home, ledger: Ledger, charge: Charge) -> int | Wait:
     extractor, usd = charge.choice.extractor, charge.usd(charge.worst)
     with transaction(ledger):
         wait = _cap_wait(home, ledger, extractor.billing, usd)
-        set_state(ledger, _refusal_key(charge.choice, charge.purpose), f"{today()} {usd}" if wait else None)
+        _refusal_key(charge.choice, charge.purpose).set(ledger, _Refusal(today(), usd) if wait else None)
         if wait:
             return wait
         call = (charge.purpose, charge.project, extractor.name, charge.choice.model, extractor.billing, usd)
@@ -76,8 +78,9 @@ def settle_call(ledger: Ledger, call_id: int, usage: Usage, usd: float) -> None:
 
 def cap_wait(home: Home, ledger: Ledger, choice: Choice, purpose: str) -> Wait | None:
     """Why the caps have no room for the call of this kind that they refused today, or else for any call."""
-    day, _, usd = (get_state(ledger, _refusal_key(choice, purpose)) or "").partition(" ")
-    return _cap_wait(home, ledger, choice.extractor.billing, float(usd) if day == str(today()) else _LEAST_USD)
+    refusal = _refusal_key(choice, purpose).get(ledger)
+    usd = refusal.usd if refusal and refusal.day == today() else _LEAST_USD
+    return _cap_wait(home, ledger, choice.extractor.billing, usd)
 
 
 @contextmanager
@@ -97,9 +100,22 @@ def allowing(ledger: Ledger, amount: float | None) -> Iterator[None]:
         _allowances.clear()
 
 
-def _refusal_key(choice: Choice, purpose: str) -> str:
+class _Refusal(NamedTuple):
+    day: date
+    usd: float
+
+    @classmethod
+    def parse(cls, text: str) -> "_Refusal":
+        day, usd = text.split()
+        return cls(date.fromisoformat(day), float(usd))
+
+
+_REFUSED = Key("model_refused", _Refusal.parse, lambda refusal: f"{refusal.day} {refusal.usd}")
+
+
+def _refusal_key(choice: Choice, purpose: str) -> Key[_Refusal]:
     """A dear call that no cap has room for, such as a web search, must not hold back the cheap ones."""
-    return f"model_refused {purpose} {choice.model}"
+    return _REFUSED.of(purpose, choice.model)
 
 
 def _cap_wait(home: Home, ledger: Ledger, billing: Billing, usd: float) -> Wait | None:

@@ -12,13 +12,14 @@ from harvest_assets.models.budget.waits import pause_wait, quota_wait
 from harvest_assets.models.choice import NO_MODEL, Choice, chosen_model
 from harvest_assets.models.protocol import Wait
 from harvest_assets.store.home import Home
-from harvest_assets.store.ledger import Ledger, get_state, set_state
+from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.misspellings import misspelt
 from harvest_assets.store.notify import notify
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.settings.models import BudgetSettings
+from harvest_assets.store.state import Key
 
-_NOTIFIED = "model_cap_notified_on"
+_NOTIFIED = Key("model_cap_notified_on", date.fromisoformat)
 _SPEND_BY = """
 SELECT {groups}, count(*) AS calls, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
     round(total(usd), 6) AS usd, round(total(usd * (1 - settled)), 6) AS reserved_usd
@@ -79,7 +80,7 @@ def service_wait(home: Home, ledger: Ledger, choice: Choice, unattended: bool) -
 
 def notify_at_cap(home: Home, ledger: Ledger, wait: Wait | None) -> None:
     """Once a day, however many runs meet the cap."""
-    if wait and wait.at_cap and get_state(ledger, _NOTIFIED) != today().isoformat():
-        set_state(ledger, _NOTIFIED, today().isoformat())
+    if wait and wait.at_cap and _NOTIFIED.get(ledger) != today():
+        _NOTIFIED.set(ledger, today())
         for problem in notify(home, "Harvest has paused at its budget", f"Model work waits: {wait.reason}"):
             logging.getLogger(__name__).warning(problem)
