@@ -31,10 +31,11 @@ IN_PROJECT = {".claude", "vault", "lessons.json"}
 
 def answer(request):
     asked = user_text(request)
+    name = MARKER if MARKER in asked else "that"  # A model knows only what it was sent.
     if "missing-command" in asked:
-        words = {"cause": f"The {MARKER} host lacks it.", "next_step": "Mend the PATH.", "evidence": [1]}
+        words = {"cause": f"The {name} host lacks it.", "next_step": "Mend the PATH.", "evidence": [1]}
         return {"findings": [{"slug": "missing-command-jq"} | words]}
-    return {"rules": rule(asked, "shares the bucket", f"Deleting in {MARKER} deletes live files.")}
+    return {"rules": rule(asked, "shares the bucket", f"Deleting in {name} deletes live files.")}
 
 
 @pytest.fixture(scope="module")
@@ -100,18 +101,18 @@ def inside(box):
     return {path.relative_to(box.home.root).parts[0] for path in box.files_holding(TRACE)}
 
 
-def tables(box):
+def tables(box, text=TRACE):
     with closing(sqlite3.connect(box.home.ledger)) as ledger:
         names = [name for (name,) in ledger.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
-        return {name for name in names if TRACE in str(ledger.execute(f"SELECT * FROM {name}").fetchall())}
+        return {name for name in names if text in str(ledger.execute(f"SELECT * FROM {name}").fetchall())}
 
 
 def test_forgetting_a_session_reaches_every_feature(planted):
-    box, delivered = planted, f"select count(*) from deliveries where session_id = '{planted.marked.id}'"
-    assert box.column(delivered) == [1]
+    box = planted
+    assert "deliveries" in tables(box, box.marked.id)
     box.harvest("forget", "--session", box.marked.id, "--yes")
     assert (tables(box), inside(box), outside(box)) == (set(), set(), set())
-    assert box.column(delivered) == [0]
+    assert tables(box, box.marked.id) <= {"forgotten_sessions", "files"}  # So that it is not read again.
     assert box.column("select text from turns") == [STAYS] and box.json("search", "--sessions", "formatter")
 
 
