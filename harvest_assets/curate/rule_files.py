@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harvest_assets.sources.registry import source_named
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
 
@@ -23,7 +22,7 @@ _OWN_FILES = {
     "gemini": ("GEMINI.md",),
 }
 _IMPORTING = ("claude", "gemini")
-_IMPORT_DEPTH = 5  # As far as Claude Code follows `@path`.
+IMPORT_DEPTH = 5  # As far as Claude Code follows `@path`.
 _MEMORY_LINES, _MEMORY_CHARACTERS = 200, 25_000  # How much of MEMORY.md it loads.
 _IMPORT = re.compile(r"(?<!\S)@([^\s`]*[^\s`.,;:)])")
 _CODE = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]*`", re.MULTILINE | re.DOTALL)
@@ -70,7 +69,7 @@ def rule_files(project: str | None, nested: Iterable[Path] = ()) -> list[RuleFil
             head = FRONTMATTER.match(file.text)
             agent = None if head and _FOR_SOME_FILES.search(head[0]) else agent
             file.loaded_by.update([agent] if agent else [])
-            if agent in _IMPORTING and depth < _IMPORT_DEPTH and not file.memory:
+            if agent in _IMPORTING and depth < IMPORT_DEPTH and not file.memory:
                 names = _IMPORT.findall(_CODE.sub("", file.text))
                 queue += [(Path(name) if name[0] == "~" else real.parent / name, agent, depth + 1) for name in names]
     return list(found.values())
@@ -97,16 +96,14 @@ def projects_to_check(ledger: Ledger) -> dict[str | None, str]:
     return {project: states[project] for project, state in checked if state != states[project]}
 
 
+def claude_md_files(folder: Path, personal_folder: Path) -> list[Path]:
+    """Claude Code's files in and above a folder, but for the user's own. Only without any does it read AGENTS.md."""
+    paths = (above / name for above in (folder, *folder.parents) for name in _CLAUDE_NAMES)
+    return [path for path in paths if os.path.isfile(path) and path.parent != personal_folder]  # noqa: PTH113 (pathlib can raise)
+
+
 def _of_project(root: Path) -> Iterator[tuple[Path, str | None]]:
-    personal = _agent_folder("claude")
-    for_claude = [
-        path
-        for folder in (root, *root.parents)
-        for name in _CLAUDE_NAMES
-        if os.path.isfile(path := folder / name) and path.parent != personal  # noqa: PTH113 (pathlib can raise)
-    ]
-    # Claude Code reads AGENTS.md only where there is no CLAUDE.md.
-    yield from ((path, "claude") for path in for_claude or [root / "AGENTS.md"])
+    yield from ((path, "claude") for path in claude_md_files(root, _agent_folder("claude")) or [root / "AGENTS.md"])
     overridden = _matching(root, "AGENTS.override.md")
     yield from ((root / "AGENTS.md", agent) for agent in _READ_AGENTS_MD if not (agent == "codex" and overridden))
     yield from ((path, "codex") for path in overridden)
@@ -127,6 +124,8 @@ def _memory_folder(root: Path) -> Path:
 
 def _agent_folder(agent: str) -> Path:
     """Where its transcripts are. For Codex and Gemini, that is one below their settings."""
+    from harvest_assets.sources.registry import source_named  # Hooks import this module, and need no reader.
+
     return source_named(agent).roots(Path.home(), os.environ)[0]
 
 

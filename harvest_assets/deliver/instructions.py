@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from harvest_assets.curate.rule_files import IMPORT_DEPTH, claude_md_files
 from harvest_assets.curate.similarity.wording import Wording, read_wording
 from harvest_assets.deliver.agents import agent_folder, claude_folder
 from harvest_assets.deliver.editing.change import EditError, decode
 
 MAX_BYTES = 200_000  # Of each file. Agents stop reading, or warn, long before that.
 _CODEX_BYTES = 32 * 1024  # By default it silently cuts a project's files there, counted from the root down.
-_IMPORT_DEPTH = 5  # As far as Claude Code follows `@path`.
 _IMPORT = re.compile(r"(?<!\S)@([^\s`]+)")
 _STATEMENT_START = re.compile(r"\n[ \t]*(?:\r?\n|[-*+>#|]+ |\d+[.)] )")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
@@ -75,12 +75,9 @@ def _files_of(agent: str, cwd: Path) -> list[Path]:
 def claude_files(cwd: Path) -> list[Path]:
     """What Claude Code loads for a session in this folder."""
     folders = [cwd, *cwd.parents]
-    names = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
-    personal = claude_folder() / "CLAUDE.md"
-    own = [path for folder in folders for name in names if (path := folder / name) != personal and path.is_file()]
+    own = claude_md_files(cwd, claude_folder())
     rules = [claude_folder() / "rules", *(folder / ".claude" / "rules" for folder in folders)]
-    # AGENTS.md is read only where there is no CLAUDE.md.
-    files = [personal, *(own or (folder / "AGENTS.md" for folder in folders))]
+    files = [claude_folder() / "CLAUDE.md", *(own or (folder / "AGENTS.md" for folder in folders))]
     return files + [path for folder in rules for path in sorted(folder.rglob("*.md"))]
 
 
@@ -94,7 +91,7 @@ def read_texts(files: Iterable[Path], imports: bool = True) -> Iterator[str]:
             seen.add(real)
             with real.open("rb") as stream:
                 text = decode(stream.read(MAX_BYTES))
-            if imports and depth < _IMPORT_DEPTH:
+            if imports and depth < IMPORT_DEPTH:
                 names = _IMPORT.findall(text)
                 queue += [(Path(name) if name[0] == "~" else real.parent / name, depth + 1) for name in names]
             yield text

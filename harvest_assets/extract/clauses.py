@@ -9,7 +9,7 @@ from Stemmer import Stemmer
 
 from harvest_assets.extract.local import new_prompts
 from harvest_assets.extract.protocol import Passage
-from harvest_assets.extract.ranker import cues, reach
+from harvest_assets.extract.ranker import cues
 from harvest_assets.extract.ranker.features import Prompt
 from harvest_assets.extract.ranker.scoring import Reading, read_prompt
 from harvest_assets.store.ids import stable_id
@@ -152,7 +152,7 @@ def _form(text: str, reading: Reading) -> float:
     count = len(reading.sentences)
     typed = (1 - reading.features.pasted) ** 2 * min(1, _SENTENCES_TYPED / count)
     instructs = bool(ORDER.match(text)) or any(
-        cue.search(text) for cue in (_SURROUNDINGS, cues.REPROACH, cues.HOUSE_WAY, cues.STANDING, reach.SURROUNDINGS)
+        cue.search(text) for cue in (_SURROUNDINGS, cues.REPROACH, cues.HOUSE_WAY, cues.STANDING, cues.SURROUNDINGS)
     )
     if instructs and reading.position in (0, count - 1):
         typed = max(typed, 0.5)  # A paste is introduced, or followed, by typing.

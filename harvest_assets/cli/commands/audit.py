@@ -22,9 +22,8 @@ def audit_command(home: Home, project: str | None, only_report: bool, as_json: b
     It asks to track the project, and mines it. Then one key accepts, rewords or rejects each finding, and you see
     the diff before anything is written. Without a terminal, or with --json, it asks nothing and changes no file.
     """
-    from harvest_assets.cli.finding_text import show_summary
     from harvest_assets.cli.model_offer import offer_installed_agent, show_best_route
-    from harvest_assets.cli.reviewing import Dialogue
+    from harvest_assets.cli.reviewing import Dialogue, show_summary
     from harvest_assets.curate.audit.report import audit
     from harvest_assets.deliver.sweep import withdraw_removed
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from harvest_assets.extract.ranker import cues, reach
+from harvest_assets.extract.ranker import cues
 from harvest_assets.extract.ranker.sentences import Sentence
 
 # The ranker's learned numbers, read on first use. `data/ranker/rebuild.py` writes them.
@@ -134,7 +134,7 @@ class Prompt(NamedTuple):
 def describe(prompt: Prompt, sentences: list[Sentence], model: WordModel) -> list[Features]:
     """The features of each typed sentence. The last six are the whole prompt's, and the same for all."""
     typed = " ".join(sentence.text for sentence in sentences)
-    dictated = bool(reach.DICTATED.search(typed))
+    dictated = bool(cues.DICTATED.search(typed))
     negation = _has(cues.NEGATION, typed)
     pasted = round(max(0.0, 1 - len(typed) / max(len(prompt.text.strip()), 1)), 4)
     return [
@@ -152,13 +152,13 @@ def describe(prompt: Prompt, sentences: list[Sentence], model: WordModel) -> lis
             prohibition=_has(cues.PROHIBITION, text),
             obligation=_has(cues.OBLIGATION, text),
             reason=_has(cues.REASON, text),
-            way_of_working=_has(reach.WAY_OF_WORKING, text) * _is_directive(text),
-            every_case=_has(reach.EVERY_CASE, text),
-            choice=_has(reach.CHOICE, text),
-            surroundings=_has(reach.SURROUNDINGS, text),
+            way_of_working=_has(cues.WAY_OF_WORKING, text) * _is_directive(text),
+            every_case=_has(cues.EVERY_CASE, text),
+            choice=_has(cues.CHOICE, text),
+            surroundings=_has(cues.SURROUNDINGS, text),
             looks=_is_about_looks(text),
-            past_event=_has(reach.PAST_EVENT, text),
-            thinking_aloud=_has(reach.THINKING_ALOUD, text),
+            past_event=_has(cues.PAST_EVENT, text),
+            thinking_aloud=_has(cues.THINKING_ALOUD, text),
             points_back=_has(cues.POINTS_BACK, text) * (1 - _has(cues.INSTRUCTIONS_FILE, text)),
             for_now=_has(cues.FOR_NOW, text),
             question=_has(cues.QUESTION, text),
@@ -191,12 +191,12 @@ def _is_directive(text: str) -> float:
 
 def _is_about_looks(text: str) -> float:
     """A standing rule about colours or fonts is a house style, but "always show the icon" asks for a feature."""
-    return float(bool(reach.ON_SCREEN.search(text) or (reach.LOOKS.search(text) and not cues.STANDING.search(text))))
+    return float(bool(cues.ON_SCREEN.search(text) or (cues.LOOKS.search(text) and not cues.STANDING.search(text))))
 
 
 def _is_fragment(text: str) -> float:
     """Too short to teach anything. In a correction, a path only says where to look this time."""
-    said = reach.PATH.sub("", text) if cues.CORRECTION.search(text) else text
+    said = cues.PATH.sub("", text) if cues.CORRECTION.search(text) else text
     return float(len(said.encode()) < SHORTEST_FULL_SENTENCE)
 
 

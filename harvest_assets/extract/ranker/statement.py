@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from harvest_assets.extract.ranker import cues
-from harvest_assets.extract.ranker.reach import TOOL_NAMES
+from harvest_assets.extract.ranker.cues import TOOL_NAMES
 from harvest_assets.extract.ranker.scoring import Reading
 from harvest_assets.extract.ranker.sentences import Sentence
 

@@ -1,1 +1,1 @@
-"""One module per tab. Each lists its `ROUTES`."""
+"""The pages, by subject. Each module lists its `ROUTES`."""

@@ -1,4 +1,4 @@
-"""A project's rulebook and audit, and the diff that writes them into its instruction files."""
+"""The review queue, a project's rulebook and audit, and the diff that writes them to its files."""
 
 from collections.abc import Mapping, Sequence
 
@@ -24,9 +24,35 @@ from harvest_assets.store.phrases import shortened
 from harvest_assets.store.publish import publish
 from harvest_assets.web.cards import cards_for
 from harvest_assets.web.forms import Form, posted
-from harvest_assets.web.pages import review
 from harvest_assets.web.site import Notice, Site, asked, paged, render, site_of
 from harvest_assets.web.text import line_key, link, short_path
+
+# The review queue.
+
+
+def queue(request: Request) -> Response:
+    site, project = site_of(request), asked(request, "project")
+    skipped, widened = request.query_params.get("skip", "").split(), "all" in request.query_params
+    confidence = "low" if widened else "medium"
+    best = next_to_review(site.home, project, confidence=confidence, stale=widened, skipped=skipped)
+    lessons = [card.learning for card in best]
+    with read_lineage(site.home) as db:
+        waiting = waiting_lessons(db, project, confidence, widened)
+        held_back = len(waiting_lessons(db, project, "low", stale=True)) - len(waiting)
+    seen = [*skipped, *(row["learning_id"] for row in lessons)]
+    return render(
+        request,
+        "review.html",
+        projects=site.projects(),
+        lessons=lessons,
+        cards=cards_for(site.home, lessons),
+        waiting=len(waiting),
+        held_back=held_back,
+        skipped=skipped,
+        seen=seen,
+        later=sum(row["learning_id"] not in seen for row in each_conflict_once(waiting)),
+    )
+
 
 _MOST_CARDS = 10  # Of lessons, so that the rulebook stays within reach. Review has the rest.
 
@@ -36,7 +62,7 @@ def rulebook(request: Request) -> Response:
     projects, here = site.projects(), site.project_here()
     project = asked(request, "project") or (here if here in projects else next(iter(projects), None))
     if not project or request.query_params.keys() & {"all", "skip"}:  # Review had this address first.
-        return review.queue(request)
+        return queue(request)
     home, folder = site.home, site.folder_of(project)
     impacts = {impact.learning_id: impact for impact in current_impact(home, project)}
     try:
@@ -153,6 +179,7 @@ def _sweep(site: Site, folder: str, additions: list[str], fields: Mapping[str, s
 
 
 ROUTES = [
+    Route("/review", queue),
     Route("/", rulebook),
     Route("/diff", diff),
     Route("/diff", posted(write), methods=["POST"]),
