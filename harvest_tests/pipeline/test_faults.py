@@ -71,7 +71,8 @@ def test_a_full_disk_stops_the_run_with_one_sentence(box):
     noise = os.urandom(2_000_000).hex()
     box.save(Session("large").says(RULE).runs("cat dump", noise))
     box.harvest("track", "--all")
-    limit = 1_000_000  # No file may grow past it, which fails a write as a full disk does.
+    # No file may grow past it, which fails a write as a full disk does. The archive is the first to get there.
+    limit = 1_900_000
     run = box.spawn("run", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
     _, errors = run.communicate()
     assert run.returncode == 1 and "is full" in errors and errors.count("\n") == 1
