@@ -110,7 +110,7 @@ def _is_readable(path: Path) -> bool:
 
 
 def _contents(home: Home, snapshot: Ledger) -> dict[str, bytes]:
-    """All but the archive, by their names in the backup."""
+    """The backup's files other than the archive, by their names in the backup."""
     contents = {home.ledger.name: snapshot.serialize()}
     for path in hashed_files(home):
         if path != home.ledger:

@@ -80,7 +80,11 @@ def forget(
 
 
 def _claims_on_turns(home: Home, ledger: Ledger, transcript_ids: set[str]) -> dict[str, str]:
-    """From the archive, since a session may not be mined yet, and from the lake, since its file may be damaged."""
+    """The transcripts' claims on their turns.
+
+    They are read from the archive, since a session may not be mined yet, and from the lake, since its file may be
+    damaged.
+    """
     entries = [
         entry for day in entries_by_day(ledger).values() for entry in day if entry.transcript_id in transcript_ids
     ]

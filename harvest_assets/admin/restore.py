@@ -170,7 +170,10 @@ def keep_later_transcripts(home: Home, staged: Home) -> list[str]:
 
 
 def _longer_in_store(home: Home, staged: Home) -> list[str]:
-    """By their files, which outlast the ledger. In the order of their arrival, as far as times tell it."""
+    """The transcripts that are longer in the store than in the backup, judged by their files, which outlast the ledger.
+
+    In the order of their arrival, as far as times tell it.
+    """
     keys = []
     for path in sorted(home.archive_files(), key=lambda path: path.stat().st_mtime_ns):
         saved = staged.archive / path.relative_to(home.archive)
@@ -222,7 +225,7 @@ _ORIGINALS = "SELECT path FROM transcripts t LEFT JOIN files USING (transcript_i
 
 
 def drop_foreign_exports(home: Home, staged: Home) -> list[str]:
-    """Those of another machine, and those that the store which was backed up still writes."""
+    """Drops the exports of another machine, and those that the store which was backed up still writes."""
     with open_ledger(staged) as ledger:
         first = Home(Path(SAVED_FROM.get(ledger) or home.root))
         taken = _exported_paths(first) if first != home else []

@@ -49,7 +49,7 @@ def offer_any_model(home: Home) -> None:
 
 
 def offer_installed_agent(home: Home, project: str) -> None:
-    """Before an audit that no model has had a part in."""
+    """Offers a reading by the installed agent, before an audit that no model has had a part in."""
     from harvest_assets.reading.estimate import estimate
 
     with open_ledger(home) as ledger:

@@ -20,7 +20,10 @@ WHERE tuned_score IS NULL AND json_array_length(CAST(features AS TEXT)) = ?
 
 
 def tune_scores(ledger: Ledger) -> None:
-    """Inside the caller's transaction. While the decisions stay the same, only new members are scored."""
+    """Scores the members by the person's decisions, inside the caller's transaction.
+
+    While the decisions stay the same, only new members are scored.
+    """
     tuning = tune([(json.loads(features), promoted) for features, promoted in ledger.execute(_DECIDED, (HARVEST,))])
     touched = set()
     if tuning != (_TUNING.get(ledger) or []):

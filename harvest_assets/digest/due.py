@@ -22,7 +22,7 @@ _LATEST = "SELECT * FROM digest_days WHERE day BETWEEN :first AND :last ORDER BY
 
 
 def due_days(home: Home, ledger: Ledger) -> list[date]:
-    """The oldest first."""
+    """The days whose digest is due, the oldest first."""
     rows = ledger.execute(_LATEST, _finished(home) | {"days": _DAYS_CAUGHT_UP})
     return sorted(date.fromisoformat(row["day"]) for row in rows if row["built_from"] != row["turns_hash"])
 
@@ -35,12 +35,14 @@ def skip_backlog(home: Home, ledger: Ledger) -> None:
 
 
 def note_backfill(home: Home, ledger: Ledger, first: date, last: date) -> None:
-    """So that `harvest digest` next shows those days together."""
+    """Notes a backfill's range, so that `harvest digest` next shows those days together."""
     BACKFILLED.set(ledger, (first, last, Day.today(DigestSettings.load(home).zone).date))
 
 
 def day_to_announce(home: Home, ledger: Ledger) -> date | None:
-    """Only the newest, so that catching up or backfilling sends one message at most."""
+    """The day to send a notification about: only the newest, so that catching up or backfilling sends one message at
+    most.
+    """
     row = ledger.execute(_LATEST, _finished(home) | {"days": 1}).fetchone()
     return date.fromisoformat(row["day"]) if row and not row["notified_at"] else None
 

@@ -98,7 +98,7 @@ def _scanned(home: Home, ledger: Ledger, db: Database, period: Period) -> Scanne
 
 
 def _silent_drift(db: Database, day: Day) -> list[str]:
-    """It describes the newest files, so it says nothing of a day long past."""
+    """Remarks on drift in the formats. Drift describes the newest files, so a day long past gets none."""
     if day.date < Day.today(day.zone).plus(-DAYS_LOOKED_BACK).date:
         return []
     return [f"{drift.agent}: {drift.sign}" for drift in silent_drift(db)]
@@ -132,7 +132,7 @@ def list_days(home: Home, project: str | None = None) -> list[ActiveDay]:
 
 
 def chosen_digest(home: Home, since: date | None, day: date | None, project: str | None) -> Digest:
-    """From `since` to `day`, which is today by default. With neither, what the user is likeliest to want."""
+    """The digest from `since` to `day`, which is today by default. With neither, what the user is likeliest to want."""
     zone = DigestSettings.load(home).zone
     today = Day.today(zone).date
     first, last = (since or day, day or today) if since or day else _usual_days(home, project, today)

@@ -76,7 +76,7 @@ def _key(generation: Generation) -> str:
 
 
 def _state(home: Home, ledger: Ledger, generation: Generation) -> str:
-    """With that of its originals, which may come back as a disk is mounted."""
+    """The archive file's state, with that of its originals, which may come back as a disk is mounted."""
     return state_of([generation.path(home), *(Path(path) for path, _ in _originals(ledger, generation))])
 
 
@@ -93,6 +93,9 @@ def _archive_again(ledger: Ledger, generation: Generation) -> None:
 
 
 def _parse_again(ledger: Ledger, generation: Generation) -> None:
-    """Its bytes are what they were, but the lake may have been built without them."""
+    """Makes a repaired transcript due again.
+
+    Its bytes are what they were, but the lake may have been built without them.
+    """
     revision = stable_id(generation.sha256, now(), length=12)
     ledger.execute("UPDATE transcripts SET revision = ? WHERE transcript_id = ?", (revision, generation.transcript_id))

@@ -57,7 +57,9 @@ def stored_joins(ledger: Ledger) -> dict[str, Joined]:
 
 
 def find_joins(ledger: Ledger) -> dict[str, Joined]:
-    """For each folder of a project with several, if one of them is tracked or Harvest holds something of it."""
+    """How folders are joined: an entry for each folder of a project with several, if one of them is tracked or Harvest
+    holds something of it.
+    """
     remotes, tracking = _remotes(ledger), Tracking(ledger)
     neighbours = defaultdict[str, dict[str, str]](dict)
     for folder, other, reason in _links(ledger, remotes):
@@ -128,7 +130,9 @@ def part(ledger: Ledger, folder: str) -> None:
 
 
 def part_all_within(ledger: Ledger, path: str, move_lessons: Callable[[Ledger, Collection[str]], None]) -> None:
-    """So that forgetting a folder spares the lessons of those that it was joined with."""
+    """Separates the joined folders under a path, so that forgetting a folder spares the lessons of those that it was
+    joined with.
+    """
     if inside := [folder for folder in stored_joins(ledger) if is_within(folder, path)]:
         for folder in inside:
             part(ledger, folder)
@@ -143,7 +147,7 @@ def joined_outside(ledger: Ledger, path: str) -> list[str]:
 
 
 def _remotes(ledger: Ledger) -> dict[str, str | None]:
-    """Of every known folder: what the disk showed, or else the one that its sessions recorded."""
+    """The remote of every known folder: what the disk showed, or else the one that its sessions recorded."""
     projects, recorded = Projects(ledger), defaultdict[str, set[str | None]](set)
     for cwd, address in ledger.execute("SELECT cwd, repository_url FROM folders"):
         if folder := projects.place(cwd).folder:

@@ -50,7 +50,7 @@ class ProjectSummary:
 
 
 def known_sessions(home: Home, ledger: Ledger) -> list[KnownSession]:
-    """Of an untracked transcript, only the head that names its folder is read."""
+    """Every session. Of an untracked transcript, only the start that names its folder is read."""
     survey(ledger, untracked_agents=True)
     consent, projects, sessions = Consent(home, ledger), Projects(ledger), []
     for agent, session_id, workspace, cwd, archived, path in ledger.execute(_SESSIONS):
@@ -82,7 +82,7 @@ def list_projects(home: Home, ledger: Ledger) -> list[ProjectSummary]:
 
 
 def find_session(sessions: Sequence[KnownSession], wanted: str) -> KnownSession:
-    """By its id, or the start of it."""
+    """Finds a session by its id, or the start of it."""
     by_id = {session.session_id: session for session in sessions}
     return by_id[session_meant(wanted, by_id, "To list those with no project: harvest assign")]
 

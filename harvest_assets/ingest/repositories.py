@@ -47,7 +47,7 @@ def note_repositories(ledger: Ledger, further: Iterable[str] = ()) -> None:
 
 
 def link_deleted_worktrees(ledger: Ledger) -> None:
-    """Those that were gone before Harvest saw them, and that git still lists."""
+    """Links the worktrees that were gone before Harvest saw them, and that git still lists."""
     if not (folders := [cwd for (cwd,) in ledger.execute(_NOT_PLACED)]):
         return
     projects, apart = Projects(ledger), {folder for (folder,) in ledger.execute("SELECT folder FROM parted_folders")}

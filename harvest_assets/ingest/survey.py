@@ -80,7 +80,7 @@ class ChangedFile:
 
 
 def agent_roots(source: Source, tracking: Tracking | None = None) -> list[Path]:
-    """With `tracking`, also the roots inside tracked folders."""
+    """The folders in which an agent keeps transcripts. With `tracking`, also the roots inside tracked folders."""
     rules = tracking.rules if tracking else []
     folders = [
         Path(rule.path) for rule in rules if rule.included and rule.path and rule.agent in (ANY_AGENT, source.name)
@@ -154,7 +154,9 @@ def _survey_of_several(source: Source, path: Path) -> Callable[[Ledger, Source, 
 
 
 def changed_files(home: Home, ledger: Ledger) -> list[ChangedFile]:
-    """In the order of arrival: by start, and a parent before the longer fork that shares its start."""
+    """The files with something new, in the order of arrival: by start, and a parent before the longer fork that shares
+    its start.
+    """
     consent, projects, changed = Consent(home, ledger), Projects(ledger), []
     for row in ledger.execute(_UNARCHIVED):
         folder = projects.assigned_folder(row["agent"], row["session_id"], row["workspace"]) or row["cwd"]

@@ -43,7 +43,10 @@ def cached_answer(ledger: Ledger, key: str) -> str | None:
 
 
 def open_entry(ledger: Ledger, key: str, session_ids: Iterable[str]) -> None:
-    """Before the call. If `forget` deletes the entry meanwhile, the answer has nowhere to land."""
+    """Makes the cache entry before the call.
+
+    If `forget` deletes the entry meanwhile, the answer has nowhere to land.
+    """
     with transaction(ledger):
         ledger.execute("INSERT OR IGNORE INTO model_cache (request_key) VALUES (?)", (key,))
         ledger.executemany("INSERT OR IGNORE INTO model_cache_sessions VALUES (?, ?)", [(key, s) for s in session_ids])

@@ -21,7 +21,7 @@ _OF_SESSIONS = f"{_ALL} WHERE session_id IN (SELECT value FROM json_each(?))"
 
 
 def withheld_transcripts(home: Home, ledger: Ledger, session_ids: Collection[str] | None = None) -> set[str]:
-    """Among the transcripts of these sessions, or of all."""
+    """The transcripts that no model may see, among the transcripts of these sessions, or of all."""
     left_out, tracking, of_imports = _LeftOut(home, ledger), Tracking(ledger), tracking_of_handed_in(ledger)
     rows = ledger.execute(_ALL) if session_ids is None else ledger.execute(_OF_SESSIONS, (json.dumps([*session_ids]),))
     return {
@@ -33,7 +33,7 @@ def withheld_transcripts(home: Home, ledger: Ledger, session_ids: Collection[str
 
 
 def withheld_sessions(home: Home, ledger: Ledger) -> frozenset[str]:
-    """Those with any such transcript."""
+    """The sessions with any transcript that no model may see."""
     keys = withheld_transcripts(home, ledger)
     rows = ledger.execute("SELECT transcript_id, session_id FROM transcripts")
     return frozenset(session_id for key, session_id in rows if key in keys)
@@ -52,7 +52,7 @@ def left_out_wait(
 
 
 def withheld_paths(home: Home, ledger: Ledger, paths: Iterable[str]) -> set[str]:
-    """Those in a folder that is skipped or left out."""
+    """The paths in a folder that is skipped or left out."""
     left_out, tracking = _LeftOut(home, ledger), tracking_of_handed_in(ledger)
     return {path for path in paths if left_out.covers([path], ()) or not tracking.rule_for(None, path)}
 

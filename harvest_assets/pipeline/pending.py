@@ -31,7 +31,7 @@ class History:
         return self.first.isoformat() <= day <= self.last.isoformat()
 
     def days(self) -> list[str]:
-        """Those that are partitions."""
+        """The pending days that are partitions."""
         first, last = max(self.first, FIRST_DAY), min(self.last, now().date())
         return [str(first + timedelta(days=number)) for number in range((last - first).days + 1)]
 

@@ -37,7 +37,7 @@ class Change:
 
     @property
     def is_notable(self) -> bool:
-        """It touches a decision, or shows in the default views."""
+        """Whether it touches a decision, or shows in the default views."""
         visible = {self.confidence, self.earlier_confidence or "low"} != {"low"}
         only_the_score = self.change == "rescored" and self.confidence == self.earlier_confidence
         return bool(visible or self.decision) and not only_the_score

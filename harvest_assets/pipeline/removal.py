@@ -27,7 +27,7 @@ WHERE NOT imported AND NOT EXISTS (SELECT 1 FROM files WHERE transcript_id = t.t
 
 
 def deleted_transcripts(home: Home, ledger: Ledger) -> list[sqlite3.Row]:
-    """Those that their agent deleted, if the archive is set to mirror that."""
+    """The transcripts that their agent deleted, if the archive is set to mirror that."""
     return ledger.execute(_WITHOUT_FILES).fetchall() if ArchiveSettings.load(home).mirror_deletions else []
 
 

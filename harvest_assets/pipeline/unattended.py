@@ -26,7 +26,7 @@ def log_path(home: Home) -> Path:
 
 
 def log(home: Home, line: str) -> None:
-    """Also on the terminal, where the daemon runs in the foreground."""
+    """Writes a line to the log, and also on the terminal, where the daemon runs in the foreground."""
     stamped = f"{time.strftime(TIME_FORMAT)} {line}"
     with log_path(home).open("a", encoding="utf-8") as file:
         print(stamped, file=file)
@@ -83,7 +83,7 @@ def record_run(home: Home, job: str, error: str | None = None) -> None:
 
 
 def record_error(home: Home, error: str) -> None:
-    """For a fault that keeps a run from starting."""
+    """Records a fault that keeps a run from starting."""
     with open_ledger(home) as ledger, transaction(ledger):
         _ACTIVITY.set(ledger, _with_error(read_activity(ledger), error))
 

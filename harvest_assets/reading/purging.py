@@ -51,7 +51,10 @@ _DELETIONS = (
 
 
 def purge_answers(home: Home, ledger: Ledger, transcript_ids: Collection[str], session_ids: Collection[str]) -> None:
-    """Inside the caller's transaction. A rule goes whole if it cites a removed turn: its words may come from there."""
+    """Removes what these sessions gave, inside the caller's transaction.
+
+    A rule goes whole if it cites a removed turn: its words may come from there.
+    """
     keep_paid_answers(ledger, RedactionSettings.load(home).redactor().redact)
     purge_sessions(ledger, session_ids)
     removed = {"transcripts": json.dumps([*transcript_ids]), "sessions": json.dumps([*session_ids])}

@@ -26,7 +26,10 @@ _REDACTIONS = (
 
 
 def purge(ledger: Ledger, session_ids: Collection[str], project: str | None) -> bool:
-    """Inside the caller's transaction. The targets that a purged brief had queued go too. Says whether any went."""
+    """Removes what came from these sessions, inside the caller's transaction.
+
+    The targets that a purged brief had queued go too. Says whether any went.
+    """
     before = set(map(tuple, ledger.execute(_HOLDINGS)))
     for statement in _OF_SESSIONS:
         ledger.execute(statement, (json.dumps(list(session_ids)),))

@@ -81,7 +81,7 @@ def index_run(home: Home) -> Indexed:
 
 
 def rebuild_index(home: Home, is_damaged: bool) -> None:
-    """From what is published, unless a run has built it meanwhile."""
+    """Builds the index again from what is published, unless a run has built it meanwhile."""
     with hold(home.lock_path("search")):
         if is_damaged or with_index(home, version_of) != VERSION:
             delete_index(home)

@@ -23,7 +23,7 @@ class Removal:
 
 
 def nothing(*_: object) -> tuple[()]:
-    """For a step in which a feature has nothing to do."""
+    """Does nothing, for a step in which a feature has nothing to do."""
     return ()
 
 

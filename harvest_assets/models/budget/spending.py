@@ -79,7 +79,7 @@ def service_wait(home: Home, ledger: Ledger, choice: Choice, unattended: bool) -
 
 
 def notify_at_cap(home: Home, ledger: Ledger, wait: Wait | None) -> None:
-    """Once a day, however many runs meet the cap."""
+    """Sends a notification once a day, however many runs meet the cap."""
     if wait and wait.at_cap and _NOTIFIED.get(ledger) != today():
         _NOTIFIED.set(ledger, today())
         for problem in notify(home, "Harvest has paused at its budget", f"Model work waits: {wait.reason}"):
