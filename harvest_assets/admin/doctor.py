@@ -32,19 +32,17 @@ from harvest_assets.sources.protocol import Source
 from harvest_assets.sources.registry import installed_sources
 from harvest_assets.store import lake
 from harvest_assets.store.clock import now, stamp
-from harvest_assets.store.config_file import check_values, unknown_keys
+from harvest_assets.store.config_file import check_values, misspelt, unknown_keys
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.ledger_check import find_damage
 from harvest_assets.store.ledger_damage import RESTORE_ADVICE, is_out_of_reach
 from harvest_assets.store.lineage import fetch, read_lineage
-from harvest_assets.store.misspellings import misspelt
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.state import Key
 from harvest_assets.store.tracking import Tracking
-from harvest_assets.store.unfinished import FORGETTING, RESTORING, cut_off
-from harvest_assets.store.upkeep import drop_damaged
+from harvest_assets.store.unfinished import FORGETTING, RESTORING, cut_off, drop_damaged
 
 _EXAMINED_AT = Key("examined_at", str)
 # One line of the doctor's report.

@@ -34,7 +34,7 @@ from harvest_assets.store.ledger_check import garbled_column, garbled_value
 from harvest_assets.store.ledger_damage import RESTORE_ADVICE, is_out_of_reach
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.restoring import replaced_paths, swap_in
-from harvest_assets.store.settings.reading import ArchiveSettings
+from harvest_assets.store.settings.sections import ArchiveSettings
 from harvest_assets.store.tracking import INTAKE_DUE, Tracking
 
 # A backup cannot undo a `forget`, consent withdrawn, money spent, or what Harvest has written outside the store.

@@ -12,7 +12,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.lineage import Row, fetch, read_lineage
 from harvest_assets.store.redaction import Redactor
-from harvest_assets.store.settings.reading import RedactionSettings
+from harvest_assets.store.settings.sections import RedactionSettings
 
 _QUOTES = """
 SELECT transcript_id, candidate_id, turn_id, quote, source_path, generation, line

@@ -8,7 +8,7 @@ from typing import Any
 from harvest_assets.cli.lesson_text import say
 from harvest_assets.cli.output import show
 from harvest_assets.curate.search import source_label
-from harvest_assets.research.report import PassReport
+from harvest_assets.research.queue import PassReport
 from harvest_assets.store.tables.research import CRITERIA
 
 _LISTS = {"new_events": "New", "potential_consequences": "May follow", "entities": "Names", "connections": "Linked to"}

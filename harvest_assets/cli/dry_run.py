@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from harvest_assets.cli.output import show, show_json, show_table
 from harvest_assets.cli.running import do_pending_work
-from harvest_assets.models.budget.prices import dollars
+from harvest_assets.models.prices import dollars
 from harvest_assets.models.protocol import Request
 from harvest_assets.pipeline.pending import History
 from harvest_assets.reading.estimate import Estimate, estimate

@@ -4,8 +4,8 @@ import click
 
 from harvest_assets.cli.output import show
 from harvest_assets.cli.running import harvest
-from harvest_assets.models.budget.prices import dollars
 from harvest_assets.models.choice import chosen_extractor, chosen_model
+from harvest_assets.models.prices import dollars
 from harvest_assets.reading.routes import best_route, installed_agents
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger

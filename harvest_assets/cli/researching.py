@@ -2,8 +2,7 @@
 
 from harvest_assets.cli.output import progress_bar
 from harvest_assets.cli.running import taking_turns
-from harvest_assets.research.queue import due_targets, scheduled_work_is_due
-from harvest_assets.research.report import PassReport, passes_since
+from harvest_assets.research.queue import PassReport, due_targets, passes_since, scheduled_work_is_due
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger

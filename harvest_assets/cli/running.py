@@ -9,14 +9,14 @@ from typing import Any
 import click
 
 from harvest_assets.cli.output import note, progress_bar
-from harvest_assets.digest.due import due_days, note_backfill
+from harvest_assets.digest.files import due_days, note_backfill
 from harvest_assets.pipeline.features import waiting_features
 from harvest_assets.pipeline.pending import History, Pending, empty_days, pending_work
 from harvest_assets.store.atomic import write_if_changed
+from harvest_assets.store.config_file import misspelt
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.lifecycle import Waiting
-from harvest_assets.store.misspellings import misspelt
 from harvest_assets.store.phrases import plain
 
 

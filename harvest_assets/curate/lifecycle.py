@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from harvest_assets.curate.aging import aging_is_due
 from harvest_assets.curate.model_outage import GROUPING_DUE, IS_UNSEARCHED, current_outage, end_outage
+from harvest_assets.curate.promotion import aging_is_due
+from harvest_assets.curate.purging import sweep_vectors_and_verdicts
 from harvest_assets.curate.rule_files import projects_to_check
 from harvest_assets.curate.similarity import models_present
-from harvest_assets.curate.sweeping import sweep_vectors_and_verdicts
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.lifecycle import Lifecycle, Redact, Removal, Waiting, nothing
-from harvest_assets.store.settings.curation import LessonSettings
+from harvest_assets.store.settings.sections import LessonSettings
 
 _STALE_ONLY = """
 SELECT count(*) FROM learnings WHERE status = 'pending' AND confidence != 'low' AND stale AND NOT known
@@ -58,7 +58,7 @@ def before_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
 
 
 def redact(home: Home, ledger: Ledger, hide: Redact) -> None:
-    from harvest_assets.curate.redacting import redact_lessons
+    from harvest_assets.curate.purging import redact_lessons
 
     redact_lessons(ledger, hide)
 

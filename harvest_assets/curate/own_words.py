@@ -2,7 +2,7 @@
 
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.settings.reading import RedactionSettings
+from harvest_assets.store.settings.sections import RedactionSettings
 
 LONGEST_TEXT = 2000
 

@@ -1,4 +1,4 @@
-"""Takes what came from removed sessions out of the ledger, inside the caller's transaction."""
+"""Takes text out of the ledger's learnings: what came from removed sessions, and what new redaction rules match."""
 
 import json
 import re
@@ -6,11 +6,24 @@ from collections.abc import Collection
 
 from harvest_assets.curate import learnings
 from harvest_assets.curate.journal import HARVEST, NOTHING, Decision
-from harvest_assets.curate.members import FAILED, Member, members_of
+from harvest_assets.curate.members import FAILED, Member, match_key, members_of
 from harvest_assets.curate.promotion import withdraw_unearned
-from harvest_assets.curate.sweeping import sweep_vectors_and_verdicts
 from harvest_assets.store.file_paths import is_within
+from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.lifecycle import Redact
+
+# Vectors and verdicts are kept by the hash of their text, and go when no lesson has that text any more.
+
+_TEXTS = "SELECT text FROM members UNION SELECT text FROM learnings"
+_IN_USE = "(SELECT value FROM json_each(:ids))"
+
+
+def sweep_vectors_and_verdicts(ledger: Ledger) -> None:
+    in_use = {"ids": json.dumps([stable_id(text) for (text,) in ledger.execute(_TEXTS)])}
+    ledger.execute(f"DELETE FROM vectors WHERE text_id NOT IN {_IN_USE}", in_use)
+    ledger.execute(f"DELETE FROM verdicts WHERE first_id NOT IN {_IN_USE} OR second_id NOT IN {_IN_USE}", in_use)
+
 
 _MEMBERS = "SELECT * FROM members WHERE candidate_id IN (SELECT value FROM json_each(?))"
 _PLACED = "SELECT candidate_id, m.project, l.project FROM members m JOIN learnings l USING (learning_id)"
@@ -88,3 +101,36 @@ def _replace_wording(ledger: Ledger, learning_id: str, removed: Member) -> None:
 
 def _words(*texts: str) -> set[str]:
     return {word for text in texts for word in re.findall(r"\w{4,}|\w*\d\w*|[^\W\x00-\u024f]", text.casefold())}
+
+
+# Applies changed rules of redaction to sightings, edits and the reasons for decisions.
+
+_REWORD = "UPDATE members SET text = ?, quote = ?, match_key = ? WHERE candidate_id = ?"
+_EDITED = "UPDATE learnings SET edited_text = redact(edited_text) WHERE edited_text IS NOT NULL RETURNING learning_id"
+_EARLIER_EDITS = "SELECT rowid, earlier FROM decisions WHERE NOT undone"
+
+
+def redact_lessons(ledger: Ledger, redact: Redact) -> None:
+    learnings.refresh(ledger, _redact_members(ledger, redact) | _redact_decisions(ledger, redact))
+
+
+def _redact_members(ledger: Ledger, redact: Redact) -> set[str]:
+    touched = set()
+    for member in [Member(**row) for row in ledger.execute("SELECT * FROM members")]:
+        text, quote = redact(member.text), redact(member.quote)
+        if (text, quote) != (member.text, member.quote):
+            ledger.execute(
+                _REWORD, (text, quote, member.match_key if member.loose else match_key(text), member.candidate_id)
+            )
+            touched.add(member.learning_id)
+    return touched
+
+
+def _redact_decisions(ledger: Ledger, redact: Redact) -> set[str]:
+    ledger.execute("UPDATE decisions SET reason = redact(reason) WHERE actor != ? AND reason IS NOT NULL", (HARVEST,))
+    for rowid, stored in ledger.execute(_EARLIER_EDITS).fetchall():
+        earlier = json.loads(stored)
+        if text := earlier.get("values", {}).get("edited_text"):
+            earlier["values"]["edited_text"] = redact(text)
+            ledger.execute("UPDATE decisions SET earlier = ? WHERE rowid = ?", (json.dumps(earlier).encode(), rowid))
+    return {learning_id for (learning_id,) in ledger.execute(_EDITED)}

@@ -1,6 +1,7 @@
-"""What was said and what failed in a project, and which of that a given rule is about."""
+"""What was said and what failed in a project, what of it recurs, and whether a group's sightings agree."""
 
 import json
+import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import compress
@@ -8,6 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from harvest_assets.curate import learnings
+from harvest_assets.curate.comparer import Comparer
+from harvest_assets.curate.known import takes_other_side
+from harvest_assets.curate.members import Member, members_of
+from harvest_assets.curate.similarity.contrast import chooses_differently, differ_only_in_tool, share_their_terms
+from harvest_assets.curate.similarity.wording import read_wording
+from harvest_assets.curate.summary import SESSIONS_TO_PROMOTE
 from harvest_assets.curate.sync import TEMPLATE_COPIES
 from harvest_assets.extract.failures import RecurringFailure, recurring_failures
 from harvest_assets.extract.recurrences import Grouper, Said
@@ -16,7 +24,7 @@ from harvest_assets.models.embedding import DIMENSIONS, embed
 from harvest_assets.store import progress
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_views import Database
-from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.ledger import Ledger, transaction
 
 # The least similarity of a rule to a clause, or to a recurring failure, that it is about. See docs/recurrence.md.
 _SAYS_IT = 0.37
@@ -150,3 +158,70 @@ class ProjectHistory:
         place_of |= {text: place for place, text in enumerate(missing, len(stored))}
         vectors: Packed = np.concatenate(parts)[[place_of[said.text] for said in self.said]]
         return vectors
+
+
+# How the sightings of one loose group stand to each other: some agree strictly, and some reverse it.
+
+_UNCHECKED = """
+SELECT candidate_id, learning_id, m.text, l.text FROM members m JOIN learnings l USING (learning_id)
+WHERE loose AND reverses IS NULL
+"""
+# A strict finding that joined for its subject takes the side of the clause that it quotes.
+_MARK_ITS_FINDING = """
+UPDATE members SET reverses = ?1 WHERE NOT loose AND strand NOT NULL AND (?1 OR reverses IS NULL)
+    AND (learning_id, turn_id) = (SELECT learning_id, turn_id FROM members WHERE candidate_id = ?2)
+"""
+_IN_STRANDS = """
+SELECT DISTINCT learning_id FROM members JOIN learnings USING (learning_id)
+WHERE NOT compared AND strand IS NOT NULL AND NOT loose AND earned IS NULL AND status = 'pending'
+"""
+# Two remarks on one subject often look opposed. A reversal is nearly the same sentence.
+_REVERSAL_COSINE = 0.65
+_WORDINGS_TRIED = 3
+_OPEN = re.compile(r"\?$|\bif\b", re.IGNORECASE)  # A question or a condition takes no side.
+
+
+def mark_reversals(ledger: Ledger, comparer: Comparer) -> None:
+    if not (unchecked := ledger.execute(_UNCHECKED).fetchall()):
+        return
+    pairs = {(lesson, said) for _, _, said, lesson in unchecked if _may_reverse(lesson, said)}
+    opposed = {pair for pair in pairs if comparer.cosine(*pair) >= _REVERSAL_COSINE}
+    with transaction(ledger):
+        marks = [((lesson, said) in opposed, key) for key, _, said, lesson in unchecked]
+        ledger.executemany("UPDATE members SET reverses = ? WHERE candidate_id = ?", marks)
+        ledger.executemany(_MARK_ITS_FINDING, marks)
+        learnings.refresh(ledger, {key for _, key, said, lesson in unchecked if (lesson, said) in opposed})
+
+
+def join_strands(ledger: Ledger, comparer: Comparer) -> None:
+    """Sayings that came together for their subject count towards self-promotion once the judge finds them the same."""
+    for (learning_id,) in ledger.execute(_IN_STRANDS).fetchall():
+        trusted = [member for member in members_of(ledger, learning_id) if member.trusted and not member.retired]
+        if len({member.session_id for member in trusted}) < SESSIONS_TO_PROMOTE:
+            continue
+        best = sorted((member for member in trusted if member.confidence != "low"), key=lambda member: -member.score)
+        for wording in best[:_WORDINGS_TRIED]:
+            same = [member for member in trusted if _says_the_same(comparer, wording, member)]
+            if len({member.session_id for member in same}) >= SESSIONS_TO_PROMOTE:
+                with transaction(ledger):
+                    moved = [(wording.strand, member.candidate_id) for member in same]
+                    ledger.executemany("UPDATE members SET strand = ? WHERE candidate_id = ?", moved)
+                    learnings.refresh(ledger, [learning_id])
+                break
+
+
+def _may_reverse(lesson: str, said: str) -> bool:
+    """Whether it may say the opposite, judged by the words alone: the judge takes any two requests that differ in a
+    name or a number for opposites.
+    """
+    if said == lesson or _OPEN.search(said):
+        return False
+    first, second = read_wording(lesson), read_wording(said)
+    chooses_otherwise = differ_only_in_tool(first, second) or chooses_differently(first, second, "opposites.txt")
+    return chooses_otherwise or takes_other_side(lesson, said)
+
+
+def _says_the_same(comparer: Comparer, wording: Member, other: Member) -> bool:
+    return other.match_key == wording.match_key or (
+        share_their_terms(wording.text, other.text) and comparer.verdict(wording.text, other.text).relation == "same"
+    )

@@ -1,30 +1,61 @@
 """The work of the assets `recurrences` and `learnings`. Each step commits whole, so a killed run can be resumed."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
-from harvest_assets.curate.aging import age
-from harvest_assets.curate.agreement import join_strands, mark_reversals
+from harvest_assets.curate import learnings
 from harvest_assets.curate.comparer import Comparer
 from harvest_assets.curate.grouping import follow_lessons, group_new_clauses, update_without_models
+from harvest_assets.curate.journal import HARVEST
 from harvest_assets.curate.known import mark_known
 from harvest_assets.curate.merging import compare_new
 from harvest_assets.curate.model_outage import GROUPING_DUE, IS_UNSEARCHED, noting_outage
-from harvest_assets.curate.promotion import promote_earned, withdraw_unearned
-from harvest_assets.curate.sightings import ProjectHistory
+from harvest_assets.curate.promotion import age, promote_earned, withdraw_unearned
+from harvest_assets.curate.sightings import ProjectHistory, join_strands, mark_reversals
 from harvest_assets.curate.similarity import ModelsUnavailable
 from harvest_assets.curate.sync import Changes, apply_changes, find_changes
-from harvest_assets.curate.tuning import tune_scores
+from harvest_assets.extract.ranker.scoring import rescore, tune
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_views import Database, open_lake
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.publish import publish
-from harvest_assets.store.settings.curation import LessonSettings
-from harvest_assets.store.settings.models import LOCAL
+from harvest_assets.store.settings.sections import LOCAL, LessonSettings
 from harvest_assets.store.state import Key, json_key
+
+# The person's promotions and rejections tune the ranker's scores, in this store only.
+
+_TUNING = json_key("ranker_tuning", list[float])
+_DECIDED = """
+SELECT features, status = 'promoted' FROM learnings JOIN members ON candidate_id = text_from
+WHERE status IN ('promoted', 'rejected') AND status_by != ? ORDER BY candidate_id
+"""
+_UNTUNED = """
+SELECT candidate_id, learning_id, features FROM members
+WHERE tuned_score IS NULL AND json_array_length(CAST(features AS TEXT)) = ?
+"""
+
+
+def tune_scores(ledger: Ledger) -> None:
+    """Scores the members by the person's decisions, inside the caller's transaction.
+
+    While the decisions stay the same, only new members are scored.
+    """
+    tuning = tune([(json.loads(features), promoted) for features, promoted in ledger.execute(_DECIDED, (HARVEST,))])
+    touched = set()
+    if tuning != (_TUNING.get(ledger) or []):
+        _TUNING.set(ledger, tuning)
+        reset = "UPDATE members SET tuned_score = NULL WHERE tuned_score IS NOT NULL RETURNING learning_id"
+        touched = {learning_id for (learning_id,) in ledger.execute(reset)}
+    for candidate_id, learning_id, features in ledger.execute(_UNTUNED, (len(tuning),)).fetchall() if tuning else ():
+        score = rescore(json.loads(features), tuning)
+        ledger.execute("UPDATE members SET tuned_score = ? WHERE candidate_id = ?", (score, candidate_id))
+        touched.add(learning_id)
+    learnings.refresh(ledger, touched)
+
 
 # By a hash of each project, a hash of the transcripts that it was grouped with.
 _GROUPED = json_key("grouped_projects", dict[str, str])

@@ -121,7 +121,7 @@ def _run_stages(context: dg.AssetExecutionContext, scope: Scope, stages: Sequenc
 
 
 def _checked(home: Home, joined: lake.Listing, names: Collection[str]) -> Iterator[dg.AssetCheckResult]:
-    from harvest_assets.pipeline.integrity import Audit
+    from harvest_assets.pipeline.publication import Audit
     from harvest_assets.sources.drift import poorly_understood, unknown_shares
     from harvest_assets.store.lake_views import open_lake
 

@@ -10,8 +10,7 @@ from harvest_assets.defs.internals import plan_days, record_days
 from harvest_assets.defs.jobs import DAYS, NO_DAEMON, SCHEDULE_STATUS, days_of_run, run_arguments, show_days
 from harvest_assets.defs.publication import deliveries, lineage_db
 from harvest_assets.defs.resources import LockedStore, Scope, table_metadata
-from harvest_assets.digest.due import due_days
-from harvest_assets.digest.files import page_path
+from harvest_assets.digest.files import due_days, page_path
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.tables.digest import DIGEST_DAYS, DIGEST_FINDINGS

@@ -27,7 +27,7 @@ from harvest_assets.store.errors import HarvestError, causes_of
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger_damage import is_out_of_reach, is_sound
 from harvest_assets.store.locks import hold
-from harvest_assets.store.settings.cluster import ClusterSettings
+from harvest_assets.store.settings.sections import ClusterSettings
 
 T = TypeVar("T")
 

@@ -44,8 +44,7 @@ def lineage_db(
     context: dg.AssetExecutionContext, store: LockedStore
 ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult | dg.AssetMaterialization]:
     """`harvest.duckdb`: built aside, checked, and only then swapped in."""
-    from harvest_assets.pipeline.integrity import Audit, ChecksFailed
-    from harvest_assets.pipeline.publication import publish_run
+    from harvest_assets.pipeline.publication import Audit, ChecksFailed, publish_run
 
     audit = Audit(store.home)
     if audit.lets_through:  # Text is being purged.

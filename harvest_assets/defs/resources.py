@@ -14,7 +14,7 @@ from harvest_assets.store.phrases import counted
 from harvest_assets.store.schema import Table
 
 if TYPE_CHECKING:
-    from harvest_assets.pipeline.integrity import Audit
+    from harvest_assets.pipeline.publication import Audit
 
 
 class Scope(dg.ConfigurableResource["Scope"]):
@@ -42,7 +42,7 @@ class Scope(dg.ConfigurableResource["Scope"]):
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
         with ExitStack() as stack:
             if self.allow is not None:
-                from harvest_assets.models.budget.caps import allowing
+                from harvest_assets.models.budget import allowing
 
                 stack.enter_context(allowing(stack.enter_context(open_ledger(self.home)), self.allow))
             yield self

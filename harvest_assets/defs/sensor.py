@@ -13,7 +13,7 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.locks import is_held
-from harvest_assets.store.settings.daemon import DaemonSettings
+from harvest_assets.store.settings.sections import DaemonSettings
 
 
 # Dagster looks every five seconds, and would skip every other look if the minimum were five too.

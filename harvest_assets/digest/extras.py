@@ -16,8 +16,7 @@ from harvest_assets.curate.impact import (
     unused_lessons,
 )
 from harvest_assets.curate.search import source_label
-from harvest_assets.digest.days import Period
-from harvest_assets.digest.model import Extra, opening_command
+from harvest_assets.digest.model import Extra, Period, opening_command
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import Row, fetch

@@ -8,16 +8,13 @@ from pathlib import Path
 import msgspec
 
 from harvest_assets.digest import files
-from harvest_assets.digest.activity import ActiveDay, active_days
-from harvest_assets.digest.days import Day, Period
-from harvest_assets.digest.due import BACKFILLED
 from harvest_assets.digest.extras import extras
-from harvest_assets.digest.model import Digest, Finding, Lesson, Scanned
-from harvest_assets.digest.occurrences import DAYS_LOOKED_BACK, open_window
+from harvest_assets.digest.files import BACKFILLED
+from harvest_assets.digest.model import Day, Digest, Finding, Lesson, Period, Scanned
 from harvest_assets.digest.page import render
-from harvest_assets.digest.queries import query
+from harvest_assets.digest.queries import DAYS_LOOKED_BACK, ActiveDay, active_days, open_window, query
 from harvest_assets.digest.trajectory import mine
-from harvest_assets.models.budget.spending import spent_on, why_calls_wait
+from harvest_assets.models.budget import spent_on, why_calls_wait
 from harvest_assets.models.choice import chosen_model
 from harvest_assets.reading.packets import EXTRACTION
 from harvest_assets.sources.drift import silent_drift
@@ -28,8 +25,7 @@ from harvest_assets.store.lake_views import Database
 from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.lineage import fetch, read_lineage
 from harvest_assets.store.phrases import counted
-from harvest_assets.store.settings.digest import DigestSettings
-from harvest_assets.store.settings.models import LOCAL
+from harvest_assets.store.settings.sections import LOCAL, DigestSettings
 
 # Puts a digest together from the published tables.
 

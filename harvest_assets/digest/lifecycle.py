@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from harvest_assets.digest import files
-from harvest_assets.digest.due import NOTIFY_PROBLEM, due_days
+from harvest_assets.digest.files import NOTIFY_PROBLEM, due_days
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.lifecycle import Lifecycle, Redact, Removal, Waiting, nothing

@@ -2,8 +2,65 @@
 
 import shlex
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Literal
+
+from harvest_assets.store.clock import now
+
+# The user's days, which need not be 24 hours long.
+
+
+@dataclass(frozen=True)
+class Day:
+    date: date
+    zone: tzinfo
+
+    @classmethod
+    def today(cls, zone: tzinfo) -> "Day":
+        return cls(now().astimezone(zone).date(), zone)
+
+    @property
+    def start(self) -> datetime:
+        return datetime.combine(self.date, time.min, self.zone)
+
+    @property
+    def end(self) -> datetime:
+        return self.plus(1).start
+
+    @property
+    def bounds(self) -> dict[str, datetime]:
+        """The bounds, as the parameters `$start` and `$end` of a query."""
+        return {"start": self.start.astimezone(UTC), "end": self.end.astimezone(UTC)}
+
+    def plus(self, days: int) -> "Day":
+        return Day(self.date + timedelta(days), self.zone)
+
+
+@dataclass(frozen=True)
+class Period:
+    """What a digest covers: one day or several, of one project or of all."""
+
+    first: Day
+    last: Day
+    project: str | None = None
+
+    @property
+    def is_one_day(self) -> bool:
+        return self.first == self.last
+
+    @property
+    def start(self) -> datetime:
+        return self.first.start
+
+    @property
+    def end(self) -> datetime:
+        return self.last.end
+
+    @property
+    def bounds(self) -> dict[str, datetime | str | None]:
+        """The bounds, as the parameters `$start`, `$end` and `$project` of a query."""
+        return {"start": self.start.astimezone(UTC), "end": self.end.astimezone(UTC), "project": self.project}
+
 
 Category = Literal[
     "tool-failure", "latency", "context-pressure", "daemon-lifecycle", "auth-env",

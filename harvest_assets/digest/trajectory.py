@@ -6,11 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from harvest_assets.digest.days import Day, Period
 from harvest_assets.digest.kinds import KINDS, Kind
-from harvest_assets.digest.model import LEVELS, Destination, Evidence, Finding, Level, Section
-from harvest_assets.digest.occurrences import DAYS_LOOKED_BACK, Occurrence, find_occurrences
-from harvest_assets.digest.queries import query
+from harvest_assets.digest.model import LEVELS, Day, Destination, Evidence, Finding, Level, Period, Section
+from harvest_assets.digest.queries import DAYS_LOOKED_BACK, Occurrence, find_occurrences, query
 from harvest_assets.extract.failure_text import Failure, lesson_text, usual_remedy
 from harvest_assets.extract.failures import lesson_score
 from harvest_assets.sources.drift import UNKNOWN_SHARE_LIMIT, unknown_shares

@@ -12,29 +12,105 @@ from pathlib import Path
 import msgspec
 
 from harvest_assets.ingest.calendar import partition_of
-from harvest_assets.ingest.database_files import survey_database
 from harvest_assets.ingest.file_identity import (
+    NOT_UNDERSTOOD,
     Consent,
+    Head,
     failed_head,
     is_handed_in,
     is_read_under,
+    known_excerpts,
     modified_ns,
     note_file,
     read_head,
+    storable,
     stored_name,
+    transcript_id_of,
 )
 from harvest_assets.ingest.repositories import note_repositories
 from harvest_assets.ingest.shared_files import survey_shared_file
-from harvest_assets.ingest.stand_ins import superseded_stand_ins
 from harvest_assets.sources.protocol import Identity, Source
+from harvest_assets.sources.reading import SHAPE_ERRORS
 from harvest_assets.sources.registry import installed_sources
-from harvest_assets.store.archive import state_of
+from harvest_assets.store.archive import UnreadableError, state_of
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.projects import Projects
 from harvest_assets.store.state import Key
 from harvest_assets.store.tracking import ANY_AGENT, INTAKE_DUE, Tracking
+
+# Notes each session of an agent's database as a file of its own, to be tracked, archived and forgotten alone.
+
+
+def survey_database(ledger: Ledger, source: Source, path: Path, status: os.stat_result) -> None:
+    """A session's revision takes the place of an excerpt's spans. While the file is unreadable, its sessions stay."""
+    file, modified = (source.name, path), modified_ns(status)
+    try:
+        sessions = [each._replace(identity=storable(each.identity)) for each in source.sessions_in(path)]
+    except (OSError, UnreadableError) as error:
+        note_file(ledger, *file, status.st_size, modified, failed_head(error))
+        return
+    except (*SHAPE_ERRORS, msgspec.MsgspecError):
+        note_file(ledger, *file, status.st_size, modified, Head(problem=NOT_UNDERSTOOD, shape="a database"))
+        return
+    with transaction(ledger):
+        known = known_excerpts(ledger, path)
+        for identity, revision, changed_at in sessions:
+            marked = f"{source.version} {revision}"
+            if known.pop(transcript_id_of(source.name, identity), None) != marked:
+                changed_ns = int(changed_at.timestamp()) * 10**9 if changed_at else modified
+                note_file(ledger, *file, 0, changed_ns, Head(identity, spans=marked))
+        ledger.executemany("DELETE FROM files WHERE path = ? AND excerpt = ?", [(str(path), key) for key in known])
+        note_file(ledger, *file, status.st_size, modified, Head())
+
+
+# A prompt history stands in for a transcript only while there is none.
+
+# Old history lines name no session. Agents delete the oldest transcripts first, so those of a folder and day are
+# taken only if they are older than every transcript of that folder.
+_SUPERSEDED = """
+WITH described AS (
+    SELECT transcript_id, agent, cwd, identity ->> 'session_id' AS session_id, identity ->> 'stand_in' AS stand_in,
+           identity ->> 'subagent' AND identity ->> 'part' <> '' AS side_file,
+           substr(identity ->> 'started_at', 1, 10) AS day, held
+    FROM (
+        SELECT transcript_id, agent, cwd, identity, 1 AS held FROM transcripts
+        UNION ALL SELECT transcript_id, agent, cwd, identity, 0 FROM files WHERE identity NOT NULL AND NOT archived
+    )
+),
+real AS MATERIALIZED (SELECT * FROM described WHERE stand_in IS NULL AND (held OR :on_disk)),
+oldest AS MATERIALIZED (SELECT agent, cwd, min(day) AS day FROM real GROUP BY agent, cwd)
+SELECT transcript_id FROM described
+WHERE stand_in = 'session' AND (agent, session_id) IN (SELECT agent, session_id FROM real WHERE NOT side_file)
+UNION SELECT transcript_id FROM described d JOIN oldest o USING (agent, cwd) WHERE stand_in = 'day' AND d.day >= o.day
+"""
+# One stays while a decision rests on it alone. The next mining finds that lesson in the transcript, and frees it.
+_REPLACEABLE = """
+SELECT * FROM transcripts JOIN superseded_stand_ins USING (transcript_id)
+WHERE transcript_id NOT IN (
+    SELECT transcript_id FROM superseded_stand_ins
+    JOIN members m USING (transcript_id) JOIN learnings USING (learning_id)
+    WHERE decided AND NOT EXISTS (
+        SELECT 1 FROM members WHERE learning_id = m.learning_id AND match_key = m.match_key
+            AND transcript_id NOT IN (SELECT transcript_id FROM superseded_stand_ins)
+    )
+)
+"""
+
+
+def superseded_stand_ins(ledger: Ledger) -> set[str]:
+    """The stand-ins whose transcript is on disk, in the archive, or was once in the archive."""
+    for_good = ledger.execute("SELECT transcript_id FROM superseded_stand_ins")
+    return {key for (key,) in [*for_good, *ledger.execute(_SUPERSEDED, {"on_disk": True})]}
+
+
+def replaced_stand_ins(ledger: Ledger) -> list[sqlite3.Row]:
+    """The stand-ins whose transcript has arrived since, and that may be removed. Inside the caller's transaction."""
+    superseded = ledger.execute(_SUPERSEDED, {"on_disk": False}).fetchall()
+    ledger.executemany("INSERT OR IGNORE INTO superseded_stand_ins VALUES (?)", superseded)
+    return ledger.execute(_REPLACEABLE).fetchall()
+
 
 _IDENTIFIED_WITH = Key("identified", str)  # For each folder of an agent: its reader and the state of its indexes.
 RECENT = timedelta(days=7)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harvest_assets.models.protocol import Fault, ServiceFault
 from harvest_assets.store.home import Home
-from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.settings.sections import ModelSettings
 
 # With any of these, the agent would bill an API account in place of the subscription.
 _BILLING_VARIABLES = re.compile(r"ANTHROPIC_|OPENAI_|AZURE_OPENAI_|CLAUDE_CODE_USE_|AWS_BEARER_TOKEN|.*_API_KEY$")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harvest_assets.models.choice import api_key
 from harvest_assets.models.protocol import Billing, Reply, Request, Window
 from harvest_assets.store.home import Home
-from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.settings.sections import ModelSettings
 
 
 class AnthropicExtractor:

@@ -12,10 +12,10 @@ from anthropic.types.messages.batch_create_params import Request as BatchRequest
 from pydantic import BaseModel
 
 from harvest_assets.models import cache
-from harvest_assets.models.budget.caps import Charge, reserve, settle_call
-from harvest_assets.models.budget.prices import Price, UnknownPrice, worst_case
+from harvest_assets.models.budget import Charge, reserve, settle_call
 from harvest_assets.models.choice import Choice
 from harvest_assets.models.messages import connect, message_params, reply_of
+from harvest_assets.models.prices import Price, UnknownPrice, worst_case
 from harvest_assets.models.protocol import Fault, Request, Usage, Wait
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home

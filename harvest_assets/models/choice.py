@@ -10,7 +10,7 @@ from harvest_assets.models.openai_api import LocalOpenAiExtractor, OpenAiExtract
 from harvest_assets.models.protocol import ModelExtractor, Wait
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.settings.models import EXTRACTOR_GROUP, LOCAL, ExtractorSettings, ModelSettings
+from harvest_assets.store.settings.sections import EXTRACTOR_GROUP, LOCAL, ExtractorSettings, ModelSettings
 
 NO_MODEL = Wait("no model extractor is chosen. Choose one: harvest config set extractor anthropic")
 

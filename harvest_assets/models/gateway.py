@@ -16,17 +16,23 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from harvest_assets.models import cache
-from harvest_assets.models.account_names import without_account_names
-from harvest_assets.models.budget.caps import Charge, reserve, settle_call
-from harvest_assets.models.budget.prices import Price, UnknownPrice, worst_case
-from harvest_assets.models.budget.spending import service_wait
-from harvest_assets.models.budget.waits import end_pause, is_service_fault, seconds_until_turn, start_pause
+from harvest_assets.models.budget import (
+    Charge,
+    end_pause,
+    is_service_fault,
+    reserve,
+    seconds_until_turn,
+    service_wait,
+    settle_call,
+    start_pause,
+)
 from harvest_assets.models.choice import NO_MODEL, Choice, chosen_model
+from harvest_assets.models.prices import Price, UnknownPrice, worst_case
 from harvest_assets.models.protocol import Fault, Request, Usage, Wait
-from harvest_assets.models.withheld import left_out_wait
+from harvest_assets.models.withheld import left_out_wait, without_account_names
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
-from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.settings.sections import ModelSettings
 
 T = TypeVar("T", bound=BaseModel)
 R = TypeVar("R")

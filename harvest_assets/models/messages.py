@@ -14,7 +14,7 @@ from harvest_assets.models.choice import api_key
 from harvest_assets.models.http_faults import connection_fault, status_fault
 from harvest_assets.models.protocol import AnswerFault, Fault, Reply, Request, Usage
 from harvest_assets.store.home import Home
-from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.settings.sections import ModelSettings
 
 _STOP_FAULTS: dict[str | None, AnswerFault] = {
     "refusal": "refusal",

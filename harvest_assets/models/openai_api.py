@@ -19,7 +19,7 @@ from harvest_assets.models.protocol import (
     strict_schema,
 )
 from harvest_assets.store.home import Home
-from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.settings.sections import ModelSettings
 from harvest_assets.store.settings.values import Count
 
 T = TypeVar("T")

@@ -2,15 +2,14 @@
 
 from anthropic.types import Message
 
-from harvest_assets.models.account_names import without_account_names
 from harvest_assets.models.anthropic_api import AnthropicExtractor
-from harvest_assets.models.budget.caps import Charge
-from harvest_assets.models.budget.prices import Price, most_tokens
+from harvest_assets.models.budget import Charge
 from harvest_assets.models.choice import chosen_model
 from harvest_assets.models.gateway import paid_call, wait_after
 from harvest_assets.models.messages import connect, reply_of
+from harvest_assets.models.prices import Price, most_tokens
 from harvest_assets.models.protocol import MAX_TOKENS, Fault, Usage, Wait
-from harvest_assets.models.withheld import left_out_wait
+from harvest_assets.models.withheld import left_out_wait, without_account_names
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 

@@ -7,7 +7,7 @@ from harvest_assets.deliver import lifecycle as delivery
 from harvest_assets.digest import lifecycle as digest
 from harvest_assets.ingest import lifecycle as projects
 from harvest_assets.ingest.calendar import noting_clock
-from harvest_assets.ingest.recipe import REDACTED_WITH
+from harvest_assets.ingest.manifest import REDACTED_WITH
 from harvest_assets.pipeline import unattended
 from harvest_assets.reading import lifecycle as reading
 from harvest_assets.research import lifecycle as research
@@ -16,7 +16,7 @@ from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.lifecycle import Waiting
-from harvest_assets.store.settings.reading import RedactionSettings
+from harvest_assets.store.settings.sections import RedactionSettings
 
 FEATURES = [
     feature.LIFECYCLE for feature in (unattended, delivery, digest, lessons, reading, projects, research, search)

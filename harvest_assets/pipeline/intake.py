@@ -6,8 +6,7 @@ from harvest_assets.ingest.archive_damage import note_damage
 from harvest_assets.ingest.archiving import Intake, archive_files
 from harvest_assets.ingest.joining import place_in_projects
 from harvest_assets.ingest.manifest import write_manifests
-from harvest_assets.ingest.stand_ins import replaced_stand_ins
-from harvest_assets.ingest.survey import changed_files, survey
+from harvest_assets.ingest.survey import changed_files, replaced_stand_ins, survey
 from harvest_assets.pipeline.features import redact_again
 from harvest_assets.pipeline.removal import deleted_transcripts, remove_transcripts
 from harvest_assets.store.archive import delete_archived

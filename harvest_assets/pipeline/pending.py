@@ -6,8 +6,7 @@ from functools import cache
 
 from harvest_assets.ingest.archive_damage import note_damage
 from harvest_assets.ingest.calendar import FIRST_DAY
-from harvest_assets.ingest.manifest import REVISION
-from harvest_assets.ingest.recipe import Recipe, is_redaction_due
+from harvest_assets.ingest.manifest import REVISION, Recipe, is_redaction_due
 from harvest_assets.ingest.survey import ChangedFile, changed_files, survey
 from harvest_assets.pipeline.features import follow_clock, waiting_features
 from harvest_assets.pipeline.removal import deleted_transcripts
@@ -17,7 +16,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.lifecycle import Waiting
 from harvest_assets.store.tracking import INTAKE_DUE, PUBLISH_DUE
-from harvest_assets.store.upkeep import drop_damaged
+from harvest_assets.store.unfinished import drop_damaged
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from harvest_assets.extract.candidates import numbered_findings
 from harvest_assets.extract.local import LocalExtractor
 from harvest_assets.extract.passages import read_passages
-from harvest_assets.ingest.recipe import MINING_ROUND
+from harvest_assets.ingest.manifest import MINING_ROUND
 from harvest_assets.store import lake, progress
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database, create_views, scratch_database

@@ -4,15 +4,15 @@ import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
-from harvest_assets.ingest.recipe import is_redacted, reading_mark
+from harvest_assets.ingest.manifest import is_redacted, reading_mark
 from harvest_assets.pipeline.features import FEATURES
 from harvest_assets.store import lake, unfinished
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.lifecycle import Removal
-from harvest_assets.store.settings.reading import ArchiveSettings, RedactionSettings
+from harvest_assets.store.settings.sections import ArchiveSettings, RedactionSettings
 from harvest_assets.store.state import Flag, Key
-from harvest_assets.store.upkeep import sweep
+from harvest_assets.store.unfinished import sweep
 
 _PURGE_DUE = Flag("purge_due")  # A forgotten project may have had lessons, and no transcript.
 _CLEAR_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"  # The log holds earlier versions of the purged pages.

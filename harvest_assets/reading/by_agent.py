@@ -12,13 +12,13 @@ from harvest_assets.reading.packets.packet import Packet, instructions, pages
 from harvest_assets.reading.planning import mined_transcripts, packets_of, unread_lines, with_background
 from harvest_assets.reading.queue import reading_round
 from harvest_assets.store import lake
+from harvest_assets.store.config_file import misspelt
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import open_lake
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
-from harvest_assets.store.misspellings import misspelt
 from harvest_assets.store.phrases import shortened
-from harvest_assets.store.settings.reading import RedactionSettings
+from harvest_assets.store.settings.sections import RedactionSettings
 from harvest_assets.store.state import Key
 from harvest_assets.store.tracking import PUBLISH_DUE
 

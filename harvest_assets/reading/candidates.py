@@ -13,7 +13,7 @@ from harvest_assets.extract.passages import read_passages
 from harvest_assets.extract.protocol import Category, Confidence, Extractor, Finding, Kind, Origin, Quote
 from harvest_assets.extract.ranker.cues import signals_in
 from harvest_assets.extract.ranker.sentences import typed_sentences
-from harvest_assets.models.account_names import with_any_names, without_account_names
+from harvest_assets.models.withheld import with_any_names, without_account_names
 from harvest_assets.reading.planning import Transcript
 from harvest_assets.reading.queue import SHELF
 from harvest_assets.store import lake

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from harvest_assets.curate.scope import is_unresolved
 from harvest_assets.models.anthropic_api import AnthropicExtractor
-from harvest_assets.models.budget.prices import Price, UnknownPrice
 from harvest_assets.models.choice import Choice, chosen_model
+from harvest_assets.models.prices import Price, UnknownPrice
 from harvest_assets.models.protocol import Fault, Request, Usage
 from harvest_assets.models.withheld import withheld_transcripts
 from harvest_assets.reading.packets.answers import request_for

@@ -7,10 +7,9 @@ from datetime import timedelta
 from functools import partial
 
 from harvest_assets.curate.scope import is_unresolved
-from harvest_assets.ingest.recipe import is_redacted
+from harvest_assets.ingest.manifest import is_redacted
 from harvest_assets.models.anthropic_api import AnthropicExtractor
-from harvest_assets.models.budget.spending import notify_at_cap, why_calls_wait
-from harvest_assets.models.budget.waits import start_pause
+from harvest_assets.models.budget import notify_at_cap, start_pause, why_calls_wait
 from harvest_assets.models.cache import open_entry
 from harvest_assets.models.choice import Choice, chosen_extractor, chosen_model
 from harvest_assets.models.gateway import obtain
@@ -19,8 +18,7 @@ from harvest_assets.models.withheld import withheld_transcripts
 from harvest_assets.reading.candidates import update_shelf
 from harvest_assets.reading.packets import EXTRACTION
 from harvest_assets.reading.packets.answers import keep_paid_answers, record_packet, request_for, schema_of
-from harvest_assets.reading.packets.lines import Line
-from harvest_assets.reading.packets.packet import Packet
+from harvest_assets.reading.packets.packet import Line, Packet
 from harvest_assets.reading.planning import (
     Room,
     Transcript,
@@ -38,8 +36,7 @@ from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database, open_lake
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
-from harvest_assets.store.settings.models import ModelSettings
-from harvest_assets.store.settings.reading import RedactionSettings
+from harvest_assets.store.settings.sections import ModelSettings, RedactionSettings
 
 _POLL_EVERY = timedelta(minutes=10)
 _MOST_FAILURES_IN_A_ROW = 5

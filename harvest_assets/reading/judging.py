@@ -15,19 +15,18 @@ from harvest_assets.curate.journal import HARVEST
 from harvest_assets.curate.members import Member, members_of
 from harvest_assets.curate.promotion import echoes_a_refusal
 from harvest_assets.curate.scope import is_unresolved
-from harvest_assets.models.account_names import without_account_names
-from harvest_assets.models.budget.spending import notify_at_cap
+from harvest_assets.models.budget import notify_at_cap
 from harvest_assets.models.choice import chosen_model
 from harvest_assets.models.gateway import ask
 from harvest_assets.models.protocol import Wait
-from harvest_assets.models.withheld import withheld_transcripts
+from harvest_assets.models.withheld import withheld_transcripts, without_account_names
 from harvest_assets.reading.queue import JUDGING, unjudged
 from harvest_assets.store import progress
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.publish import publish
-from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.settings.sections import ModelSettings
 
 _ACTOR = "model:"
 _QUOTES = 5

@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from harvest_assets.models.anthropic_api import AnthropicExtractor
-from harvest_assets.models.budget.caps import today
-from harvest_assets.models.budget.prices import dollars
-from harvest_assets.models.budget.spending import spent_on, why_calls_wait
-from harvest_assets.models.budget.waits import end_model_waits
+from harvest_assets.models.budget import end_model_waits, spent_on, today, why_calls_wait
 from harvest_assets.models.cache import FAULT_WORDS
 from harvest_assets.models.choice import Choice, chosen_extractor, chosen_model
+from harvest_assets.models.prices import dollars
 from harvest_assets.reading.packets import EXTRACTION
 from harvest_assets.reading.queue import (
     JUDGING,

@@ -19,15 +19,25 @@ from harvest_assets.models.choice import Choice
 from harvest_assets.models.protocol import Fault, SmallContext
 from harvest_assets.models.withheld import withheld_paths, withheld_transcripts
 from harvest_assets.reading.packets.answers import ANSWER_TOKENS, request_for, sessions_of_group
-from harvest_assets.reading.packets.lines import Line, as_data, error_lines, prompt_lines
-from harvest_assets.reading.packets.packet import PACKET_BYTES, Lesson, Packet, Written, cut, size_for
+from harvest_assets.reading.packets.packet import (
+    PACKET_BYTES,
+    Lesson,
+    Line,
+    Packet,
+    Written,
+    as_data,
+    cut,
+    error_lines,
+    prompt_lines,
+    size_for,
+)
 from harvest_assets.reading.queue import IN_A_BATCH, reading_round
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake import Listing
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.ledger import Ledger, transaction
-from harvest_assets.store.settings.reading import RedactionSettings
+from harvest_assets.store.settings.sections import RedactionSettings
 
 _LESSON_CHARS = 400
 _WRITTEN_CHARS = 240

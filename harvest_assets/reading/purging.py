@@ -10,7 +10,7 @@ from harvest_assets.reading.queue import PLANNED_FOR
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.lifecycle import Redact
-from harvest_assets.store.settings.reading import RedactionSettings
+from harvest_assets.store.settings.sections import RedactionSettings
 
 # A fork that was read before its parent was mined holds lines of the parent's.
 _GONE_LINES = """

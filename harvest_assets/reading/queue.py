@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from harvest_assets.models.anthropic_api import AnthropicExtractor
-from harvest_assets.models.budget.caps import allowing
-from harvest_assets.models.budget.spending import why_calls_wait
+from harvest_assets.models.budget import allowing, why_calls_wait
 from harvest_assets.models.cache import retry_given_up
 from harvest_assets.models.choice import Choice, chosen_model
 from harvest_assets.models.withheld import withheld_transcripts
@@ -21,7 +20,7 @@ from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake import shelf_listing
 from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.lifecycle import Waiting
-from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.settings.sections import ModelSettings
 from harvest_assets.store.state import Key
 from harvest_assets.store.tracking import typed_path
 

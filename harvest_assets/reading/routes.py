@@ -4,8 +4,8 @@ import shutil
 from typing import NamedTuple
 
 from harvest_assets.models.anthropic_api import AnthropicExtractor
-from harvest_assets.models.budget.prices import Price, dollars
 from harvest_assets.models.choice import chosen_model
+from harvest_assets.models.prices import Price, dollars
 from harvest_assets.models.protocol import Usage
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger

@@ -10,8 +10,8 @@ from harvest_assets.models.gateway import ask
 from harvest_assets.models.protocol import Wait
 from harvest_assets.research.decisions import named_entities, other_entities
 from harvest_assets.research.protocol import PURPOSE, Statement
+from harvest_assets.research.queue import LONGEST_TERM, Target, cache_label
 from harvest_assets.research.scoring import Criteria, Novel, status_of
-from harvest_assets.research.targets import LONGEST_TERM, Target, cache_label
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id

@@ -8,8 +8,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from harvest_assets.models.embedding import is_common_word
-from harvest_assets.research.queue import Added, add_target, enqueue, find_target, same_term
-from harvest_assets.research.targets import Target, checked_destination, checked_phrase, term_key
+from harvest_assets.research.queue import (
+    Added,
+    Target,
+    add_target,
+    checked_destination,
+    checked_phrase,
+    enqueue,
+    find_target,
+    same_term,
+    term_key,
+)
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.file_paths import FileIndex, is_within
@@ -18,8 +27,7 @@ from harvest_assets.store.lake_views import Database
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.lineage import Row, read_lineage
 from harvest_assets.store.publish import publish
-from harvest_assets.store.settings.reading import RedactionSettings
-from harvest_assets.store.settings.research import ResearchSettings
+from harvest_assets.store.settings.sections import RedactionSettings, ResearchSettings
 
 # Follows the entities that an ingested brief names: a known one gets an edge, and an unknown one is queued.
 

@@ -11,7 +11,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from harvest_assets.curate.similarity.wording import read_wording
 from harvest_assets.extract.ranker.sentences import INLINE_CODE, typed_sentences
-from harvest_assets.search.words import telling_words
+from harvest_assets.search.index import telling_words
 
 # The sentences of a Markdown text, without its code blocks, tables, headings and markup.
 

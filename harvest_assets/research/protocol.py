@@ -9,7 +9,7 @@ from typing import Protocol
 from harvest_assets.models.protocol import Wait
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.settings.research import PROVIDER_GROUP
+from harvest_assets.store.settings.sections import PROVIDER_GROUP
 
 PURPOSE = "research"  # Labels model calls, so that their tokens are put down to the target.
 

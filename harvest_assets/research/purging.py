@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 
 from harvest_assets.models.cache import purge_sessions
-from harvest_assets.research.targets import cache_label, term_key
+from harvest_assets.research.queue import cache_label, term_key
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.ledger import Ledger
 

@@ -1,16 +1,81 @@
 """The queue of targets in the ledger: adding, taking, finishing and dropping them."""
 
+import json
+import re
 import sqlite3
-from dataclasses import asdict, replace
-from datetime import timedelta
+import unicodedata
+from dataclasses import asdict, dataclass, fields, replace
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
-from harvest_assets.research.targets import CATEGORY_DAYS, Target, new_target_id, term_key
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
+from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger, transaction
-from harvest_assets.store.settings.research import ResearchSettings
+from harvest_assets.store.settings.sections import ResearchSettings
+
+# What a research target is, and what may be one.
+
+CATEGORY_DAYS = {"fast": 1.0, "normal": 7.0, "settled": 30.0}
+DEFAULT_DESTINATION = "Research"
+LONGEST_TERM = 200
+_DEEPEST_FOLDER = 5
+# No dot at either end: that rules out `..`, the vault's hidden folders, and names that Windows would trim.
+_FOLDER_NAME = re.compile(r"\w(?:[\w .,&()+-]{0,58}[\w)])?")
+
+
+@dataclass(frozen=True)
+class Target:
+    term: str
+    project: str | None = None
+    domain: str | None = None
+    category: str = "normal"
+    destination: str = DEFAULT_DESTINATION
+    priority: int = 0
+    depth: int = 0
+    parent_target_id: str | None = None
+    found_in: str | None = None
+    private: bool = False
+    interval_days: float | None = None
+    target_id: str = ""  # Empty until it is queued.
+
+    @classmethod
+    def of(cls, row: sqlite3.Row) -> "Target":
+        return cls(**{field.name: row[field.name] for field in fields(cls)})
+
+
+def term_key(term: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", term).casefold().split())
+
+
+def new_target_id(target: Target) -> str:
+    return stable_id("target", term_key(target.term), target.project, length=10)
+
+
+def checked_phrase(text: str, what: str) -> str:
+    phrase = " ".join(text.split())
+    if len(phrase) > LONGEST_TERM:
+        raise HarvestError(f"A {what} may have {LONGEST_TERM} characters, and this one has {len(phrase):,}.")
+    if not any(map(str.isalnum, phrase)):
+        raise HarvestError(f"A {what} needs at least one letter or digit.")
+    return phrase
+
+
+def checked_destination(text: str) -> str:
+    folders = unicodedata.normalize("NFC", text).replace("\\", "/").removesuffix("/").split("/")
+    if len(folders) > _DEEPEST_FOLDER or not all(map(_FOLDER_NAME.fullmatch, folders)):
+        raise HarvestError(
+            f"The destination must be a folder inside the vault, such as Research/Git: at most {_DEEPEST_FOLDER} "
+            "plain names, none starting with a dot or a slash."
+        )
+    return "/".join(folders)
+
+
+def cache_label(target_id: str) -> str:
+    """Stands for a session in the cache of model answers, so that a target's answers can be purged with it."""
+    return f"research:{target_id}"
+
 
 _REST = timedelta(minutes=45)  # Under an hour, so that an hourly tick is never too early.
 _RETRY_AFTER = timedelta(hours=6)  # A search that keeps failing may be paid for each time.
@@ -151,3 +216,47 @@ def scheduled_work_is_due(home: Home, ledger: Ledger) -> bool:
     (last_start,) = ledger.execute("SELECT coalesce(max(started_at), '') FROM research_targets").fetchone()
     rested = last_start < stamp(now() - _REST)
     return ResearchSettings.load(home).schedule and rested and bool(due_targets(ledger, 1, unattended=True))
+
+
+# What the latest passes did, read from the ledger so that a dry run can be reported the same way.
+
+_PASSED = "SELECT * FROM research_targets WHERE started_at >= ? ORDER BY started_at"
+_STORED = """
+SELECT b.*, term FROM briefs b JOIN research_targets USING (target_id)
+WHERE target_id = ? AND b.created_at >= ? ORDER BY b.rowid
+"""
+_STATEMENTS = "SELECT text, change, citation, turn_id FROM brief_statements WHERE brief_id = ? ORDER BY position"
+
+
+@dataclass(frozen=True)
+class PassReport:
+    target_id: str
+    term: str
+    status: str
+    problem: str | None
+    interval_days: float | None
+    counts: dict[str, int]
+    briefs: list[dict[str, Any]]
+
+
+def passes_since(ledger: Ledger, started: str) -> list[PassReport]:
+    return [
+        PassReport(
+            row["target_id"],
+            row["term"],
+            row["status"],
+            row["problem"],
+            row["interval_days"],
+            json.loads(row["tally"] or "{}"),
+            [_unpacked(ledger, dict(brief)) for brief in ledger.execute(_STORED, (row["target_id"], started))],
+        )
+        for row in ledger.execute(_PASSED, (started,))
+    ]
+
+
+def _unpacked(ledger: Ledger, brief: dict[str, Any]) -> dict[str, Any]:
+    return brief | {
+        **{name: json.loads(brief[name]) for name in ("new_events", "potential_consequences", "entities")},
+        "source_date": brief["source_date"] and datetime.fromisoformat(brief["source_date"]),
+        "statements": [dict(row) for row in ledger.execute(_STATEMENTS, (brief["brief_id"],))],
+    }

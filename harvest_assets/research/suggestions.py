@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from harvest_assets.extract.ranker.sentences import typed_sentences
 from harvest_assets.research.explanations import LASTING, Explanation, read_explanation
-from harvest_assets.research.queue import same_term
-from harvest_assets.research.targets import LONGEST_TERM, term_key
-from harvest_assets.search.words import telling_words
+from harvest_assets.research.queue import LONGEST_TERM, same_term, term_key
+from harvest_assets.search.index import telling_words
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.lineage import Row, fetch, read_lineage
-from harvest_assets.store.settings.research import ResearchSettings
+from harvest_assets.store.settings.sections import ResearchSettings
 
 # The what, how and why questions that the person asked, each with the agent's explanation. The cues are English.
 

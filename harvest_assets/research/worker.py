@@ -11,9 +11,8 @@ from harvest_assets.research import queue
 from harvest_assets.research.briefs import Brief, Notes, known_statements, model_notes, plain_notes, store_brief
 from harvest_assets.research.decisions import connect, known_files
 from harvest_assets.research.protocol import PURPOSE, Findings, Inquiry, Provider, Source, Statement, provider_named
-from harvest_assets.research.report import PassReport, passes_since
+from harvest_assets.research.queue import PassReport, Target, passes_since
 from harvest_assets.research.scoring import Knowledge, assess, status_of
-from harvest_assets.research.targets import Target
 from harvest_assets.store import progress
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.file_paths import FileIndex
@@ -21,8 +20,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.lineage import read_lineage
 from harvest_assets.store.publish import publish
-from harvest_assets.store.settings.reading import RedactionSettings
-from harvest_assets.store.settings.research import ResearchSettings
+from harvest_assets.store.settings.sections import RedactionSettings, ResearchSettings
 
 # One pass on one target: gather, keep the difference, score, store, connect, and set the next visit.
 

@@ -3,8 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from harvest_assets.search.index import TOKENIZER
-from harvest_assets.search.words import phrases_in, quoted, with_gaps
+from harvest_assets.search.index import TOKENIZER, phrases_in, quoted, with_gaps
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.lineage import Row, fetch
 

@@ -9,8 +9,18 @@ from datetime import UTC, date, datetime, time
 from functools import partial
 from typing import NamedTuple
 
-from harvest_assets.search.index import PARTS, TURN_BITS, VERSION, Index, OutdatedIndexError, version_of, with_index
-from harvest_assets.search.words import GAP, phrases_in, quoted
+from harvest_assets.search.index import (
+    GAP,
+    PARTS,
+    TURN_BITS,
+    VERSION,
+    Index,
+    OutdatedIndexError,
+    phrases_in,
+    quoted,
+    version_of,
+    with_index,
+)
 from harvest_assets.store.home import Home
 
 MOST_PHRASES = 8  # The rarest are kept, and the others would add little to the ranking.

@@ -1,7 +1,7 @@
 """Sends a notification to the addresses that the user has set, through Apprise."""
 
 from harvest_assets.store.home import Home
-from harvest_assets.store.settings.notify import NotifySettings
+from harvest_assets.store.settings.sections import NotifySettings
 
 
 def notify(home: Home, title: str, body: str) -> list[str]:

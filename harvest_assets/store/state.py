@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Generic, Self, TypeVar
 
-import msgspec
-
 from harvest_assets.store.ledger import Ledger
 
 T = TypeVar("T")
@@ -41,6 +39,8 @@ class Key(Generic[T]):
 
 
 def json_key(name: str, kind: type[T]) -> Key[T]:
+    import msgspec  # Hooks use only plain keys, and are spared it.
+
     return Key(name, lambda text: msgspec.json.decode(text, type=kind), lambda it: msgspec.json.encode(it).decode())
 
 

@@ -16,7 +16,7 @@ from harvest_assets.curate.scope import is_unresolved, scope_name
 from harvest_assets.curate.search import source_label
 from harvest_assets.curate.statements import Statement
 from harvest_assets.deliver.agents import AGENT_NAMES
-from harvest_assets.models.budget.prices import dollars
+from harvest_assets.models.prices import dollars
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.markdown import CODE_SPAN
 from harvest_assets.store.phrases import counted, plain, shortened

@@ -6,7 +6,7 @@ import dagster as dg
 import pytest
 
 from harvest_assets.store.errors import HarvestError
-from harvest_assets.store.settings.cluster import ClusterSettings
+from harvest_assets.store.settings.sections import ClusterSettings
 from harvest_tests.cluster.servers import free_port, redis
 from harvest_tests.support.sessions import Session
 

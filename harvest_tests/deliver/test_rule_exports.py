@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from harvest_assets.deliver.governed import governed_paths
 from harvest_assets.deliver.lesson_text import bullet
-from harvest_assets.deliver.recall import governed_paths
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.own_output import BEGIN, END, PLACEHOLDER, marked, without_own_output
 from harvest_tests.support.promoted import files_under, repository, seed

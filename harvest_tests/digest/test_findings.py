@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from harvest_assets.digest.due import BACKFILLED
+from harvest_assets.digest.files import BACKFILLED
 from harvest_assets.digest.kinds import KINDS
 from harvest_assets.digest.library import list_days
 from harvest_assets.extract import error_kinds
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.web.pages import digests
+from harvest_assets.web.pages import reports
 from harvest_tests.support.sessions import PROJECT, Session
 
 TROUBLE, ORDINARY, FRIDAY, MONDAY, DRIFT = "2026-03-02", "2026-03-11", "2026-03-20", "2026-03-23", "2026-04-01"
@@ -286,7 +286,7 @@ def test_the_next_step_is_what_worked_and_the_evidence_opens(box):
 
 
 def test_the_local_page_links_to_the_evidence_and_to_nothing_else(box):
-    links = re.findall('href="(.*?)"', digests._MARKDOWN.render(page(box, TROUBLE)))
+    links = re.findall('href="(.*?)"', reports._MARKDOWN.render(page(box, TROUBLE)))
     [first, *_] = findings(box, TROUBLE)["missing-module-orchard"]["evidence"]
     assert f"/session?id={first['session_id']}&amp;turn={first['turn_id']}#t{first['turn_id']}" in links
     assert all(link.startswith("/session?id=") for link in links)

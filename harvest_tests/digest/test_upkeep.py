@@ -11,7 +11,7 @@ from harvest_assets.definitions import defs
 from harvest_assets.defs.digest import digest_schedule
 from harvest_assets.defs.launch import open_instance, run_graph
 from harvest_assets.defs.resources import RESOURCES
-from harvest_assets.digest import due
+from harvest_assets.digest import files
 from harvest_assets.store.ledger import open_ledger
 from harvest_tests.support.messages_server import MessagesServer, user_text
 from harvest_tests.support.sessions import Session, days_ago
@@ -98,7 +98,7 @@ def test_a_changed_format_is_told_on_a_day_that_it_left_without_turns(box):
 
 def test_a_day_is_due_from_its_hour_on_and_the_schedule_catches_it_up(box, monkeypatch):
     def at(moment):
-        monkeypatch.setattr(due, "now", lambda: moment)
+        monkeypatch.setattr(files, "now", lambda: moment)
         with dg.build_schedule_context(resources=RESOURCES, repository_def=defs.get_repository_def()) as context:
             return digest_schedule.evaluate_tick(context).run_requests
 

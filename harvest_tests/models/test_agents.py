@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from harvest_assets.models.budget.waits import too_full
+from harvest_assets.models.budget import too_full
 from harvest_assets.models.claude_gauge import _windows
 from harvest_assets.models.gateway import ask
 from harvest_assets.models.protocol import Window

@@ -10,16 +10,14 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from harvest_assets.models import batches, cache
-from harvest_assets.models.budget.caps import today
-from harvest_assets.models.budget.spending import spent_on, why_calls_wait
-from harvest_assets.models.budget.waits import seconds_until_turn
+from harvest_assets.models.budget import seconds_until_turn, spent_on, today, why_calls_wait
 from harvest_assets.models.choice import chosen_model
 from harvest_assets.models.gateway import ask
 from harvest_assets.models.http_faults import retry_after
 from harvest_assets.models.protocol import Fault, Request, Wait
 from harvest_assets.models.web_search import search
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.settings.sections import ModelSettings
 from harvest_tests.support.messages_server import MessagesServer, Response, error, message, user_text
 
 CALL_USD = (1000 * 0.10 + 100 * 0.50) / 1e6

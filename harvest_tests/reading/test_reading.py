@@ -9,9 +9,9 @@ from functools import partial
 import pytest
 
 from harvest_assets.extract.candidates import candidate_id
-from harvest_assets.models.budget.prices import Price
 from harvest_assets.models.gateway import ask
 from harvest_assets.models.messages import message_params
+from harvest_assets.models.prices import Price
 from harvest_assets.models.protocol import Request, Usage
 from harvest_assets.reading.packets.answers import Answer
 from harvest_assets.reading.routes import DEFAULT_PRICE

@@ -11,13 +11,12 @@ from harvest_assets.cli.researching import run_research
 from harvest_assets.defs.instance import open_instance
 from harvest_assets.defs.research import research_schedule
 from harvest_assets.defs.resources import RESOURCES
-from harvest_assets.research.queue import next_interval
-from harvest_assets.research.targets import CATEGORY_DAYS, Target, checked_destination
+from harvest_assets.research.queue import CATEGORY_DAYS, Target, checked_destination, next_interval
 from harvest_assets.research.worker import work
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.settings.research import ResearchSettings
+from harvest_assets.store.settings.sections import ResearchSettings
 from harvest_tests.support.research import one_pass
 
 SETTINGS = ResearchSettings()

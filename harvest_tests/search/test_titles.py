@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harvest_assets.search.titles import WIDTH, commit_subject, title_from
+from harvest_assets.search.indexing import WIDTH, commit_subject, title_from
 from harvest_assets.store.phrases import plain
 
 

@@ -4,8 +4,8 @@ from importlib.metadata import EntryPoint
 
 import pytest
 
-from harvest_assets.store import misspellings
-from harvest_assets.store.misspellings import misspelt
+from harvest_assets.store import config_file
+from harvest_assets.store.config_file import misspelt
 from harvest_tests.support.messages_server import MessagesServer
 from harvest_tests.support.sessions import Session, days_ago
 
@@ -58,7 +58,7 @@ def test_the_settings_of_plug_ins_are_no_mistakes(box, monkeypatch):
         "    scribe_url: str = setting('', 'Where it is.')\n"
     )
     monkeypatch.syspath_prepend(box.root)
-    monkeypatch.setattr(misspellings, "_plug_ins", lambda: [EntryPoint("scribe", "scribe_source", "harvest.sources")])
+    monkeypatch.setattr(config_file, "_plug_ins", lambda: [EntryPoint("scribe", "scribe_source", "harvest.sources")])
     assert verdict(box, "[models]\nscribe_url = 'a'\n[scribe]\npatterns = ['*.log']\n[ollama]\nname = 'b'") is None
 
 

@@ -1,8 +1,8 @@
 """An upgrade that brings new redaction rules reaches all that the store holds."""
 
-from harvest_assets.ingest import recipe
+from harvest_assets.ingest import manifest
 from harvest_assets.store.redaction import redactor
-from harvest_assets.store.settings import reading
+from harvest_assets.store.settings import sections
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
 
 SECRET = "Violet4821qx"
@@ -12,7 +12,7 @@ RULE = f"From now on, always log in to staging with password {SECRET} first."
 def test_a_secret_that_the_old_rules_missed_leaves_the_tables_the_ledger_and_every_file(box, monkeypatch):
     with monkeypatch.context() as earlier:
         earlier.setattr(redactor, "built_in_rules", redactor.provider_rules)
-        for module in (reading, recipe):
+        for module in (sections, manifest):
             earlier.setattr(module, "REDACTION_VERSION", 1)
         box.ingest(
             *(Session(f"day {age}", start=days_ago(age)).says("Hi.").replies("Hello.").says(RULE) for age in (2, 3, 4))

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from harvest_assets.research.report import passes_since
+from harvest_assets.research.queue import passes_since
 from harvest_assets.research.worker import work
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.ledger import open_ledger

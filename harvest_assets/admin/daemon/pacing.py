@@ -7,7 +7,7 @@ from harvest_assets.ingest.survey import ChangedFile
 from harvest_assets.pipeline.pending import Pending
 from harvest_assets.pipeline.unattended import Activity
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.settings.daemon import DaemonSettings
+from harvest_assets.store.settings.sections import DaemonSettings
 
 FIRST_BACK_OFF = timedelta(seconds=30)
 LONGEST_BACK_OFF = timedelta(hours=1)

@@ -207,8 +207,8 @@ _GROUPS = ("day", "project", "model", "purpose")
 @click.pass_obj
 def spend_command(home: Home, by: tuple[str, ...], days: int, project: str | None, as_json: bool) -> None:
     """Show what model calls have cost, and the caps."""
-    from harvest_assets.models.budget.prices import dollars
-    from harvest_assets.models.budget.spending import spend_by, spend_in_words
+    from harvest_assets.models.budget import spend_by, spend_in_words
+    from harvest_assets.models.prices import dollars
     from harvest_assets.store.ledger import open_ledger
 
     groups, folder = [group for group in _GROUPS if group in (by or _GROUPS[:3])], chosen_project(home, project)
@@ -240,7 +240,7 @@ def worker_command(home: Home, slots: int | None, name: str | None) -> None:
     It needs the cluster extra, the cluster settings, and that machine's archive and lake on a shared file system.
     """
     from harvest_assets.store.errors import HarvestError
-    from harvest_assets.store.settings.cluster import ClusterSettings
+    from harvest_assets.store.settings.sections import ClusterSettings
 
     settings = ClusterSettings.usable(home)
     if not settings.redis_url:

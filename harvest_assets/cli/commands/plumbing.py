@@ -6,7 +6,6 @@ import sys
 
 import click
 
-from harvest_assets.cli.output import show
 from harvest_assets.store.home import Home
 
 MAX_EVENT_BYTES = 20_000_000
@@ -36,7 +35,7 @@ def hook_command(home: Home, arguments: tuple[str, ...]) -> None:
 
 def _mine(home: Home) -> None:
     from harvest_assets.cli import main
-    from harvest_assets.deliver.hooks import mine
+    from harvest_assets.deliver.hooks.mining import mine
 
     mine(home, lambda: main(["run"], standalone_mode=False))
 
@@ -82,6 +81,7 @@ def statusline_command(home: Home, own_command: str | None, off: bool) -> None:
     """
     import subprocess
 
+    from harvest_assets.cli.output import show
     from harvest_assets.models.claude_gauge import gauge_file, record_status_line
 
     if off:

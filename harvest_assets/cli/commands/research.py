@@ -4,7 +4,7 @@ import click
 
 from harvest_assets.cli.options import chosen_project, project_option
 from harvest_assets.cli.output import json_option, note, one_line, show, show_json, show_table
-from harvest_assets.research.targets import CATEGORY_DAYS
+from harvest_assets.research.queue import CATEGORY_DAYS
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger

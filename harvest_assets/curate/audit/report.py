@@ -24,7 +24,7 @@ from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.lineage import Row, fetch, read_lineage
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.projects import checkout_of, project_of
-from harvest_assets.store.settings.curation import LessonSettings
+from harvest_assets.store.settings.sections import LessonSettings
 
 # Below this score, what recurs in a long history is mostly talk about the product.
 _ALWAYS_SHOWN, _LIKELY = 10, 0.6

@@ -10,7 +10,7 @@ from harvest_assets.defs.jobs import scope_of
 from harvest_assets.defs.lessons import intake
 from harvest_assets.defs.runs import RunResult, execute_here
 from harvest_assets.pipeline.days.status import DAILY_TABLES
-from harvest_assets.store.settings.cluster import ClusterSettings
+from harvest_assets.store.settings.sections import ClusterSettings
 
 
 def backfill_on_workers(

@@ -9,7 +9,7 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from harvest_assets.store.errors import HarvestError
-from harvest_assets.store.settings.cluster import ClusterSettings
+from harvest_assets.store.settings.sections import ClusterSettings
 
 DAYS_QUEUE = "days"
 

@@ -9,7 +9,7 @@ from harvest_assets.admin.daemon.hosting import DEFINITIONS_MODULE
 from harvest_assets.defs.cluster.broker import DAYS_QUEUE, open_launcher
 from harvest_assets.defs.instance import open_instance
 from harvest_assets.store.home import Home
-from harvest_assets.store.settings.cluster import ClusterSettings
+from harvest_assets.store.settings.sections import ClusterSettings
 
 
 def work(home: Home, settings: ClusterSettings, slots: int | None, name: str | None) -> None:

@@ -15,9 +15,8 @@ from harvest_assets.deliver.connect.entries import Entry, OwnFile
 from harvest_assets.deliver.connect.launcher import GUARD, PAUSE, SESSION_END
 from harvest_assets.deliver.connect.settings import settings_of, takes_hooks
 from harvest_assets.deliver.editing import change, json_text
-from harvest_assets.deliver.editing.change import Change, EditError
+from harvest_assets.deliver.editing.change import Change, EditError, made_folders
 from harvest_assets.deliver.guards import set_guard
-from harvest_assets.deliver.made_folders import made_folders
 from harvest_assets.extract.fixes import Commands
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home

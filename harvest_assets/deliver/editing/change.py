@@ -10,6 +10,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.unfinished import replacing_outside
 
 MAX_BYTES = 100_000_000
@@ -117,3 +118,17 @@ def _bom(content: bytes) -> bytes:
 
 def _errors(bom: bytes) -> str:
     return "surrogateescape" if _BOMS[bom] == "utf-8" else "surrogatepass"
+
+
+# The folders that Harvest made for its files. Every file under one knows it, so that the last to go removes it.
+
+_MADE = """
+SELECT value FROM connected_files, json_each(folders) UNION SELECT value FROM exports, json_each(folders)
+"""
+
+
+def made_folders(ledger: Ledger, *files: Path) -> list[str]:
+    """The folders that Harvest made above these files, and those that writing them would make."""
+    above = {str(folder) for file in files for folder in file.parents}
+    known = {folder for (folder,) in ledger.execute(_MADE)}
+    return sorted((known & above).union(*map(missing_folders, files)))

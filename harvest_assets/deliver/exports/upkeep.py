@@ -6,12 +6,11 @@ from pathlib import Path
 
 from harvest_assets.deliver import deliveries
 from harvest_assets.deliver.editing import change
+from harvest_assets.deliver.editing.change import made_folders
 from harvest_assets.deliver.exports import rules, tables, vault
 from harvest_assets.deliver.exports.model import FOR_AGENTS, Export, Rendering
-from harvest_assets.deliver.exports.obstacles import remember_obstacles
-from harvest_assets.deliver.exports.planning import Plan, Written, plan_changes
-from harvest_assets.deliver.made_folders import made_folders
-from harvest_assets.ingest.recipe import is_redaction_due
+from harvest_assets.deliver.exports.planning import Plan, Written, plan_changes, remember_obstacles
+from harvest_assets.ingest.manifest import is_redaction_due
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction

@@ -1,13 +1,10 @@
 """The agents' hooks: from the JSON of an event to the JSON of the answer."""
 
 import os
-import subprocess
-import sys
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from os import environ
 from typing import Any
 
 from harvest_assets.deliver import deliveries
@@ -19,7 +16,6 @@ from harvest_assets.deliver.recall import Lesson, relevant, served_project
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import MIGRATIONS, Ledger, connect_ledger
 from harvest_assets.store.own_output import PAUSED, marked
-from harvest_assets.store.settings.delivery import DeliverySettings
 
 Answer = dict[str, Any] | None
 
@@ -130,6 +126,7 @@ def _guard(call: Call) -> Answer:
 
 
 def _at_session_end(call: Call) -> None:
+    from harvest_assets.deliver.hooks.mining import start_mining
 
     if call.project:
         start_mining(call.home)
@@ -178,39 +175,3 @@ HOOKS: dict[str, Callable[[Call], Answer]] = {
     "guard": _guard,
     "session-end": _at_session_end,
 }
-
-
-# A run when a session ends, in a process that outlives the agent.
-
-
-def start_mining(home: Home) -> None:
-    if DeliverySettings.load(home).mine_at_session_end:
-        # With a pipe of the agent's still open, the agent would wait for the run.
-        subprocess.Popen(
-            [sys.executable, "-E", "-P", "-m", "harvest_assets", "hook", "mine"],
-            env=environ | {"HARVEST_HOME": str(home.root)},
-            cwd=home.root,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-
-
-def mine(home: Home, run: Callable[[], object]) -> None:
-    """However many sessions end during a run, one more run waits for it. `run`'s error is kept for the user."""
-    from filelock import FileLock, Timeout
-
-    with ExitStack() as running:
-        try:
-            with FileLock(home.lock_path("next-run"), blocking=False):
-                running.enter_context(home.run_lock())
-        except Timeout:
-            return
-        log = home.root / "session-end.log"
-        try:
-            run()
-        except Exception as error:
-            log.write_text(f"The run after a session failed: {error}\nTo see why: harvest run\n", "utf-8", "replace")
-        else:
-            log.unlink(missing_ok=True)

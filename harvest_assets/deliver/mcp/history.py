@@ -15,7 +15,7 @@ from harvest_assets.models.withheld import withheld_sessions
 from harvest_assets.reading.packets import ALL_READ
 from harvest_assets.reading.packets.answers import AgentAnswer, Rule
 from harvest_assets.search import reading, sessions
-from harvest_assets.search.words import LONGEST_QUERY
+from harvest_assets.search.index import LONGEST_QUERY
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger

@@ -14,16 +14,15 @@ import numpy as np
 from harvest_assets.curate.similarity import embed
 from harvest_assets.research.explanations import EXPLAINING, LASTING, PLAIN_MENTION, Subject, prose_sentences
 from harvest_assets.research.protocol import Findings, Inquiry, Source, Statement
+from harvest_assets.research.queue import term_key
 from harvest_assets.research.suggestions import Exchange, exchanges
-from harvest_assets.research.targets import term_key
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_views import Database
 from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.lineage import Row, fetch, read_lineage
 from harvest_assets.store.own_output import without_own_output
-from harvest_assets.store.settings.reading import RedactionSettings
-from harvest_assets.store.settings.research import ResearchSettings
+from harvest_assets.store.settings.sections import RedactionSettings, ResearchSettings
 from harvest_assets.store.tracking import Tracking
 
 # Finds and reads the Markdown documents of tracked projects.

@@ -16,7 +16,7 @@ from harvest_assets.research.explanations import Subject, prose_sentences
 from harvest_assets.research.protocol import PURPOSE, Findings, Inquiry, Source, Statement
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.settings.research import ResearchSettings
+from harvest_assets.store.settings.sections import ResearchSettings
 
 SYSTEM = (
     "Search the web for the term that the user names. Explain it to a programmer who is new to it: what it is, how it "

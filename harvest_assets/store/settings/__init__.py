@@ -1,4 +1,4 @@
-"""Settings: one `Section` per table of `config.toml`, each in a module of this package.
+"""Settings: one `Section` per table of `config.toml`, declared in this package.
 
 msgspec checks them. Importing pydantic would take a third of a run that has nothing to do.
 """

@@ -1,4 +1,4 @@
-"""Settings for what agents are given."""
+"""Settings for what agents are given. Apart from the others, whose imports would slow every hook."""
 
 from harvest_assets.store.settings import Section
 from harvest_assets.store.settings.values import setting

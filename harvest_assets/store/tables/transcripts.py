@@ -156,8 +156,39 @@ SELECT s.* REPLACE (coalesce(s.title, t.title) AS title)
 FROM lake.sessions s LEFT JOIN lake.session_titles t USING (session_id) ORDER BY started_at, session_id
 """
 _VIEWED = (RAW_TRANSCRIPTS, TURNS, TOOL_CALLS, TOKEN_USAGE, SKIPPED_RECORDS)
-LAKE = (*_VIEWED, TRANSCRIPT_FACTS, FILE_MENTIONS, COPIES, SESSIONS)
-PUBLISHED = (
+
+
+# Files that never became a transcript.
+
+FILES_NOT_UNDERSTOOD = Table(
+    "files_not_understood",
+    "Those of each agent's ten newest files in which its reader could not tell the session. It never quotes content.",
+    [
+        AGENT,
+        SOURCE_PATH,
+        Column("modified_at", datetime, "When the file last changed."),
+        Column("shape", str, "The keys and types of a record that was not understood."),
+    ],
+)
+_SELECT = """
+SELECT agent, path AS source_path, to_timestamp(mtime_ns // 1000000000) AS modified_at, shape
+FROM ledger.files_not_understood ORDER BY ALL
+"""
+
+
+# The titles that Harvest gives to sessions. They are published in `sessions.title`, where the agent gave none.
+
+SESSION_TITLES = Table(
+    "session_titles",
+    "One row per session in which anything was said.",
+    [SESSION_ID, Column("title", str, "The first thing in it that says what it is about.")],
+)
+
+
+PUBLISHED = [
+    Published(FILES_NOT_UNDERSTOOD, _SELECT),
     Published(SESSIONS, _TITLED_SESSIONS),
     *(Published(table, f"FROM lake.{table.name}", view=True) for table in _VIEWED),
-)
+]
+
+LAKE = [SESSION_TITLES, *_VIEWED, TRANSCRIPT_FACTS, FILE_MENTIONS, COPIES, SESSIONS]

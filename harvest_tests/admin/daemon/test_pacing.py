@@ -10,7 +10,7 @@ from harvest_assets.pipeline.pending import Pending
 from harvest_assets.pipeline.unattended import Activity
 from harvest_assets.sources.protocol import Identity
 from harvest_assets.store.lifecycle import Waiting
-from harvest_assets.store.settings.daemon import DaemonSettings
+from harvest_assets.store.settings.sections import DaemonSettings
 
 START = datetime(2026, 3, 10, 12, tzinfo=UTC)
 SETTINGS = DaemonSettings()

@@ -6,11 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harvest_assets.models.account_names import without_account_names
+from harvest_assets.models.withheld import without_account_names
 from harvest_assets.reading.candidates import CitedTurn, ModelRule, locate, sighting
 from harvest_assets.reading.packets.answers import Answer, unfenced
-from harvest_assets.reading.packets.lines import Line, as_data
-from harvest_assets.reading.packets.packet import Lesson, Packet, Written, cut, pages, size_for
+from harvest_assets.reading.packets.packet import Lesson, Line, Packet, Written, as_data, cut, pages, size_for
 from harvest_assets.store.own_output import END, PLACEHOLDER, marked, without_own_output
 from harvest_assets.store.redaction import with_portable_paths
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from harvest_assets.models.protocol import Request, Usage
 from harvest_assets.store.home import Home
-from harvest_assets.store.settings.models import ModelSettings
+from harvest_assets.store.settings.sections import ModelSettings
 
 _BATCH_SHARE = 0.5
 _SEARCH_USD = 0.01

@@ -1,4 +1,4 @@
-"""The digest of a day or a period."""
+"""The pages that report: digests, which delivered lessons worked, and what model calls have cost."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,12 +12,21 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from harvest_assets.curate.search import list_lessons
+from harvest_assets.deliver.impact import current_impact, has_news
 from harvest_assets.digest import page
 from harvest_assets.digest.library import chosen_digest, list_days
+from harvest_assets.models.budget import spend_by, spend_in_words
+from harvest_assets.reading.lifecycle import waiting
 from harvest_assets.store.errors import HarvestError
+from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.lineage import read_lineage
+from harvest_assets.store.settings.sections import ExtractorSettings
+from harvest_assets.web.cards import cards_for
 from harvest_assets.web.site import asked, day_of, paged, render, site_of
 from harvest_assets.web.text import link, session_link
+
+# The digest of a day or a period.
 
 # Only these rules, so that no text can become a link, an image or HTML even if its escaping failed.
 _MARKDOWN = MarkdownIt("zero").enable(["heading", "list", "emphasis", "backticks", "escape", "entity"])
@@ -70,4 +79,48 @@ def _digest(request: Request, since: date | None, until: date | None) -> Respons
     return render(request, "digest.html", 404 if problem else 200, projects=site.projects(), **shown)
 
 
-ROUTES = [Route("/digests", period), Route("/digests/{day}", one_day)]
+# Which delivered lessons worked.
+
+
+def impact(request: Request) -> Response:
+    site, project = site_of(request), asked(request, "project")
+    impacts = current_impact(site.home, project)
+    with read_lineage(site.home) as db:
+        lessons = {row["learning_id"]: row for row in list_lessons(db, project, ("promoted",))}
+    shown = [impact for impact in impacts if has_news(impact) and impact.learning_id in lessons]
+    return render(
+        request,
+        "impact.html",
+        projects=site.projects(),
+        page=paged(request, shown),
+        lessons=lessons,
+        cards=cards_for(site.home),
+        undelivered=len(impacts) - len(shown),
+    )
+
+
+# What model calls have cost.
+
+_PERIODS = {"30": "The last 30 days", "90": "The last 90 days", "366": "The last year"}
+
+
+def spend(request: Request) -> Response:
+    site, days = site_of(request), request.query_params.get("days", "")
+    days = days if days in _PERIODS else "30"
+    with open_ledger(site.home) as ledger:
+        rows = spend_by(ledger, ("day", "project", "model"), int(days), asked(request, "project"))
+        summary, waits = spend_in_words(site.home, ledger, rows), list(waiting(site.home, ledger))
+    return render(
+        request,
+        "spend.html",
+        projects=site.projects(),
+        page=paged(request, rows[::-1]),
+        summary=summary,
+        waits=waits,
+        extractor=ExtractorSettings.load(site.home).extractor,
+        periods=_PERIODS,
+        days=days,
+    )
+
+
+ROUTES = [Route("/digests", period), Route("/digests/{day}", one_day), Route("/impact", impact), Route("/spend", spend)]
