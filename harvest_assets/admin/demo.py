@@ -14,7 +14,8 @@ from uuid import NAMESPACE_URL, uuid5
 
 import yaml
 
-from harvest_assets.store.clock import now, stamp
+from harvest_assets.deliver.deliveries import backdate_all
+from harvest_assets.store.clock import now
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
@@ -166,7 +167,7 @@ def demo_stage(folder: Path) -> Iterator[tuple[Home, Path]]:
 def backdate_deliveries(home: Home, moment: datetime) -> None:
     """The demo plays a fortnight in seconds, so its export has to stand at the right place in the story."""
     with open_ledger(home) as ledger:
-        ledger.execute("UPDATE deliveries SET delivered_at = ?", (stamp(moment),))
+        backdate_all(ledger, moment)
 
 
 def _set_environment(variables: dict[str, str]) -> None:

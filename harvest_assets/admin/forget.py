@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from harvest_assets.ingest.joining import part_all_within
-from harvest_assets.ingest.manifest import entries_by_day
+from harvest_assets.ingest.manifest import entries_by_day, note_hidden_turns
 from harvest_assets.pipeline.days.turns import archived_events, turn_id
-from harvest_assets.pipeline.intake import move_lessons
+from harvest_assets.pipeline.intake import follow_moves
 from harvest_assets.pipeline.removal import remove_transcripts
 from harvest_assets.sources.events import Turn
 from harvest_assets.store import lake, unfinished
@@ -64,11 +64,11 @@ def forget(
         ledger.executemany(_TOMBSTONE_TURN, claims.items())
         remove_transcripts(home, ledger, transcripts)
         if project:
-            part_all_within(ledger, project, move_lessons)
+            part_all_within(ledger, project, follow_moves)
             remove_transcripts(home, ledger, [], project)
         for row in ledger.execute("SELECT transcript_id, session_id, claim FROM transcripts").fetchall():
             if claim := holders.get(row["transcript_id"]):
-                ledger.execute("UPDATE transcripts SET hidings = hidings + 1 WHERE transcript_id = ?", (row[0],))
+                note_hidden_turns(ledger, row["transcript_id"])
                 owners |= {row["session_id"]} if row["claim"] < claim else set()
         if project:
             ledger.execute("INSERT OR IGNORE INTO forgotten_projects VALUES (?, ?)", (project, at))

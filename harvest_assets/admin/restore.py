@@ -15,6 +15,7 @@ from typing import Any
 from harvest_assets.admin.backup import SAVED_FROM, match_checksums
 from harvest_assets.admin.forget import forget
 from harvest_assets.deliver.exports import upkeep
+from harvest_assets.deliver.lifecycle import make_exports_due
 from harvest_assets.ingest.archive_damage import note_damage, thought_sound
 from harvest_assets.ingest.manifest import generations_of
 from harvest_assets.ingest.session_ids import transcripts_of_project
@@ -88,7 +89,7 @@ def keep_later_choices(home: Home, staged: Home, in_use: bool) -> list[str]:
             carried[what] = _carry(home, staged, statements, in_use)
         if any(home.drafts.glob("*")) and not _carry(home, staged, _DRAFTED, in_use):
             remarks.append(f"`forget` may miss the drafts in {home.drafts}: their sources were lost.")
-        restored.execute("UPDATE exports SET due = 1")
+        make_exports_due(restored)
         if tracked_before - _tracked(restored):
             remarks.append("Tracking stays as this store has it, not as the backup does. See: harvest projects")
     if unknown := [what for what, is_carried in carried.items() if not is_carried]:
@@ -229,7 +230,7 @@ def drop_foreign_exports(home: Home, staged: Home) -> list[str]:
     with open_ledger(staged) as ledger:
         first = Home(Path(SAVED_FROM.get(ledger) or home.root))
         taken = _exported_paths(first) if first != home else []
-        left = ledger.executemany("DELETE FROM exports WHERE path = ?", taken).rowcount
+        left = upkeep.give_up(ledger, (path for (path,) in taken))
         absent = [export for export in upkeep.exports_in(ledger) if not os.path.lexists(export.path)]
         for export in absent:
             upkeep.remove(staged, ledger, export)

@@ -15,6 +15,7 @@ from harvest_assets.curate.members import ADDED, Member, members_of, save_member
 from harvest_assets.curate.summary import summarize
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.projects import MADE_FOR, MadeFor
 
 ID_LENGTH = 12
 # The status of a row that the person joined into another. It is never shown, and keeps what undoing that needs.
@@ -236,3 +237,21 @@ def compare_again(ledger: Ledger, learning_id: str) -> None:
     What the models found stands until they have looked again.
     """
     update(ledger, learning_id, compared=0, searched=0, rules_checked=None, known_in=None)
+
+
+def move_to_projects(
+    ledger: Ledger, transcripts: Iterable[tuple[str, str | None, str]], made: Iterable[MadeFor]
+) -> set[str]:
+    """Follows transcripts from one project to another, and what was made by hand. Returns the lessons concerned."""
+    move = "UPDATE members SET project = ?3 WHERE transcript_id = ?1 AND project = ?2 RETURNING learning_id"
+    moved = {key for transcript in transcripts for (key,) in ledger.execute(move, transcript).fetchall()}
+    for row in made:
+        if row.kind in ("members", "learnings"):
+            move = f"UPDATE {row.kind} SET project = ? WHERE {MADE_FOR[row.kind].key} = ? RETURNING learning_id"
+            moved |= {key for (key,) in ledger.execute(move, (row.project, row.key)).fetchall()}
+    touched = set()
+    for learning_id in sorted(moved):
+        compare_again(ledger, learning_id)
+        touched |= follow_projects(ledger, learning_id)
+    refresh(ledger, touched)
+    return moved

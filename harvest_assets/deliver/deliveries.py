@@ -9,6 +9,7 @@ import os
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,10 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.state import Key
 
+_FOLLOW = """
+UPDATE deliveries SET project = l.project FROM learnings l
+WHERE l.learning_id = :id AND deliveries.learning_id = :id AND l.project NOT NULL
+"""
 _UNPUBLISHED = Key("deliveries_unpublished", str)
 _INSERT = """
 INSERT OR IGNORE INTO deliveries (learning_id, project, channel, session_id, delivered_at)
@@ -79,6 +84,15 @@ def publish_deliveries(home: Home, ledger: Ledger) -> None:
     if seen := _UNPUBLISHED.get(ledger):
         publish(home)
         _UNPUBLISHED.clear_if(ledger, seen)
+
+
+def follow_lessons(ledger: Ledger, learning_ids: Iterable[str]) -> None:
+    """Their deliveries go to the project that each is in now."""
+    ledger.executemany(_FOLLOW, [{"id": key} for key in learning_ids])
+
+
+def backdate_all(ledger: Ledger, moment: datetime) -> None:
+    ledger.execute("UPDATE deliveries SET delivered_at = ?", (stamp(moment),))
 
 
 def _inbox(home: Home) -> Path:

@@ -27,7 +27,7 @@ def waiting(home: Home, ledger: Ledger) -> Iterator[Waiting]:
 
 def before_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
     collect(home, ledger)
-    ledger.execute("UPDATE exports SET due = 1")
+    make_exports_due(ledger)
     ledger.execute(_FORGET_SESSIONS)
     for (project,) in ledger.execute("SELECT DISTINCT project FROM deliveries WHERE project IS NOT NULL").fetchall():
         if removal.project and is_within(project, removal.project):
@@ -45,6 +45,10 @@ def after_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
     ledger.execute(_REBUILD_INDEX)
     # Now, and not later in the run: pages are named after sessions, and the ledger's log is about to be cleared.
     refresh_all(home, ledger)
+
+
+def make_exports_due(ledger: Ledger) -> None:
+    ledger.execute("UPDATE exports SET due = 1")
 
 
 def _problems(ledger: Ledger) -> list[str]:

@@ -10,7 +10,7 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.file_paths import folded, is_within
 from harvest_assets.store.git_identity import is_here, remote_key
 from harvest_assets.store.ledger import Ledger, transaction
-from harvest_assets.store.projects import MADE_FOR, Placement, Projects, note_made_for, rows_made_for
+from harvest_assets.store.projects import MadeFor, Placement, Projects, replace_made_for, rows_made_for
 from harvest_assets.store.tracking import INTAKE_DUE, Tracking
 
 BY_HAND, SAME_REMOTE, SAME_PATH = "joined by hand", "same remote", "same path"
@@ -27,7 +27,6 @@ UNION SELECT folder FROM made_for UNION SELECT folder FROM assignments
 UNION SELECT DISTINCT project FROM learnings WHERE project NOT LIKE 'unresolved:%'
 """
 _HELD = "SELECT coalesce(cwd, own_project) FROM transcripts"
-_MOVE_MEMBERS = "UPDATE members SET project = ? WHERE transcript_id = ? AND project = ? RETURNING learning_id"
 
 
 class Joined(NamedTuple):
@@ -35,21 +34,26 @@ class Joined(NamedTuple):
     reason: str
 
 
-def place_in_projects(ledger: Ledger, move_lessons: Callable[[Ledger, Collection[str]], None]) -> None:
+class Moves(NamedTuple):
+    """What the features have to follow when folders are joined or parted."""
+
+    transcripts: list[tuple[str, str | None, str]]  # Each id, with its project before and now.
+    made: list[MadeFor]  # Each with its new project.
+    joins_changed: bool
+
+
+def place_in_projects(ledger: Ledger, follow: Callable[[Ledger, Moves], None]) -> None:
     """Redone each run: a folder recorded later can show that an earlier one was only a subfolder, or a clone."""
     with transaction(ledger):
         link_deleted_worktrees(ledger)
         joined, before = find_joins(ledger), stored_joins(ledger)
         projects = {folder: join.project for folder, join in joined.items()}
-        touched = _place_transcripts(ledger, projects, {join.project for join in (*joined.values(), *before.values())})
-        touched |= _move_what_was_made(ledger, projects)
-        if touched:
-            move_lessons(ledger, touched)
+        moved = _place_transcripts(ledger, projects, {join.project for join in (*joined.values(), *before.values())})
+        follow(ledger, Moves(moved, _place_what_was_made(ledger, projects), joined != before))
         for folder in [folder for folder in {**before, **joined} if joined.get(folder) != before.get(folder)]:
             ledger.execute("DELETE FROM joined_folders WHERE folder = ?", (folder,))
             if folder in joined:
                 ledger.execute("INSERT INTO joined_folders VALUES (?, ?, ?, 0)", (folder, *joined[folder]))
-            ledger.execute("UPDATE exports SET due = 1")
 
 
 def stored_joins(ledger: Ledger) -> dict[str, Joined]:
@@ -129,14 +133,14 @@ def part(ledger: Ledger, folder: str) -> None:
         INTAKE_DUE.set(ledger, "a folder was parted from its project")
 
 
-def part_all_within(ledger: Ledger, path: str, move_lessons: Callable[[Ledger, Collection[str]], None]) -> None:
+def part_all_within(ledger: Ledger, path: str, follow: Callable[[Ledger, Moves], None]) -> None:
     """Separates the joined folders under a path, so that forgetting a folder spares the lessons of those that it was
     joined with.
     """
     if inside := [folder for folder in stored_joins(ledger) if is_within(folder, path)]:
         for folder in inside:
             part(ledger, folder)
-        place_in_projects(ledger, move_lessons)
+        place_in_projects(ledger, follow)
 
 
 def joined_outside(ledger: Ledger, path: str) -> list[str]:
@@ -182,9 +186,11 @@ def _connected(neighbours: dict[str, dict[str, str]]) -> Iterator[set[str]]:
         yield set(group)
 
 
-def _place_transcripts(ledger: Ledger, joined: dict[str, str], shared: Collection[str]) -> set[str]:
-    """Returns the lessons whose sightings went to another project by a join or a parting."""
-    projects, folders, touched = Projects(ledger), defaultdict(set), set[str]()
+def _place_transcripts(
+    ledger: Ledger, joined: dict[str, str], shared: Collection[str]
+) -> list[tuple[str, str | None, str]]:
+    """Returns those that went to another project by a join or a parting."""
+    projects, folders, moved = Projects(ledger), defaultdict(set), []
     for transcript_id, cwd in ledger.execute("SELECT transcript_id, cwd FROM files WHERE archived AND cwd IS NOT NULL"):
         folders[transcript_id].add(cwd)
 
@@ -202,19 +208,13 @@ def _place_transcripts(ledger: Ledger, joined: dict[str, str], shared: Collectio
         if (placed := (project, own.checkout, None if project else own.unresolved, own.project)) != tuple(before):
             ledger.execute(_PLACE, (*placed, key))
             if project and project != before[0] and (displaced or project in shared or before[0] in shared):
-                touched |= {row[0] for row in ledger.execute(_MOVE_MEMBERS, (project, key, before[0])).fetchall()}
-    return touched
+                moved.append((key, before[0], project))
+    return moved
 
 
-def _move_what_was_made(ledger: Ledger, joined: dict[str, str]) -> set[str]:
-    """Returns the lessons among it."""
-    touched, rows = set(), rows_made_for(ledger)
-    ledger.execute("DELETE FROM made_for")
-    for row in rows:
-        project = joined.get(row.folder, row.folder)
-        note_made_for(ledger, row._replace(project=project))
-        if project != row.project:
-            move = f"UPDATE {row.kind} SET project = ? WHERE {MADE_FOR[row.kind].key} = ? RETURNING *"
-            [moved] = ledger.execute(move, (project, row.key)).fetchall()
-            touched |= {moved["learning_id"]} if row.kind in ("members", "learnings") else set()
-    return touched
+def _place_what_was_made(ledger: Ledger, joined: dict[str, str]) -> list[MadeFor]:
+    """Returns the rows whose project changes."""
+    before = rows_made_for(ledger)
+    placed = [row._replace(project=joined.get(row.folder, row.folder)) for row in before]
+    replace_made_for(ledger, placed)
+    return [new for old, new in zip(before, placed, strict=True) if new != old]

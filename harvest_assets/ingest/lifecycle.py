@@ -10,7 +10,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.lifecycle import Lifecycle, Removal, Waiting, nothing
 from harvest_assets.store.phrases import counted
-from harvest_assets.store.tracking import Tracking
+from harvest_assets.store.tracking import Tracking, rewind_first_runs
 
 _PROMOTED = """
 SELECT project, count(*) FROM learnings
@@ -60,16 +60,12 @@ def after_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
     ledger.executemany("DELETE FROM displaced_transcripts WHERE transcript_id = ?", gone)
 
 
-def end_waits(ledger: Ledger, moment: str) -> None:
-    ledger.execute("UPDATE tracked SET first_run_at = ?1 WHERE first_run_at > ?1", (moment,))
-
-
 LIFECYCLE = Lifecycle(
     waiting=waiting,
     before_removal=nothing,
     after_removal=after_removal,
     redact=nothing,
     after_redaction=nothing,
-    end_waits=end_waits,
+    end_waits=rewind_first_runs,
     advice=advice,
 )

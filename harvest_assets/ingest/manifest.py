@@ -1,6 +1,7 @@
 """What intake hands to the partitioned stages, which never open the ledger and so can run on other machines."""
 
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -15,7 +16,7 @@ from harvest_assets.store.archive import Generation
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.ledger import Ledger
+from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.redaction import REDACTION_VERSION
 from harvest_assets.store.settings.sections import ChunkSettings, RedactionSettings
 from harvest_assets.store.state import Key
@@ -159,3 +160,22 @@ def _path(home: Home, day: str) -> Path:
 
 def _forgotten_path(home: Home) -> Path:
     return home.lake / "forgotten.json"
+
+
+def drop_transcript(ledger: Ledger, transcript_id: str) -> None:
+    """Its files stay listed, as not archived."""
+    ledger.execute("DELETE FROM transcripts WHERE transcript_id = ?", (transcript_id,))
+    ledger.execute("UPDATE files SET archived = 0, generation = NULL WHERE transcript_id = ?", (transcript_id,))
+
+
+def note_hidden_turns(ledger: Ledger, transcript_id: str) -> None:
+    """Changes its revision, so that it is parsed again without them."""
+    ledger.execute("UPDATE transcripts SET hidings = hidings + 1 WHERE transcript_id = ?", (transcript_id,))
+
+
+def note_mined(ledger: Ledger, transcript_ids: Container[str]) -> None:
+    """So that a backfilled transcript is mined again if the lake is ever lost."""
+    with transaction(ledger):
+        waiting = ledger.execute("SELECT transcript_id FROM transcripts WHERE NOT mined").fetchall()
+        mined = [(key,) for (key,) in waiting if key in transcript_ids]
+        ledger.executemany("UPDATE transcripts SET mined = 1 WHERE transcript_id = ?", mined)

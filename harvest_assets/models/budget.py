@@ -81,6 +81,11 @@ def reserve(home: Home, ledger: Ledger, charge: Charge) -> int | Wait:
         return ledger.execute(_RESERVE, (stamp(), today().isoformat(), *call)).lastrowid or 0
 
 
+def unlabel_calls(ledger: Ledger, project: str | None) -> None:
+    """What a forgotten project spent still counts against the caps."""
+    ledger.execute("UPDATE model_calls SET project = NULL WHERE project = ?", (project,))
+
+
 def settle_call(ledger: Ledger, call_id: int, usage: Usage, usd: float) -> None:
     ledger.execute(_SETTLE, (usd, usage.input_tokens, usage.output_tokens, usage.web_searches, call_id))
 
@@ -229,6 +234,10 @@ def start_pause(home: Home, ledger: Ledger, choice: Choice, fault: Fault) -> Wai
 
 def end_pause(ledger: Ledger, choice: Choice) -> None:
     _key(choice).set(ledger, None)
+
+
+def poll_batches_at(ledger: Ledger, moment: str) -> None:
+    ledger.execute("UPDATE model_batches SET poll_at = ?", (moment,))
 
 
 def end_model_waits(ledger: Ledger, moment: str) -> None:

@@ -1,10 +1,10 @@
 """The first step of a run: archives what is new, takes out what has gone, and writes each day's manifest."""
 
-from collections.abc import Collection
-
+from harvest_assets.deliver.deliveries import follow_lessons
+from harvest_assets.deliver.lifecycle import make_exports_due
 from harvest_assets.ingest.archive_damage import note_damage
 from harvest_assets.ingest.archiving import Intake, archive_files
-from harvest_assets.ingest.joining import place_in_projects
+from harvest_assets.ingest.joining import Moves, place_in_projects
 from harvest_assets.ingest.manifest import write_manifests
 from harvest_assets.ingest.survey import changed_files, replaced_stand_ins, survey
 from harvest_assets.pipeline.features import redact_again
@@ -13,18 +13,13 @@ from harvest_assets.store.archive import delete_archived
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
-from harvest_assets.store.tracking import INTAKE_DUE, PUBLISH_DUE
-
-_MOVE_DELIVERIES = """
-UPDATE deliveries SET project = l.project FROM learnings l
-WHERE l.learning_id = :id AND deliveries.learning_id = :id AND l.project NOT NULL
-"""
+from harvest_assets.store.tracking import INTAKE_DUE, PUBLISH_DUE, note_first_run
 
 
 def take_in(home: Home) -> Intake:
     with open_ledger(home) as ledger:
         with transaction(ledger):
-            ledger.execute("UPDATE tracked SET first_run_at = ? WHERE first_run_at IS NULL", (stamp(),))
+            note_first_run(ledger, stamp())
             INTAKE_DUE.set(ledger, None)
             PUBLISH_DUE.set(ledger, "a run did not finish")
         redact_again(home, ledger)
@@ -36,7 +31,7 @@ def take_in(home: Home) -> Intake:
         with transaction(ledger):
             remove_transcripts(home, ledger, replaced_stand_ins(ledger))
         _delete_removed(home, ledger)
-        place_in_projects(ledger, move_lessons)
+        place_in_projects(ledger, follow_moves)
         write_manifests(home, ledger)
     return intake
 
@@ -46,12 +41,19 @@ def _delete_removed(home: Home, ledger: Ledger) -> None:
         delete_archived(home, gone)
 
 
-def move_lessons(ledger: Ledger, learning_ids: Collection[str]) -> None:
-    from harvest_assets.curate import learnings  # It loads the extractors, and few runs move a lesson.
+def follow_moves(ledger: Ledger, moves: Moves) -> None:
+    if moves.joins_changed:
+        make_exports_due(ledger)
+    if not (moves.transcripts or moves.made):
+        return
+    # They load the extractors, and few runs move anything.
+    from harvest_assets.curate.learnings import move_to_projects
+    from harvest_assets.deliver.exports.upkeep import move_export
+    from harvest_assets.research.queue import move_target
 
-    touched = set()
-    for learning_id in sorted(learning_ids):
-        learnings.compare_again(ledger, learning_id)
-        touched |= learnings.follow_projects(ledger, learning_id)
-        ledger.execute(_MOVE_DELIVERIES, {"id": learning_id})
-    learnings.refresh(ledger, touched)
+    for row in moves.made:
+        if row.kind == "exports":
+            move_export(ledger, row.key, row.project)
+        elif row.kind == "research_targets":
+            move_target(ledger, row.key, row.project)
+    follow_lessons(ledger, move_to_projects(ledger, moves.transcripts, moves.made))

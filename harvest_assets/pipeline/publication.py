@@ -1,6 +1,7 @@
 """The last step of a run: checks and publishes the lineage, then tidies what it no longer needs."""
 
 from harvest_assets.ingest.archive_damage import note_damage
+from harvest_assets.ingest.manifest import note_mined
 from harvest_assets.pipeline.features import redact_again
 from harvest_assets.pipeline.removal import finish_removals, is_purge_due
 from harvest_assets.store import lake, progress
@@ -8,7 +9,7 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake import LakeFile, Listing
 from harvest_assets.store.lake_views import Database, parquet_select
-from harvest_assets.store.ledger import open_ledger, transaction
+from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.publish import publish
 from harvest_assets.store.tables import published_tables
@@ -114,13 +115,7 @@ def publish_run(home: Home, audit: Audit) -> dict[str, int]:
         unreadable.update(key for (key,) in draft.execute(_WHOLLY_UNREADABLE).fetchall())
 
     with open_ledger(home) as ledger:
-        # So that a backfilled transcript is mined again if the lake is ever lost.
-        with transaction(ledger):
-            waiting = {key for (key,) in ledger.execute("SELECT transcript_id FROM transcripts WHERE NOT mined")}
-            ledger.executemany(
-                "UPDATE transcripts SET mined = 1 WHERE transcript_id = ?",
-                [(key,) for key in waiting & listing.fingerprints.keys()],
-            )
+        note_mined(ledger, listing.fingerprints)
         redact_again(home, ledger)  # A run from the UI may have left out the intake.
         publish(home, listing, check)
         finish_removals(home, ledger, listing)

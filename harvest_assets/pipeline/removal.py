@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
-from harvest_assets.ingest.manifest import is_redacted, reading_mark
+from harvest_assets.ingest.manifest import drop_transcript, is_redacted, reading_mark
 from harvest_assets.pipeline.features import FEATURES
 from harvest_assets.store import lake, unfinished
 from harvest_assets.store.home import Home
@@ -41,10 +41,9 @@ def remove_transcripts(
             feature.before_removal(home, ledger, _removal(transcripts, project))
         _PURGE_DUE.set(ledger, True)
         for row in transcripts:
-            key = (row["transcript_id"],)
-            ledger.execute("INSERT OR REPLACE INTO removals VALUES (?, ?, ?)", (*key, row["session_id"], row["day"]))
-            ledger.execute("DELETE FROM transcripts WHERE transcript_id = ?", key)
-            ledger.execute("UPDATE files SET archived = 0, generation = NULL WHERE transcript_id = ?", key)
+            key = row["transcript_id"]
+            ledger.execute("INSERT OR REPLACE INTO removals VALUES (?, ?, ?)", (key, row["session_id"], row["day"]))
+            drop_transcript(ledger, key)
 
 
 def is_purge_due(home: Home, ledger: Ledger) -> bool:

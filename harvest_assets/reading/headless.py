@@ -9,8 +9,8 @@ from functools import partial
 from harvest_assets.curate.scope import is_unresolved
 from harvest_assets.ingest.manifest import is_redacted
 from harvest_assets.models.anthropic_api import AnthropicExtractor
-from harvest_assets.models.budget import notify_at_cap, start_pause, why_calls_wait
-from harvest_assets.models.cache import open_entry
+from harvest_assets.models.budget import notify_at_cap, poll_batches_at, start_pause, why_calls_wait
+from harvest_assets.models.cache import drop_entries, open_entry
 from harvest_assets.models.choice import Choice, chosen_extractor, chosen_model
 from harvest_assets.models.gateway import obtain
 from harvest_assets.models.protocol import Fault, ModelExtractor, Request, Wait
@@ -110,7 +110,7 @@ def _drop_packets(ledger: Ledger, packet_ids: set[str]) -> None:
         for (key,) in ledger.execute(
             "DELETE FROM packets WHERE packet_id = ? RETURNING request_key", (packet_id,)
         ).fetchall():
-            ledger.execute("DELETE FROM model_cache WHERE request_key = ?", (key,))
+            drop_entries(ledger, [key])
 
 
 def _send(
@@ -193,7 +193,7 @@ class _Sender:
                 if wait := submit(self._home, ledger, self._choice, EXTRACTION, items):
                     return wait
             finally:
-                _poll_later(ledger)
+                poll_batches_at(ledger, stamp(now() + _POLL_EVERY))
         return None
 
     def _send_project(self, packets: Sequence[Packet]) -> None:
@@ -244,13 +244,9 @@ def _collect_batches(home: Home, ledger: Ledger, unattended: bool) -> None:
         return
     from harvest_assets.models.batches import collect  # Loads the SDK.
 
-    _poll_later(ledger)
+    poll_batches_at(ledger, stamp(now() + _POLL_EVERY))
     for batch in batches:
         try:
             collect(home, ledger, batch, partial(schema_of, ledger))
         except Fault as fault:
             start_pause(home, ledger, Choice(AnthropicExtractor(), batch["model"]), fault)
-
-
-def _poll_later(ledger: Ledger) -> None:
-    ledger.execute("UPDATE model_batches SET poll_at = ?", (stamp(now() + _POLL_EVERY),))

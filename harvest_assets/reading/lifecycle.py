@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from harvest_assets.models.anthropic_api import AnthropicExtractor
-from harvest_assets.models.budget import end_model_waits, spent_on, today, why_calls_wait
+from harvest_assets.models.budget import end_model_waits, spent_on, today, unlabel_calls, why_calls_wait
 from harvest_assets.models.cache import FAULT_WORDS
 from harvest_assets.models.choice import Choice, chosen_extractor, chosen_model
 from harvest_assets.models.prices import dollars
@@ -61,7 +61,7 @@ def before_removal(home: Home, ledger: Ledger, removal: Removal) -> None:
     from harvest_assets.reading.purging import purge_answers
 
     purge_answers(home, ledger, removal.transcript_ids, removal.session_ids)
-    ledger.execute("UPDATE model_calls SET project = NULL WHERE project = ?", (removal.project,))
+    unlabel_calls(ledger, removal.project)
 
 
 def _packets(home: Home, ledger: Ledger, choice: Choice) -> Iterator[Waiting]:

@@ -18,11 +18,9 @@ CREATE TEMP TABLE gone AS SELECT packet_id, number FROM packet_lines JOIN transc
 LEFT JOIN forgotten_turns f USING (turn_id)
 WHERE transcript_id IN (SELECT value FROM json_each(:transcripts)) OR f.claim < t.claim
 """
+# An answer that is still to come may draw on any line of its packet.
+_AWAITED = "SELECT request_key FROM packets JOIN gone USING (packet_id) WHERE NOT answered"
 _PURGES = (
-    _GONE_LINES,
-    # An answer that is still to come may draw on any line of its packet.
-    """DELETE FROM model_cache WHERE request_key IN (
-        SELECT request_key FROM packets JOIN gone USING (packet_id) WHERE NOT answered)""",
     """DELETE FROM packets WHERE NOT answered AND (
         request_key NOT IN (SELECT request_key FROM model_cache) OR packet_id IN (SELECT packet_id FROM gone))""",
     """DELETE FROM packets WHERE NOT answered AND request_key IS NULL AND EXISTS (
@@ -58,6 +56,8 @@ def purge_answers(home: Home, ledger: Ledger, transcript_ids: Collection[str], s
     keep_paid_answers(ledger, RedactionSettings.load(home).redactor().redact)
     purge_sessions(ledger, session_ids)
     removed = {"transcripts": json.dumps([*transcript_ids]), "sessions": json.dumps([*session_ids])}
+    ledger.execute(_GONE_LINES, removed)
+    drop_entries(ledger, [key for (key,) in ledger.execute(_AWAITED)])
     for statement in _PURGES:
         ledger.execute(statement, removed)
     if members := [key for (key,) in ledger.execute(_TAINTED_MEMBERS)]:

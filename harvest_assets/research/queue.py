@@ -260,3 +260,7 @@ def _unpacked(ledger: Ledger, brief: dict[str, Any]) -> dict[str, Any]:
         "source_date": brief["source_date"] and datetime.fromisoformat(brief["source_date"]),
         "statements": [dict(row) for row in ledger.execute(_STATEMENTS, (brief["brief_id"],))],
     }
+
+
+def move_target(ledger: Ledger, target_id: str, project: str) -> None:
+    ledger.execute("UPDATE research_targets SET project = ? WHERE target_id = ?", (project, target_id))

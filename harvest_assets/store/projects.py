@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -143,6 +143,12 @@ def rows_made_for(ledger: Ledger) -> list[MadeFor]:
             (table,),
         )
     ]
+
+
+def replace_made_for(ledger: Ledger, rows: Iterable[MadeFor]) -> None:
+    ledger.execute("DELETE FROM made_for")
+    for row in rows:
+        note_made_for(ledger, row)
 
 
 def note_made_for(ledger: Ledger, row: MadeFor) -> None:

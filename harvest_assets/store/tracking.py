@@ -97,3 +97,12 @@ def _is_handed_in(ledger: Ledger, path: str) -> bool:
     """The inbox and imports bring sessions of folders that no rule covers."""
     folders = ledger.execute("SELECT DISTINCT cwd FROM transcripts WHERE cwd NOT NULL")
     return path != EVERYTHING and any(is_within(folder, path) for (folder,) in folders)
+
+
+def note_first_run(ledger: Ledger, moment: str) -> None:
+    """For the rules that no run has followed yet."""
+    ledger.execute("UPDATE tracked SET first_run_at = ?1 WHERE first_run_at IS NULL", (moment,))
+
+
+def rewind_first_runs(ledger: Ledger, moment: str) -> None:
+    ledger.execute("UPDATE tracked SET first_run_at = ?1 WHERE first_run_at > ?1", (moment,))

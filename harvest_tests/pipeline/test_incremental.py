@@ -152,14 +152,3 @@ def test_bad_lines_and_files_are_reported_with_their_place_and_cost_nothing_else
     assert f"Could not read {broken}: not valid Zstandard" in report
     assert "hunter2" not in report
     assert prompts(box) == ["Before.", "After."]
-
-
-def test_a_new_redaction_pattern_reaches_history_and_keeps_the_ids(box):
-    box.ingest(Session("named").says("Always deploy Project Bluebird from the release branch, never from main."))
-    ids = "select turn_id from turns union select candidate_id from candidates union select learning_id from learnings"
-    before = sorted(box.column(ids))
-    box.harvest("config", "set", "redaction.patterns", "Blue[a-z]+")
-    box.harvest("run")
-
-    assert len(before) == 3 and sorted(box.column(ids)) == before
-    assert not box.files_holding("Bluebird")

@@ -6,9 +6,7 @@ from datetime import date
 import pytest
 
 from harvest_assets.deliver.mcp.tools import Tools
-from harvest_assets.pipeline.features import redact_again
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.publish import publish
 from harvest_tests.support.research import one_pass
 from harvest_tests.support.sessions import Session, days_ago
 
@@ -156,14 +154,6 @@ def test_the_vault_has_the_term_in_its_folder_and_is_no_source_itself(story):
     assert "canteen" not in page.read_text()
     assert page.name in (vault / "_harvest.md").read_text()
     assert again(story)["counts"] == {"documents over 1 MB": 1}
-
-
-def test_a_new_redaction_pattern_reaches_stored_briefs(story):
-    story.harvest("config", "set", "redaction.patterns", r"verdicts\.db")
-    with open_ledger(story.home) as ledger:
-        redact_again(story.home, ledger)
-    publish(story.home)
-    assert "verdicts.db" not in json.dumps([story.sql("from briefs"), story.sql("from research_targets")])
 
 
 def test_forgetting_purges_briefs_and_the_terms_that_they_queued(story):

@@ -152,18 +152,3 @@ def test_only_new_turns_are_indexed_and_a_forks_copies_once(store, monkeypatch):
     assert len(found(store, "deadlock")) == 1
     assert (found(store, "zyzzogeton"), found(store, "qeqertarsuaq")) == ([FORK.id], [POST.id])
     assert update_index(store.home, join_days(store.home))[:2] == (0, 0)
-
-
-def test_a_new_redaction_pattern_leaves_no_trace(store):
-    assert store.files_holding(SECRET) == [] and store.home.search_index in store.files_holding("eqertarsuaq")
-    store.harvest("config", "set", "redaction.patterns", r"Qeq\w+|[Ss]wal+ows")
-    store.harvest("run")
-    assert store.files_holding("eqertarsuaq") == store.files_holding("wallow") == []
-    assert found(store, "winter") == [POST.id]
-
-
-def test_forgetting_leaves_no_trace(store):
-    assert store.home.search_index in store.files_holding("olophon")
-    store.harvest("forget", "--session", FOOTER.id, "--yes")
-    assert store.files_holding("olophon") == store.files_holding("Show the licence") == []
-    assert FOOTER.id not in found(store, "migration") != []

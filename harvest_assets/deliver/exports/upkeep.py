@@ -1,6 +1,7 @@
 """Sets exports up, refreshes them and removes them."""
 
 import json
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -80,8 +81,17 @@ def remove(home: Home, ledger: Ledger, export: Export) -> Plan:
         plan = plan_removal(ledger, export)
         _carry_out(ledger, plan)
         refuse_problems(plan)
-        ledger.execute("DELETE FROM exports WHERE path = ?", (str(export.path),))
+        give_up(ledger, [str(export.path)])
     return plan
+
+
+def give_up(ledger: Ledger, paths: Iterable[str]) -> int:
+    """Stops keeping these current, and leaves their files as they are. Returns how many there were."""
+    return ledger.executemany("DELETE FROM exports WHERE path = ?", [(path,) for path in paths]).rowcount
+
+
+def move_export(ledger: Ledger, path: str, project: str) -> None:
+    ledger.execute("UPDATE exports SET project = ? WHERE path = ?", (project, path))
 
 
 def refuse_problems(plan: Plan) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError, ValidationInfo, ValidatorFunctionWrapHandler, field_validator
 
 from harvest_assets.extract.protocol import Category, Confidence, Kind
+from harvest_assets.models.cache import drop_entries
 from harvest_assets.models.protocol import Request
 from harvest_assets.reading.packets.packet import Packet, instructions, prompt_version
 from harvest_assets.store.ids import stable_id
@@ -142,7 +143,7 @@ def keep_paid_answers(ledger: Ledger, redact: Redact) -> None:
             answer = schema_of(ledger, packet["request_key"]).model_validate_json(packet["answer"])
             rules = answer.findings[:_MOST_FINDINGS] if isinstance(answer, ExcerptAnswer) else vars(answer)["rules"]
             keep_rules(ledger, packet, rules, redact)
-            ledger.execute("DELETE FROM model_cache WHERE request_key = ?", (packet["request_key"],))
+            drop_entries(ledger, [packet["request_key"]])
 
 
 def keep_rules(ledger: Ledger, packet: sqlite3.Row, rules: Iterable[Rule], redact: Redact) -> Kept:
