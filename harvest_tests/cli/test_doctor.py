@@ -45,7 +45,7 @@ def test_drift_is_reported_and_a_mended_reader_rebuilds_from_the_archive(box, mo
     deleted_later = box.put(cursor, lines(renamed))
     for number in range(3):  # Every prompt is now flagged as the harness's: no record is unknown.
         box.save(Session(number, start=START + timedelta(number), isMeta=True).says("Hello.").replies("Hi."))
-    assert "new_files_are_understood failed" in box.ingest().stdout
+    assert "Warning (new_files_are_understood)" in box.ingest().stdout
     digest = box.harvest("digest", "--date", f"{days_ago(1).astimezone():%F}").stdout
     assert "claude: its latest 3 sessions have no human turn" in digest
 
