@@ -42,14 +42,15 @@ from harvest_assets.store.lineage import fetch, read_lineage
 from harvest_assets.store.phrases import counted
 from harvest_assets.store.state import Key
 from harvest_assets.store.tracking import Tracking
-from harvest_assets.store.unfinished import FORGETTING, RESTORING, cut_off, drop_damaged
+from harvest_assets.store.unfinished import FORGETTING, RESTORING, cut_off
+from harvest_assets.store.upkeep import drop_damaged
 
 _EXAMINED_AT = Key("examined_at", str)
 # One line of the doctor's report.
 
 
 @dataclass(frozen=True)
-class Finding:
+class Check:
     level: Literal["ok", "advice", "problem"]  # A problem is something broken now; advice is the user's to weigh.
     subject: str
     text: str
@@ -102,7 +103,7 @@ class AgentReport:
     deleted_within_week_unarchived: int = 0
 
 
-def examine_agents(home: Home) -> tuple[list[AgentReport], list[Finding]]:
+def examine_agents(home: Home) -> tuple[list[AgentReport], list[Check]]:
     with open_ledger(home) as ledger:
         sessions, tracking = known_sessions(home, ledger), Tracking(ledger)
         reports = [_on_disk(ledger, source, tracking, sessions) for source in installed_sources().values()]
@@ -116,14 +117,14 @@ def examine_agents(home: Home) -> tuple[list[AgentReport], list[Finding]]:
     findings = [finding for report in reports for finding in _findings(report, tracking)]
     findings += [finding for report in reports for finding in _lost_records(report, files)]
     findings += [
-        Finding(
+        Check(
             "problem", drift.agent, f"Its format may have changed: {drift.sign} ({drift.source_path}).", _DRIFT_REMEDY
         )
         for drift in drifts
     ]
     if not tracking:
         findings.append(
-            Finding("advice", "tracking", "Nothing is tracked.", "Run: harvest track PATH, or harvest track --all")
+            Check("advice", "tracking", "Nothing is tracked.", "Run: harvest track PATH, or harvest track --all")
         )
     return reports, findings
 
@@ -156,30 +157,30 @@ def _expiring(ledger: Ledger, source: Source, root: Path) -> tuple[int, int]:
     return tuple(ledger.execute(_EXPIRING, (source.name, f"{root}{os.sep}", modified_before)).fetchone())
 
 
-def _lost_records(report: AgentReport, files: list[PoorlyUnderstood]) -> Iterator[Finding]:
+def _lost_records(report: AgentReport, files: list[PoorlyUnderstood]) -> Iterator[Check]:
     if own := [str(file) for file in files if file.agent == report.agent]:
         more = f"; and {len(own) - _NAMED_FILES} more" if own[_NAMED_FILES:] else ""
         text = f"Words or tool calls may be lost in {'; '.join(own[:_NAMED_FILES])}{more}."
         if report.unknown_share > UNKNOWN_SHARE_LIMIT:
             text = f"{report.unknown_share:.1%} of its records are not understood. {text}"
-            yield Finding("problem", report.agent, text, _DRIFT_REMEDY)
+            yield Check("problem", report.agent, text, _DRIFT_REMEDY)
         else:  # One odd file must not fail the doctor for ever.
-            yield Finding("advice", report.agent, text, _DRIFT_REMEDY)
+            yield Check("advice", report.agent, text, _DRIFT_REMEDY)
 
 
-def _findings(report: AgentReport, tracking: Tracking) -> Iterator[Finding]:
+def _findings(report: AgentReport, tracking: Tracking) -> Iterator[Check]:
     agent, unreadable = report.agent, list(report.unreadable_files.items())
     is_read = is_read_under(installed_sources()[agent], tracking)
     if unreadable:
         named = "; ".join(f"{path} ({problem})" for path, problem in unreadable[:_NAMED_FILES])
         more = f"; and {len(unreadable) - _NAMED_FILES} more, listed by --json" if unreadable[_NAMED_FILES:] else ""
-        yield Finding("problem" if is_read else "advice", agent, f"Could not read {named}{more}.", _FILE_REMEDY)
+        yield Check("problem" if is_read else "advice", agent, f"Could not read {named}{more}.", _FILE_REMEDY)
     if at_risk := report.deleted_within_week_unarchived:
         text = f"Within a week it will delete {counted(at_risk, 'transcript')} that Harvest has not archived."
-        yield Finding("advice", agent, text, _KEEP_REMEDY)
+        yield Check("advice", agent, text, _KEEP_REMEDY)
     if report.unresolved_sessions:
         text = f"No project is known for {counted(report.unresolved_sessions, 'session')}."
-        yield Finding("advice", agent, text, "Run: harvest assign")
+        yield Check("advice", agent, text, "Run: harvest assign")
 
 
 # What was not understood, for a bug report: field names and types, with no content and no path.
@@ -232,98 +233,96 @@ _OUT_OF_REACH = "That is no sign of damage. Check its disk and permissions. `har
 _MEND = "`harvest run` makes them again from tracked files of the agents. Otherwise copy them out of a backup."
 
 
-def examine_store(home: Home) -> Iterator[Finding]:
+def examine_store(home: Home) -> Iterator[Check]:
     yield _settings(home)
     try:
         check_clock()
     except HarvestError as error:
-        yield Finding("problem", "clock", str(error))
+        yield Check("problem", "clock", str(error))
     try:
         with open_ledger(home) as ledger:
             yield _store(home, ledger)
     except HarvestError as error:
-        yield Finding("problem", "store", "It cannot be opened.", str(error))
+        yield Check("problem", "store", "It cannot be opened.", str(error))
     except (sqlite3.DatabaseError, OSError, UnicodeDecodeError) as error:
         if isinstance(error, OSError) or is_out_of_reach(error):
-            yield Finding("problem", "store", f"It cannot be used just now ({error}).", _OUT_OF_REACH)
+            yield Check("problem", "store", f"It cannot be used just now ({error}).", _OUT_OF_REACH)
         else:
-            yield Finding("problem", "store", f"{home.ledger} cannot be read ({error}).", RESTORE_ADVICE)
+            yield Check("problem", "store", f"{home.ledger} cannot be read ({error}).", RESTORE_ADVICE)
 
 
-def examine_disk(home: Home) -> Iterator[Finding]:
+def examine_disk(home: Home) -> Iterator[Check]:
     if home.root.is_dir():
         yield _disk(home)
 
 
-def examine_machine(home: Home, store_is_usable: bool) -> Iterator[Finding]:
+def examine_machine(home: Home, store_is_usable: bool) -> Iterator[Check]:
     yield _models()
     if store_is_usable and (mistakes := misspelt(home)):
-        yield Finding("problem", "settings", mistakes, "See: harvest config list")
+        yield Check("problem", "settings", mistakes, "See: harvest config list")
     if store_is_usable:
         yield _daemon(home)
 
 
-def _settings(home: Home) -> Finding:
+def _settings(home: Home) -> Check:
     try:
         check_values(home)
         unknown = unknown_keys(home)
     except HarvestError as error:
-        return Finding("problem", "settings", "They cannot be read.", str(error))
+        return Check("problem", "settings", "They cannot be read.", str(error))
     if unknown and not misspelt(home):
-        return Finding("advice", "settings", f"Nothing reads {', '.join(unknown)}.", "See: harvest config list")
-    return Finding("ok", "settings", "Valid.")
+        return Check("advice", "settings", f"Nothing reads {', '.join(unknown)}.", "See: harvest config list")
+    return Check("ok", "settings", "Valid.")
 
 
-def _store(home: Home, ledger: Ledger) -> Finding:
+def _store(home: Home, ledger: Ledger) -> Check:
     if verdict := find_damage(ledger):
-        return Finding("problem", "store", f"{home.ledger} is damaged ({verdict}).", RESTORE_ADVICE)
+        return Check("problem", "store", f"{home.ledger} is damaged ({verdict}).", RESTORE_ADVICE)
     if reason := cut_off(home, FORGETTING) or cut_off(home, RESTORING):
-        return Finding("problem", "store", reason)
+        return Check("problem", "store", reason)
     with transaction(ledger):  # Fails where the ledger can only be read.
         _EXAMINED_AT.set(ledger, stamp())
     if damaged := note_damage(home, ledger, read_all=True):
         text = f"The archive has {counted(len(damaged), 'file')} damaged or missing, such as {damaged[0].path(home)}."
-        return Finding("problem", "store", text, _MEND)
+        return Check("problem", "store", text, _MEND)
     drop_damaged(home)
     if not lake.read_listing(home, lake.PUBLISHED).is_whole(home):
-        return Finding("problem", "store", "A file of the lake is damaged or missing.", "To rebuild it: harvest run")
-    return Finding("ok", "store", f"{home.root} holds {counted(len(generations_of(ledger)), 'transcript')}.")
+        return Check("problem", "store", "A file of the lake is damaged or missing.", "To rebuild it: harvest run")
+    return Check("ok", "store", f"{home.root} holds {counted(len(generations_of(ledger)), 'transcript')}.")
 
 
-def _models() -> Finding:
+def _models() -> Check:
     if models_present():
-        return Finding("ok", "models", "Both local models are downloaded.")
+        return Check("ok", "models", "Both local models are downloaded.")
     remedy = "The first run that compares lessons downloads them. Offline, point HF_HOME at a cache that has them."
-    return Finding("advice", "models", "The local models are not downloaded yet.", remedy)
+    return Check("advice", "models", "The local models are not downloaded yet.", remedy)
 
 
-def _disk(home: Home) -> Finding:
+def _disk(home: Home) -> Check:
     if not os.access(home.root, os.W_OK):
-        return Finding(
+        return Check(
             "problem", "disk", f"{home.root} is read-only.", "Mend that, or back it up and restore it elsewhere."
         )
     free = shutil.disk_usage(home.root).free
     if free < _LEAST_FREE_BYTES:
-        return Finding(
-            "problem", "disk", f"Only {free / 1e6:,.0f} MB is free.", "Free some space, or move HARVEST_HOME."
-        )
-    return Finding("ok", "disk", f"{free / 1e9:,.1f} GB is free.")
+        return Check("problem", "disk", f"Only {free / 1e6:,.0f} MB is free.", "Free some space, or move HARVEST_HOME.")
+    return Check("ok", "disk", f"{free / 1e9:,.1f} GB is free.")
 
 
-def _daemon(home: Home) -> Finding:
+def _daemon(home: Home) -> Check:
     with open_ledger(home) as ledger:
         activity = read_activity(ledger)
     running, installed = running_daemon(home), installed_service(home)
     if activity.failed_in_a_row and (running or installed):
         text = f"Its last {counted(activity.failed_in_a_row, 'run')} failed: {activity.last_error}"
-        return Finding("problem", "daemon", text, "See: harvest daemon logs")
+        return Check("problem", "daemon", text, "See: harvest daemon logs")
     if running:
-        return Finding("ok", "daemon", f"Running, as process {running.pid}.")
+        return Check("ok", "daemon", f"Running, as process {running.pid}.")
     if installed and installed.every_seconds:
-        return Finding("ok", "daemon", f"A timer runs Harvest every {installed.every_seconds} s.")
+        return Check("ok", "daemon", f"A timer runs Harvest every {installed.every_seconds} s.")
     if installed:
-        return Finding("problem", "daemon", "It is installed, but not running.", "Run: harvest daemon start")
-    return Finding(
+        return Check("problem", "daemon", "It is installed, but not running.", "Run: harvest daemon start")
+    return Check(
         "advice", "daemon", "Not running, so nothing is read until you run Harvest.", "Run: harvest daemon install"
     )
 
@@ -332,7 +331,7 @@ def _daemon(home: Home) -> Finding:
 class Diagnosis:
     healthy: bool  # No finding is a problem. Advice does not count.
     agents: list[AgentReport]
-    findings: list[Finding]
+    findings: list[Check]
 
 
 def diagnose(home: Home) -> Diagnosis:

@@ -19,7 +19,7 @@ from harvest_assets.store.lake_views import create_views, scratch_database, stre
 from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.tables.transcripts import TURNS
 from harvest_assets.store.tracking import INTAKE_DUE, leave_out, untrack
-from harvest_assets.store.unfinished import drop_damaged
+from harvest_assets.store.upkeep import drop_damaged
 
 _TOMBSTONE_TURN = (
     "INSERT INTO forgotten_turns VALUES (?, ?) ON CONFLICT DO UPDATE SET claim = min(claim, excluded.claim)"

@@ -40,7 +40,7 @@ def run_and_report(
     before = lake.read_listing(home, lake.PUBLISHED).fingerprints
     outcome = do_pending_work(home, history, asked, **scope)
     after = lake.read_listing(home, lake.PUBLISHED).fingerprints if outcome.done else before
-    redone = {key for key, fingerprint in after.items() if before.get(key) != fingerprint} - {lake.SETTLED}
+    redone = {key for key, fingerprint in after.items() if before.get(key) != fingerprint} - {lake.ALL_DAYS}
     with open_ledger(home) as ledger:
         waiting = waiting_features(home, ledger) if outcome.done else outcome.done.waiting
         report = RunReport(

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from harvest_assets.curate.aging import aging_is_due
 from harvest_assets.curate.model_outage import GROUPING_DUE, IS_UNSEARCHED, current_outage, end_outage
-from harvest_assets.curate.promotion import aging_is_due
-from harvest_assets.curate.purging import sweep_vectors_and_verdicts
 from harvest_assets.curate.rule_files import projects_to_check
 from harvest_assets.curate.similarity import models_present
 from harvest_assets.store.clock import stamp
@@ -64,6 +63,8 @@ def redact(home: Home, ledger: Ledger, hide: Redact) -> None:
 
 
 def after_redaction(home: Home, ledger: Ledger, hide: Redact) -> None:
+    from harvest_assets.curate.purging import sweep_vectors_and_verdicts
+
     sweep_vectors_and_verdicts(ledger)
 
 

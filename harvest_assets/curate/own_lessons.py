@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from harvest_assets.curate import learnings, relations
+from harvest_assets.curate.aging import age
 from harvest_assets.curate.decisions import USER
 from harvest_assets.curate.ids import find_learning
 from harvest_assets.curate.journal import Decision
 from harvest_assets.curate.members import ADDED, PROPOSED, Member, match_key
 from harvest_assets.curate.model_outage import noting_outage
 from harvest_assets.curate.own_words import OwnWords
-from harvest_assets.curate.promotion import age, is_contested
+from harvest_assets.curate.promotion import is_contested
 from harvest_assets.curate.similarity import ModelsUnavailable
 from harvest_assets.extract.ranker.scoring import categorize, guess_kind
 from harvest_assets.store.clock import now, stamp

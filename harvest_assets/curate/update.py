@@ -6,13 +6,14 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from harvest_assets.curate import learnings
+from harvest_assets.curate.aging import age
 from harvest_assets.curate.comparer import Comparer
 from harvest_assets.curate.grouping import follow_lessons, group_new_clauses, update_without_models
 from harvest_assets.curate.journal import HARVEST
 from harvest_assets.curate.known import mark_known
 from harvest_assets.curate.merging import compare_new
 from harvest_assets.curate.model_outage import GROUPING_DUE, IS_UNSEARCHED, noting_outage
-from harvest_assets.curate.promotion import age, promote_earned, withdraw_unearned
+from harvest_assets.curate.promotion import promote_earned, withdraw_unearned
 from harvest_assets.curate.sightings import ProjectHistory, join_strands, mark_reversals
 from harvest_assets.curate.similarity import ModelsUnavailable
 from harvest_assets.curate.sync import Changes, apply_changes, find_changes
@@ -67,7 +68,7 @@ _UNSEARCHED = f"SELECT learning_id, project, text FROM learnings WHERE {IS_UNSEA
 
 def update_recurrences(home: Home) -> dict[str, int]:
     """Groups what was said or failed again, in each project whose history changed. Returns counts of the groups."""
-    settings, mined = LessonSettings.load(home), lake.read_listing(home, lake.SETTLED).fingerprints
+    settings, mined = LessonSettings.load(home), lake.read_listing(home, lake.ALL_DAYS).fingerprints
     with open_ledger(home) as ledger:
         _sync(home, ledger, mined, before_models=True)
         marks, grouped = _project_marks(ledger, mined), _GROUPED.get(ledger) or {}
@@ -93,7 +94,7 @@ def update_recurrences(home: Home) -> dict[str, int]:
 
 def update_learnings(home: Home) -> dict[str, int]:
     """Merges, checks and promotes. Returns the number of learnings of each status."""
-    settings, mined = LessonSettings.load(home), lake.read_listing(home, lake.SETTLED).fingerprints
+    settings, mined = LessonSettings.load(home), lake.read_listing(home, lake.ALL_DAYS).fingerprints
     with open_ledger(home) as ledger:
         _sync(home, ledger, mined)
         comparer = Comparer(ledger, settings.embedding_model)
@@ -143,7 +144,7 @@ def catch_up_with_decisions(home: Home) -> None:
 def _sync(home: Home, ledger: Ledger, mined: Mapping[str, str], before_models: bool = False) -> None:
     """Brings the members in line with the lake's candidates, unless those are as they were."""
     listing = lake.current_listing(home)
-    mark = stable_id(mined[lake.SETTLED], listing.files.get("candidates"), listing.files.get("evidence"))
+    mark = stable_id(mined[lake.ALL_DAYS], listing.files.get("candidates"), listing.files.get("evidence"))
     changes = None
     if _SYNCED.get(ledger) != mark:
         with open_lake(home, listing) as db:
@@ -157,7 +158,7 @@ def _sync(home: Home, ledger: Ledger, mined: Mapping[str, str], before_models: b
 
 
 def _local_only(ledger: Ledger, changes: Changes) -> Changes:
-    """A model's candidates are shelved anew in a later step. Until then they may be missing, or hold purged words."""
+    """A model's candidates are written anew in a later step. Until then they may be missing, or hold purged words."""
     of_models = {key for (key,) in ledger.execute(_OF_MODELS, (LOCAL,))}
     arrived = [member for member in changes.arrived if member.extractor == LOCAL]
     return Changes(arrived, [key for key in changes.gone if key not in of_models])

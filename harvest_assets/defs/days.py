@@ -92,7 +92,7 @@ def mine_days(
     joined = None
     try:
         if SESSIONS.name in selected and not failed:
-            from harvest_assets.store.settle import join_days
+            from harvest_assets.store.join_days import join_days
 
             joined = join_days(home)
             unfinished, recounted = after_joining(home, joined)

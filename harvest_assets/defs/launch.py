@@ -15,7 +15,7 @@ from harvest_assets.store.errors import HarvestError, causes_of, is_interruption
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake import LAKE_DAMAGED
 from harvest_assets.store.settings.sections import ClusterSettings
-from harvest_assets.store.unfinished import drop_damaged
+from harvest_assets.store.upkeep import drop_damaged
 
 
 def run_graph(home: Home, job: dg.JobDefinition, arguments: dict[str, Any]) -> RunResult:

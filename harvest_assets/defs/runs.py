@@ -14,7 +14,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.lake import LAKE_DAMAGED
 from harvest_assets.store.locks import hold, is_held
 from harvest_assets.store.settings.sections import DaemonSettings
-from harvest_assets.store.unfinished import drop_damaged
+from harvest_assets.store.upkeep import drop_damaged
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 FROM_CLI = {"harvest/launched_by": "cli"}

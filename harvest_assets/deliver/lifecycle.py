@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harvest_assets.deliver.deliveries import collect, unpublished
-from harvest_assets.deliver.exports.planning import an_obstacle_changed
+from harvest_assets.deliver.exports.obstacles import an_obstacle_changed
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger

@@ -10,7 +10,7 @@ import msgspec
 from harvest_assets.digest import files
 from harvest_assets.digest.extras import extras
 from harvest_assets.digest.files import BACKFILLED
-from harvest_assets.digest.model import Day, Digest, Finding, Lesson, Period, Scanned
+from harvest_assets.digest.model import Day, Digest, DigestFinding, Lesson, Period, Scanned
 from harvest_assets.digest.page import render
 from harvest_assets.digest.queries import DAYS_LOOKED_BACK, ActiveDay, active_days, open_window, query
 from harvest_assets.digest.trajectory import mine
@@ -212,7 +212,7 @@ def _modified(path: Path) -> int:
     return path.stat().st_mtime_ns if path.exists() else 0
 
 
-def _as_worded_in(earlier: Digest, finding: Finding) -> Finding:
+def _as_worded_in(earlier: Digest, finding: DigestFinding) -> DigestFinding:
     """A model's words were paid for, and hold for as long as the evidence that it saw."""
     for known in earlier.findings:
         if known.worded_by and (known.slug, known.evidence, known.fix) == (finding.slug, finding.evidence, finding.fix):

@@ -91,7 +91,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Finding:
+class DigestFinding:
     slug: str  # The same on every day and in every store.
     title: str
     category: Category
@@ -156,7 +156,7 @@ class Digest:
     new_lessons: list[Lesson]
     to_review: list[Lesson]
     review_total: int
-    findings: list[Finding]  # The weightiest first.
+    findings: list[DigestFinding]  # The weightiest first.
     ordinary_failures: int  # Failed calls that are part of no finding.
     extras: list[Extra]
     since: date | None = None  # The first, if it covers several.
@@ -173,7 +173,7 @@ class Digest:
         return f"{since}--date {self.day}" + (f" --project {shlex.quote(self.project)}" if self.project else "")
 
     @property
-    def news(self) -> list[Finding]:
+    def news(self) -> list[DigestFinding]:
         return [finding for finding in self.findings if finding.section != "No-action observations"]
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
-from harvest_assets.digest.model import Digest, Evidence, Finding, Lesson, Scanned, Section, opening_command
+from harvest_assets.digest.model import Digest, DigestFinding, Evidence, Lesson, Scanned, Section, opening_command
 from harvest_assets.store.markdown import code, inline, prose
 from harvest_assets.store.phrases import counted, shortened
 
@@ -90,7 +90,7 @@ def _lesson(lesson: Lesson) -> str:
     return f"{prose(shortened(lesson.text, _LESSON_CHARS))} ({code(lesson.learning_id)})"
 
 
-def _in_full(finding: Finding) -> str:
+def _in_full(finding: DigestFinding) -> str:
     labels = f"{finding.category} · {finding.severity} severity · {finding.confidence} confidence"
     lines = [
         prose(f"{finding.pattern} {finding.impact}"),
@@ -102,23 +102,23 @@ def _in_full(finding: Finding) -> str:
     return f"### {prose(finding.title)}\n\n{_bullets(lines)}"
 
 
-def _in_brief(finding: Finding) -> str:
+def _in_brief(finding: DigestFinding) -> str:
     sentences = [prose(f"{finding.title}. {finding.pattern} {finding.impact}"), *_cause(finding), _next_step(finding)]
     return f"{' '.join(sentences)} ({code(finding.slug)}, {finding.confidence} confidence)"
 
 
-def _in_passing(finding: Finding) -> str:
+def _in_passing(finding: DigestFinding) -> str:
     outcome = finding.impact if finding.is_news else "No worse than before."
     return " ".join(
         [prose(f"{finding.title}. {finding.pattern} {outcome}"), *map(_link, finding.evidence[:1])]
     ).rstrip()
 
 
-def _cause(finding: Finding) -> list[str]:
+def _cause(finding: DigestFinding) -> list[str]:
     return [prose(f"Likely cause, says {finding.worded_by}: {finding.cause}")] if finding.cause else []
 
 
-def _next_step(finding: Finding) -> str:
+def _next_step(finding: DigestFinding) -> str:
     return prose(finding.next_step) + (" Needs your approval." if finding.needs_approval else "")
 
 
@@ -127,12 +127,12 @@ def _ordinary(digest: Digest) -> str:
     return f" ({count:,} of them left out as red tests, empty searches or one-offs)" if count else ""
 
 
-def _evidence(finding: Finding) -> str:
+def _evidence(finding: DigestFinding) -> str:
     lines = (f"{evidence_line(evidence)} {_link(evidence)}".rstrip() for evidence in finding.evidence)
     return "\n  - ".join([code(finding.slug), *lines])
 
 
-def _steps(digest: Digest, shown: list[Finding]) -> Iterator[str]:
+def _steps(digest: Digest, shown: list[DigestFinding]) -> Iterator[str]:
     for finding in [each for each in shown if each.lesson or each.destination != "knowledge"][:_STEPS]:
         yield f"{prose(finding.title)}: {code(f'harvest route {finding.slug} {digest.options}')}"
     if digest.to_review:

@@ -11,7 +11,7 @@ import yaml
 from harvest_assets.curate.own_lessons import Added, add_lessons
 from harvest_assets.digest import files
 from harvest_assets.digest.library import chosen_digest, list_days, load_digest
-from harvest_assets.digest.model import Destination, Finding
+from harvest_assets.digest.model import Destination, DigestFinding
 from harvest_assets.digest.page import evidence_line
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
@@ -39,7 +39,7 @@ class Draft:
     is_new: bool  # False for an earlier draft, which is kept since the user may have edited it.
 
 
-def find_finding(home: Home, slug: str, since: date | None, day: date | None, project: str | None) -> Finding:
+def find_finding(home: Home, slug: str, since: date | None, day: date | None, project: str | None) -> DigestFinding:
     """Finds a finding in the digest that `harvest digest` shows with these options.
 
     With none, also in the last days' digests.
@@ -55,7 +55,7 @@ def find_finding(home: Home, slug: str, since: date | None, day: date | None, pr
     raise HarvestError(f"There is no finding {slug} {where}. See: harvest digest")
 
 
-def write_draft(home: Home, finding: Finding, form: Form | None) -> Draft:
+def write_draft(home: Home, finding: DigestFinding, form: Form | None) -> Draft:
     if not (form := form or _USUAL_FORM.get(finding.destination)):
         raise HarvestError(f"{finding.slug} needs no action. To route it anyway, add --as lesson, skill or issue.")
     path = home.drafts / f"{finding.slug}.{_SUFFIXES[form]}"
@@ -71,7 +71,7 @@ def write_draft(home: Home, finding: Finding, form: Form | None) -> Draft:
         raise HarvestError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
 
 
-def propose_lesson(home: Home, finding: Finding, draft: Draft) -> Added:
+def propose_lesson(home: Home, finding: DigestFinding, draft: Draft) -> Added:
     """Adds the finding's lesson. It waits for review, since its words come from tool output."""
     project = finding.projects[0] if len(finding.projects) == 1 else None
     [added] = add_lessons(home, [" ".join(draft.text.split())], project, proposed_by="digest")
@@ -81,11 +81,11 @@ def propose_lesson(home: Home, finding: Finding, draft: Draft) -> Added:
     return added
 
 
-def _lesson(finding: Finding) -> str:
+def _lesson(finding: DigestFinding) -> str:
     return finding.lesson or ""
 
 
-def _skill(finding: Finding) -> str:
+def _skill(finding: DigestFinding) -> str:
     front = {"name": finding.slug, "description": f"Use when this comes up: {finding.title}."}
     parts = [
         f"---\n{yaml.safe_dump(front, sort_keys=False)}---",
@@ -97,7 +97,7 @@ def _skill(finding: Finding) -> str:
     return inert_in_a_skill(without_home_names("\n\n".join(parts)))
 
 
-def _issue(finding: Finding) -> str:
+def _issue(finding: DigestFinding) -> str:
     parts = [
         f"# {prose(finding.title)}",
         prose(f"{finding.pattern} {finding.impact}"),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from harvest_assets.digest.kinds import KINDS, Kind
-from harvest_assets.digest.model import LEVELS, Day, Destination, Evidence, Finding, Level, Period, Section
+from harvest_assets.digest.model import LEVELS, Day, Destination, DigestFinding, Evidence, Level, Period, Section
 from harvest_assets.digest.queries import DAYS_LOOKED_BACK, Occurrence, find_occurrences, query
 from harvest_assets.extract.failure_text import Failure, lesson_text, usual_remedy
 from harvest_assets.extract.failures import lesson_score
@@ -100,7 +100,7 @@ _LAST_BEFORE = "SELECT max(ts) FROM window_turns WHERE ts < getvariable('start')
 _SESSIONS = "SELECT project, count(*) FROM sessions SEMI JOIN window_turns USING (session_id) GROUP BY project"
 
 
-def mine(db: Database, period: Period) -> tuple[list[Finding], int]:
+def mine(db: Database, period: Period) -> tuple[list[DigestFinding], int]:
     """The findings of the open window, the weightiest first, and how many failed calls are part of none."""
     found = patterns_of(find_occurrences(db), period.start, _previous_start(db, period))
     patterns = [pattern for pattern in (*found, *_drift(db, period)) if pattern.is_finding(period)]
@@ -133,7 +133,7 @@ def _drift(db: Database, period: Period) -> Iterator[Pattern]:
             yield Pattern("format-drift", agent, found)
 
 
-def _finding(pattern: Pattern) -> Finding:
+def _finding(pattern: Pattern) -> DigestFinding:
     kind, total = KINDS[pattern.kind], sum(each.amount for each in pattern.now)
     amounts = {"minutes": counted(round(total / 60), "minute"), "tokens": f"{round(total / _CHARS_PER_TOKEN, -3):,.0f}"}
     fix, lesson = _fix(pattern), _lesson(kind, pattern)
@@ -141,7 +141,7 @@ def _finding(pattern: Pattern) -> Finding:
     if destination == "knowledge" and not lesson and kind.severity == "low":
         destination = "no-action"
     shown = _shown(pattern.now)
-    return Finding(
+    return DigestFinding(
         slug=_slug(pattern),
         title=_title(kind, pattern, shown[0]),
         category=kind.category,
@@ -256,11 +256,11 @@ def _worth(pattern: Pattern, sessions: dict[str | None, int]) -> float:
     return lesson_score((pattern.kind, pattern.subject), pattern.failures, share)
 
 
-def _weight(finding: Finding, worth: float) -> tuple[float, ...]:
+def _weight(finding: DigestFinding, worth: float) -> tuple[float, ...]:
     return LEVELS.index(finding.confidence), worth * finding.sessions**0.5, finding.occurrences
 
 
-def _with_leaders(weighed: list[tuple[Finding, float]], most: int) -> list[Finding]:
+def _with_leaders(weighed: list[tuple[DigestFinding, float]], most: int) -> list[DigestFinding]:
     leaders = [
         finding.slug
         for finding, worth in weighed

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from harvest_assets.digest.files import DAYS_WATCHED, NOTIFY_PROBLEM, day_to_announce, due_days, skip_backlog
 from harvest_assets.digest.library import rebuild, save
-from harvest_assets.digest.model import Day, Digest, Finding, Period
+from harvest_assets.digest.model import Day, Digest, DigestFinding, Period
 from harvest_assets.digest.page import summary
 from harvest_assets.digest.queries import DAYS_LOOKED_BACK, active_days
 from harvest_assets.ingest.manifest import is_redacted
@@ -53,7 +53,7 @@ def worded(home: Home, digest: Digest, unattended: bool) -> Digest:
     """Where no model is chosen, or the budget is spent, the findings keep their own words."""
     if not (choice := chosen_model(home)):
         return digest
-    by_projects: dict[tuple[str, ...], list[Finding]] = {}
+    by_projects: dict[tuple[str, ...], list[DigestFinding]] = {}
     for finding in digest.news[:_WORDED]:
         if not finding.worded_by:
             by_projects.setdefault(tuple(finding.projects), []).append(finding)
@@ -70,7 +70,7 @@ def worded(home: Home, digest: Digest, unattended: bool) -> Digest:
     return replace(digest, findings=[reworded.get(finding.slug, finding) for finding in digest.findings])
 
 
-def _ask(home: Home, findings: list[Finding], unattended: bool) -> list[tuple[Finding, Wording]]:
+def _ask(home: Home, findings: list[DigestFinding], unattended: bool) -> list[tuple[DigestFinding, Wording]]:
     projects = findings[0].projects
     answer = ask(
         home,
@@ -86,13 +86,13 @@ def _ask(home: Home, findings: list[Finding], unattended: bool) -> list[tuple[Fi
     return [(each, words) for each in findings if (words := answers.get(each.slug)) and _is_grounded(words, each)]
 
 
-def _shown(finding: Finding) -> str:
+def _shown(finding: DigestFinding) -> str:
     facts = {name: getattr(finding, name) for name in ("slug", "title", "category", "occurrences", "sessions")}
     evidence = {number: each.quote for number, each in enumerate(finding.evidence, 1)}
     return json.dumps(facts | {"evidence": evidence}, ensure_ascii=False)
 
 
-def _is_grounded(words: Wording, finding: Finding) -> bool:
+def _is_grounded(words: Wording, finding: DigestFinding) -> bool:
     shown = without_home_names(" ".join([finding.title, *(each.quote for each in finding.evidence)]))
     return (
         all(0 < len(text.strip()) <= _LONGEST for text in (words.cause, words.next_step))

@@ -7,7 +7,7 @@ from datetime import datetime
 from harvest_assets.extract.passages import ChunkSpan
 from harvest_assets.extract.protocol import Extractor, Finding, Passage
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.lake_writer import ShelfWriter
+from harvest_assets.store.lake_writer import LakeWriter
 from harvest_assets.store.tables.findings import EVIDENCE, FOUND_CANDIDATES
 
 TABLES = (FOUND_CANDIDATES, EVIDENCE)
@@ -31,7 +31,7 @@ def numbered_findings(
 
 
 def write_candidate(
-    out: ShelfWriter,
+    out: LakeWriter,
     finding: Finding,
     *,
     key: str,

@@ -17,7 +17,7 @@ from harvest_assets.store.tables.findings import CLAUSES
 
 if TYPE_CHECKING:  # These load DuckDB and Polars, which comparing two texts does not need.
     from harvest_assets.extract.passages import ChunkSpan
-    from harvest_assets.store.lake_writer import ShelfWriter
+    from harvest_assets.store.lake_writer import LakeWriter
 
 _BREAK = re.compile(
     r"\.{2,}(?![/.\w])\s*|[,;:]\s+|\s+[-–—]+>?\s+|\s+(?=(?:and|but|then|so|because)\s)|[，、；]", re.IGNORECASE
@@ -81,7 +81,7 @@ class Clause(NamedTuple):
 
 
 def noting_clauses(
-    passages: Iterable[tuple["ChunkSpan", Passage]], out: "ShelfWriter"
+    passages: Iterable[tuple["ChunkSpan", Passage]], out: "LakeWriter"
 ) -> Iterator[tuple["ChunkSpan", Passage]]:
     """Passes the passages on, and writes their clauses on the way."""
     for span, passage in passages:

@@ -11,7 +11,7 @@ from harvest_assets.extract.fixes import Call, Pairing, fix_after
 from harvest_assets.extract.passages import ChunkSpan
 from harvest_assets.extract.protocol import Passage
 from harvest_assets.extract.signatures import ErrorSignature, is_scratch
-from harvest_assets.store.lake_writer import ShelfWriter
+from harvest_assets.store.lake_writer import LakeWriter
 from harvest_assets.store.tables.findings import FAILURES
 
 LOOKAHEAD_CALLS = 15
@@ -32,7 +32,7 @@ class Remedy(NamedTuple):
 
 
 def noting_failures(
-    passages: Iterable[tuple[ChunkSpan, Passage]], out: ShelfWriter
+    passages: Iterable[tuple[ChunkSpan, Passage]], out: LakeWriter
 ) -> Iterator[tuple[ChunkSpan, Passage]]:
     """Passes the passages on, so that the turns are read once."""
     for owner, own in groupby(passages, lambda pair: (pair[0].transcript_id, pair[0].session_id)):
@@ -44,7 +44,7 @@ def noting_failures(
         _write_rows(window, 0, owner, out)
 
 
-def _write_rows(window: deque[Call], keep: int, owner: tuple[str, str], out: ShelfWriter) -> None:
+def _write_rows(window: deque[Call], keep: int, owner: tuple[str, str], out: LakeWriter) -> None:
     while len(window) > keep:
         call = window.popleft()
         if not (error := call.error) or not call.turn.result_turn_id:

@@ -41,7 +41,7 @@ ON CONFLICT (path, excerpt) DO UPDATE SET
 
 
 @dataclass(frozen=True)
-class Head:
+class FileInfo:
     """The columns of `files` that come from reading."""
 
     identity: Identity | None = None
@@ -71,35 +71,35 @@ def modified_ns(status: os.stat_result) -> int:
     return max(0, min(status.st_mtime_ns, _LARGEST_INTEGER))
 
 
-def head_records(path: Path, lines: int = _HEAD_LINES) -> Iterator[Record | Skipped]:
+def first_records(path: Path, lines: int = _HEAD_LINES) -> Iterator[Record | Skipped]:
     with open_transcript(path) as stream:
         for place, line in islice(read_lines(stream), lines):
             if line is None or line.endswith(b"\n") or is_complete(line):
                 yield from records_on(place, line)
 
 
-def read_head(source: Source, path: Path) -> Head:
+def read_file_info(source: Source, path: Path) -> FileInfo:
     if stored_name(path) != str(path):
-        return Head(problem="its path is not UTF-8; rename it")
+        return FileInfo(problem="its path is not UTF-8; rename it")
     try:
-        identity = source.identify(path, (record for record in head_records(path) if isinstance(record, Record)))
-        return Head(storable(identity)) if identity else _why_no_identity(source, path)
+        identity = source.identify(path, (record for record in first_records(path) if isinstance(record, Record)))
+        return FileInfo(storable(identity)) if identity else _why_no_identity(source, path)
     except (*READ_ERRORS, UnreadableError) as error:
-        return failed_head(error)
+        return failed_file_info(error)
     except (*SHAPE_ERRORS, msgspec.MsgspecError):
-        first = next((record.data for record in head_records(path) if isinstance(record, Record)), None)
-        return Head(problem=NOT_UNDERSTOOD, shape=shape_of(first))
+        first = next((record.data for record in first_records(path) if isinstance(record, Record)), None)
+        return FileInfo(problem=NOT_UNDERSTOOD, shape=shape_of(first))
 
 
-def failed_head(error: Exception) -> Head:
+def failed_file_info(error: Exception) -> FileInfo:
     problem = error if isinstance(error, UnreadableError) else unreadable(error)
-    return Head(problem=str(problem), retry=isinstance(error, OSError))
+    return FileInfo(problem=str(problem), retry=isinstance(error, OSError))
 
 
-def note_file(ledger: Ledger, agent: str, path: Path, size: int, mtime_ns: int, head: Head) -> None:
+def note_file(ledger: Ledger, agent: str, path: Path, size: int, mtime_ns: int, info: FileInfo) -> None:
     """A row that was archived stays so only if nothing about it has changed."""
     encoded = cwd = transcript_id = None
-    if identity := head.identity:
+    if identity := info.identity:
         # A remote's address may carry a token.
         identity.repository_url = identity.repository_url and re.sub(
             r"^(\w+://)?[^/]*@", r"\1", identity.repository_url
@@ -107,8 +107,8 @@ def note_file(ledger: Ledger, agent: str, path: Path, size: int, mtime_ns: int, 
         encoded, transcript_id = msgspec.json.encode(identity).decode(), transcript_id_of(agent, identity)
         if cwd := recorded_folder(identity.cwd):
             note_folder(ledger, cwd, identity.in_repository, identity.repository_url)
-    file = (stored_name(path), transcript_id if head.spans else "", agent, size, mtime_ns)
-    read = (head.problem, head.retry, head.shape, head.scan, head.spans)
+    file = (stored_name(path), transcript_id if info.spans else "", agent, size, mtime_ns)
+    read = (info.problem, info.retry, info.shape, info.scan, info.spans)
     ledger.execute(_NOTE_FILE, (*file, encoded, cwd, transcript_id, *read))
 
 
@@ -118,15 +118,15 @@ def known_excerpts(ledger: Ledger, path: Path) -> dict[str, str | None]:
     return dict(map(tuple, ledger.execute(query, (str(path),))))
 
 
-def _why_no_identity(source: Source, path: Path) -> Head:
+def _why_no_identity(source: Source, path: Path) -> FileInfo:
     """An empty file, or one of bookkeeping that the reader knows, holds no session yet and has no problem."""
     problem = None
-    for event in events_of(source.reader(Identity(path.stem)), head_records(path)):
+    for event in events_of(source.reader(Identity(path.stem)), first_records(path)):
         if isinstance(event, Skipped):
             if event.problem == "unknown":
-                return Head(problem=NOT_UNDERSTOOD, shape=event.shape)
+                return FileInfo(problem=NOT_UNDERSTOOD, shape=event.shape)
             problem = problem or f"line {event.place.line}: {event.reason}"
-    return Head(problem=problem)
+    return FileInfo(problem=problem)
 
 
 # Whether a session may be read.

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harvest_assets.ingest.file_identity import failed_head, head_records, stored_name
+from harvest_assets.ingest.file_identity import failed_file_info, first_records, stored_name
 from harvest_assets.ingest.survey import changed_files, present_roots, survey_files
 from harvest_assets.sources.events import Record, Skipped, Turn
 from harvest_assets.sources.protocol import Identity, Source
@@ -72,7 +72,7 @@ def _files_by_source(
             found[_source_of(file, sources)].append(file)
         except (*READ_ERRORS, UnreadableError) as error:
             if file == path or file.name.lower().endswith(_LOGS):  # Most `.json` files are settings.
-                imported.unreadable_files.append({"path": str(file), "problem": str(failed_head(error).problem)})
+                imported.unreadable_files.append({"path": str(file), "problem": str(failed_file_info(error).problem)})
     return found
 
 
@@ -89,7 +89,7 @@ def _source_of(path: Path, sources: Sequence[Source]) -> Source:
     """The one that finds a session in the file's first lines, and the most turns."""
     if databases := [source for source in sources if source.is_database(path)]:
         return _source_of_database(path, databases)
-    start = list(head_records(path, _PROBED_LINES))
+    start = list(first_records(path, _PROBED_LINES))
     scores = {source: _score(source, path, start) for source in sources}
     best = max(scores, key=lambda source: scores[source])
     if not scores[best]:

@@ -14,8 +14,8 @@ from typing import IO
 import msgspec
 
 from harvest_assets.ingest.file_identity import (
-    Head,
-    failed_head,
+    FileInfo,
+    failed_file_info,
     known_excerpts,
     modified_ns,
     note_file,
@@ -74,7 +74,7 @@ def survey_shared_file(ledger: Ledger, source: Source, path: Path, status: os.st
             sorter = _Sorter(ledger, source, path, _resumed(stream, before, source.version))
             sorter.sort(stream)
     except (OSError, UnreadableError) as error:
-        note_file(ledger, source.name, path, status.st_size, modified_ns(status), failed_head(error))
+        note_file(ledger, source.name, path, status.st_size, modified_ns(status), failed_file_info(error))
         return
     with transaction(ledger):
         if _stored_scan(ledger, path) == before:  # Otherwise another process got there first.
@@ -140,12 +140,12 @@ class _Sorter:
         for key, excerpt in self._excerpts.items():
             if known.get(key) != (spans := msgspec.json.encode(excerpt.spans).decode()):
                 size = sum(span.end - span.start for span in excerpt.spans)
-                note_file(ledger, *file, size, self._modified(excerpt, status), Head(excerpt.identity, spans=spans))
-        head = Head(scan=msgspec.json.encode(scan).decode())
+                note_file(ledger, *file, size, self._modified(excerpt, status), FileInfo(excerpt.identity, spans=spans))
+        info = FileInfo(scan=msgspec.json.encode(scan).decode())
         if scan.strays > scan.lines * _STRAY_SHARE_LIMIT:
             more = f", and {scan.strays - 1} more" if scan.strays > 1 else ""
-            head = replace(head, problem=f"{scan.first_stray}{more}", shape=scan.stray_shape)
-        note_file(ledger, *file, status.st_size, modified_ns(status), head)
+            info = replace(info, problem=f"{scan.first_stray}{more}", shape=scan.stray_shape)
+        note_file(ledger, *file, status.st_size, modified_ns(status), info)
 
     def _modified(self, excerpt: _Excerpt, status: os.stat_result) -> int:
         """The file's own time says nothing of a session that ended months ago."""

@@ -1,4 +1,4 @@
-"""Looks at the agents' folders. Only the head of a new or changed file is read, for its day and its project."""
+"""Looks at the agents' folders. Only the start of a new or changed file is read, for its day and its project."""
 
 import os
 import sqlite3
@@ -15,14 +15,14 @@ from harvest_assets.ingest.calendar import partition_of
 from harvest_assets.ingest.file_identity import (
     NOT_UNDERSTOOD,
     Consent,
-    Head,
-    failed_head,
+    FileInfo,
+    failed_file_info,
     is_handed_in,
     is_read_under,
     known_excerpts,
     modified_ns,
     note_file,
-    read_head,
+    read_file_info,
     storable,
     stored_name,
     transcript_id_of,
@@ -49,10 +49,10 @@ def survey_database(ledger: Ledger, source: Source, path: Path, status: os.stat_
     try:
         sessions = [each._replace(identity=storable(each.identity)) for each in source.sessions_in(path)]
     except (OSError, UnreadableError) as error:
-        note_file(ledger, *file, status.st_size, modified, failed_head(error))
+        note_file(ledger, *file, status.st_size, modified, failed_file_info(error))
         return
     except (*SHAPE_ERRORS, msgspec.MsgspecError):
-        note_file(ledger, *file, status.st_size, modified, Head(problem=NOT_UNDERSTOOD, shape="a database"))
+        note_file(ledger, *file, status.st_size, modified, FileInfo(problem=NOT_UNDERSTOOD, shape="a database"))
         return
     with transaction(ledger):
         known = known_excerpts(ledger, path)
@@ -60,9 +60,9 @@ def survey_database(ledger: Ledger, source: Source, path: Path, status: os.stat_
             marked = f"{source.version} {revision}"
             if known.pop(transcript_id_of(source.name, identity), None) != marked:
                 changed_ns = int(changed_at.timestamp()) * 10**9 if changed_at else modified
-                note_file(ledger, *file, 0, changed_ns, Head(identity, spans=marked))
+                note_file(ledger, *file, 0, changed_ns, FileInfo(identity, spans=marked))
         ledger.executemany("DELETE FROM files WHERE path = ? AND excerpt = ?", [(str(path), key) for key in known])
-        note_file(ledger, *file, status.st_size, modified, Head())
+        note_file(ledger, *file, status.st_size, modified, FileInfo())
 
 
 # A prompt history stands in for a transcript only while there is none.
@@ -212,11 +212,11 @@ def survey_root(ledger: Ledger, source: Source, root: Path) -> None:
 
 def survey_files(ledger: Ledger, source: Source, files: Sequence[tuple[Path, os.stat_result]]) -> None:
     several = {path: survey_one for path, _ in files if (survey_one := _survey_of_several(source, path))}
-    heads = [(path, status, read_head(source, path)) for path, status in files if path not in several]
-    if heads:
+    infos = [(path, status, read_file_info(source, path)) for path, status in files if path not in several]
+    if infos:
         with transaction(ledger):
-            for path, status, head in heads:
-                note_file(ledger, source.name, path, status.st_size, modified_ns(status), head)
+            for path, status, info in infos:
+                note_file(ledger, source.name, path, status.st_size, modified_ns(status), info)
     for path, status in files:
         if path in several:
             several[path](ledger, source, path, status)
@@ -266,7 +266,7 @@ def _note_absence(ledger: Ledger, source: Source, row: sqlite3.Row) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):
             os.scandir(path.parent).close()
     except OSError as error:
-        note_file(ledger, source.name, path, row["size"], row["mtime_ns"], failed_head(error))
+        note_file(ledger, source.name, path, row["size"], row["mtime_ns"], failed_file_info(error))
     else:
         ledger.execute("DELETE FROM files WHERE path = ?", (row["path"],))
 

@@ -16,7 +16,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.lifecycle import Waiting
 from harvest_assets.store.tracking import INTAKE_DUE, PUBLISH_DUE
-from harvest_assets.store.unfinished import drop_damaged
+from harvest_assets.store.upkeep import drop_damaged
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from harvest_assets.store import lake
 from harvest_assets.store.file_paths import FileIndex, absolute, is_within, mentioned_paths
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database, copy_ledger_tables, open_lake
-from harvest_assets.store.lake_writer import ShelfWriter, polars_schema
+from harvest_assets.store.lake_writer import LakeWriter, polars_schema
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.tables.findings import EDGES, LOOSE_SIGHTINGS
 
@@ -62,9 +62,9 @@ def write_edges(home: Home) -> int:
         references = pl.DataFrame(list(_references(db, files, discussed)), polars_schema(EDGES), orient="row")
         of_candidates = pl.concat([pl.DataFrame(db.sql(_DERIVED)), references]).unique().sort(EDGES.names)
     edges = pl.concat([of_candidates, discussed])
-    out = ShelfWriter(home, EDGES.name, [EDGES])
+    out = LakeWriter(home, EDGES.name, [EDGES])
     out[EDGES].add_frame(edges)
-    lake.write_listing(home, lake.shelf_listing(EDGES.name), out.close())
+    lake.write_listing(home, lake.asset_listing(EDGES.name), out.close())
     return edges.height
 
 

@@ -15,7 +15,7 @@ from harvest_assets.store.publish import publish
 from harvest_assets.store.tables import published_tables
 from harvest_assets.store.tables.transcripts import TURNS
 from harvest_assets.store.tracking import PUBLISH_DUE
-from harvest_assets.store.unfinished import sweep
+from harvest_assets.store.upkeep import sweep
 
 # What must hold before anything is published: first of the joined days, then of the draft of `harvest.duckdb`.
 

@@ -10,9 +10,9 @@ from harvest_assets.extract.passages import read_passages
 from harvest_assets.ingest.manifest import MINING_ROUND
 from harvest_assets.store import lake, progress
 from harvest_assets.store.home import Home
+from harvest_assets.store.join_days import LAST_STAGE
 from harvest_assets.store.lake_views import Database, create_views, scratch_database
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.settle import LAST_STAGE
 from harvest_assets.store.tables import lake_tables
 
 _STORED = "SELECT candidate_id, text, confidence, round(score, 4) FROM lake.candidates WHERE extractor = $name"

@@ -12,7 +12,7 @@ from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.lifecycle import Removal
 from harvest_assets.store.settings.sections import ArchiveSettings, RedactionSettings
 from harvest_assets.store.state import Flag, Key
-from harvest_assets.store.unfinished import sweep
+from harvest_assets.store.upkeep import sweep
 
 _PURGE_DUE = Flag("purge_due")  # A forgotten project may have had lessons, and no transcript.
 _CLEAR_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"  # The log holds earlier versions of the purged pages.

@@ -67,7 +67,7 @@ def page_of_offer(home: Home, project: str, number: int) -> Page:
         row = ledger.execute(
             f"SELECT packet_id, text FROM packets WHERE {_OPEN_OFFERS} AND text NOT NULL", (project,)
         ).fetchone()
-        if not row or left_out_wait(home, ledger, project, _sessions(ledger, row["packet_id"]), lake.SETTLED):
+        if not row or left_out_wait(home, ledger, project, _sessions(ledger, row["packet_id"]), lake.ALL_DAYS):
             raise HarvestError("No packet of this project is open. Start with page 1.")
     found = pages(f"{instructions()}\n{row['text']}", PAGE_BYTES)
     if number > len(found):
@@ -118,8 +118,8 @@ def _require_known_settings(home: Home) -> None:
 
 
 def _unread(home: Home, ledger: Ledger, project: str) -> list[Packet]:
-    with open_lake(home, settled := lake.read_listing(home, lake.SETTLED)) as db:
-        mined = mined_transcripts(db, ledger, settled)
+    with open_lake(home, all_days := lake.read_listing(home, lake.ALL_DAYS)) as db:
+        mined = mined_transcripts(db, ledger, all_days)
         own, withheld = {key for key in mined if mined[key].project == project}, withheld_transcripts(home, ledger)
         if not own:
             raise HarvestError(f"No session of {project} is mined. To allow that: harvest track {shlex.quote(project)}")

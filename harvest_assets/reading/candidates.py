@@ -15,13 +15,13 @@ from harvest_assets.extract.ranker.cues import signals_in
 from harvest_assets.extract.ranker.sentences import typed_sentences
 from harvest_assets.models.withheld import with_any_names, without_account_names
 from harvest_assets.reading.planning import Transcript
-from harvest_assets.reading.queue import SHELF
+from harvest_assets.reading.queue import ANSWERS_LISTING
 from harvest_assets.store import lake
 from harvest_assets.store.file_paths import FileIndex, mentioned_paths, normalize
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake_views import Database, stream_rows
-from harvest_assets.store.lake_writer import ShelfWriter
+from harvest_assets.store.lake_writer import LakeWriter
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.redaction import without_home_names
 from harvest_assets.store.tables.spend import MODEL_ANSWERS
@@ -151,10 +151,10 @@ SELECT transcript_id, list(DISTINCT file) FROM (
 """
 
 
-def update_shelf(
+def write_model_candidates(
     home: Home, db: Database, ledger: Ledger, transcripts: Mapping[str, Transcript], plug_in: Extractor | None
 ) -> lake.Listing:
-    """`plug_in` is a chosen extractor that needs no model call. Its findings join the shelf."""
+    """`plug_in` is a chosen extractor that needs no model call. Its findings are written too."""
     readings = defaultdict(list)
     for row in ledger.execute(_READINGS):
         readings[row["transcript_id"]].append(row)
@@ -164,27 +164,27 @@ def update_shelf(
         for key, transcript in transcripts.items()
         if plug_in or key in readings
     }
-    listing = lake.read_listing(home, SHELF)
+    listing = lake.read_listing(home, ANSWERS_LISTING)
     if not listing.is_whole(home) or listing.fingerprints != wanted:
         held = listing.fingerprints if listing.is_sound(home) else {}
         kept = {key for key in wanted if held.get(key) == wanted[key]}
-        shelf, changed = _Shelf(home, transcripts), sorted(wanted.keys() - kept)
+        writer, changed = _CandidateWriter(home, transcripts), sorted(wanted.keys() - kept)
         for table in _TABLES if kept else ():
-            shelf.out[table].carry_over(listing.paths(home, table.name), kept)
+            writer.out[table].carry_over(listing.paths(home, table.name), kept)
         if changed:
-            shelf.add_answers(db, ledger, {key: readings[key] for key in changed})
+            writer.add_answers(db, ledger, {key: readings[key] for key in changed})
         if changed and plug_in:
-            shelf.add_extracted(db, changed, plug_in)
-        listing = shelf.out.close()
+            writer.add_extracted(db, changed, plug_in)
+        listing = writer.out.close()
         listing.fingerprints = wanted
-        lake.write_listing(home, SHELF, listing)
+        lake.write_listing(home, ANSWERS_LISTING, listing)
     ledger.execute("UPDATE model_rules SET shelved = 1 WHERE NOT shelved")
     return listing
 
 
-class _Shelf:
+class _CandidateWriter:
     def __init__(self, home: Home, transcripts: Mapping[str, Transcript]) -> None:
-        self.out = ShelfWriter(home, MODEL_ANSWERS.name, _TABLES)
+        self.out = LakeWriter(home, MODEL_ANSWERS.name, _TABLES)
         self._transcripts = transcripts
         self._found_on = Counter[tuple[str, str]]()
 

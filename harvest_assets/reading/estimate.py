@@ -75,9 +75,9 @@ def estimate(
     with (
         home.run_lock(),
         open_ledger(home) as ledger,
-        open_lake(home, settled := lake.read_listing(home, lake.SETTLED)) as db,
+        open_lake(home, all_days := lake.read_listing(home, lake.ALL_DAYS)) as db,
     ):
-        mined, withheld = mined_transcripts(db, ledger, settled), withheld_transcripts(home, ledger)
+        mined, withheld = mined_transcripts(db, ledger, all_days), withheld_transcripts(home, ledger)
         result.left_out_sessions = len({mined[key].session_id for key in withheld & mined.keys()})
         ranks, signals = project_ranks(db), dict(db.execute(_SIGNALS).fetchall())
         projects = {transcript.project for transcript in mined.values()}

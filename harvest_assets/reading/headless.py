@@ -1,4 +1,4 @@
-"""The `model_answers` asset's work: sends the chosen model what is unread, and shelves all answers."""
+"""The `model_answers` asset's work: sends the chosen model what is unread, and writes all answers to the lake."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from harvest_assets.models.choice import Choice, chosen_extractor, chosen_model
 from harvest_assets.models.gateway import obtain
 from harvest_assets.models.protocol import Fault, ModelExtractor, Request, Wait
 from harvest_assets.models.withheld import withheld_transcripts
-from harvest_assets.reading.candidates import update_shelf
+from harvest_assets.reading.candidates import write_model_candidates
 from harvest_assets.reading.packets import EXTRACTION
 from harvest_assets.reading.packets.answers import keep_paid_answers, record_packet, request_for, schema_of
 from harvest_assets.reading.packets.packet import Line, Packet
@@ -30,7 +30,7 @@ from harvest_assets.reading.planning import (
     unread_lines,
     with_background,
 )
-from harvest_assets.reading.queue import FAILED, PLANNED_FOR, SHELF, read_queue, reading_mark, reading_round
+from harvest_assets.reading.queue import ANSWERS_LISTING, FAILED, PLANNED_FOR, read_queue, reading_mark, reading_round
 from harvest_assets.store import lake, progress
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.home import Home
@@ -44,7 +44,7 @@ _ENDED = "SELECT session_id, ended_at FROM lake.sessions WHERE ended_at NOT NULL
 
 
 def read_with_model(home: Home, paid: bool, unattended: bool, as_batch: bool = False) -> lake.Listing:
-    """Returns the shelf of answers and their candidates. No fault of a model stops the run."""
+    """Returns the listing of answers and their candidates. No fault of a model stops the run."""
     extractor, choice = chosen_extractor(home), chosen_model(home)
     plug_in = None if isinstance(extractor, ModelExtractor) else extractor
     with open_ledger(home) as ledger:
@@ -52,20 +52,20 @@ def read_with_model(home: Home, paid: bool, unattended: bool, as_batch: bool = F
             _collect_batches(home, ledger, unattended)
         if not extractor and not ledger.execute("SELECT 1 FROM packets").fetchone():
             PLANNED_FOR.set(ledger, None)
-            lake.delete_listing(home, SHELF)
+            lake.delete_listing(home, ANSWERS_LISTING)
             return lake.Listing()
         _keep_answers(home, ledger)
-        settled = lake.read_listing(home, lake.SETTLED)
-        with open_lake(home, settled) as db:
-            mined = mined_transcripts(db, ledger, settled)
+        all_days = lake.read_listing(home, lake.ALL_DAYS)
+        with open_lake(home, all_days) as db:
+            mined = mined_transcripts(db, ledger, all_days)
             follow_forks(db, ledger)
             if choice:
                 lines = _look_through(db, ledger, choice, mined)
-                may_send = paid and is_redacted(home, ledger, settled)
+                may_send = paid and is_redacted(home, ledger, all_days)
                 if may_send and _send(home, db, ledger, choice, lines, as_batch, unattended):
                     _look_through(db, ledger, choice, mined, again=set(lines))
             PLANNED_FOR.set(ledger, reading_mark(ledger, choice) if choice else plug_in.name if plug_in else None)
-            return update_shelf(home, db, ledger, mined, plug_in)
+            return write_model_candidates(home, db, ledger, mined, plug_in)
 
 
 def _keep_answers(home: Home, ledger: Ledger) -> None:

@@ -9,9 +9,9 @@ from harvest_assets.models.choice import Choice, chosen_extractor, chosen_model
 from harvest_assets.models.prices import dollars
 from harvest_assets.reading.packets import EXTRACTION
 from harvest_assets.reading.queue import (
+    ANSWERS_LISTING,
     JUDGING,
     PLANNED_FOR,
-    SHELF,
     judge_of,
     read_queue,
     reading_mark,
@@ -46,7 +46,7 @@ def advice(home: Home, ledger: Ledger) -> Iterator[str]:
 
     if route := best_route(home, ledger):
         yield route
-    elif chosen_model(home) and lake.read_listing(home, SHELF).fingerprints:
+    elif chosen_model(home) and lake.read_listing(home, ANSWERS_LISTING).fingerprints:
         with read_lineage(home) as db:
             ((packets, sightings, dropped),) = db.execute(_READ).fetchall()
         spent = spent_on(ledger, today())

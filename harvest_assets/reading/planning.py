@@ -66,13 +66,13 @@ UPDATE packet_lines SET transcript_id = ?1 WHERE transcript_id = ?2 AND turn_id 
 """
 # What someone decided comes first, then what a model worded, then the local drafts.
 _LESSONS = """
-SELECT learning_id, l.text, status, decided OR status != 'pending' AS is_settled,
+SELECT learning_id, l.text, status, decided OR status != 'pending' AS is_decided,
     worded_by NOT NULL AS is_worded,
     json_group_array(json_array(transcript_id, session_id, turn_id)) AS sources
 FROM learnings l LEFT JOIN members USING (learning_id)
 WHERE (l.project = ? OR (l.project IS NULL AND status = 'promoted'))
     AND (l.confidence != 'low' OR decided OR status != 'pending')
-GROUP BY learning_id ORDER BY is_settled DESC, is_worded DESC, sessions DESC, l.score DESC, learning_id
+GROUP BY learning_id ORDER BY is_decided DESC, is_worded DESC, sessions DESC, l.score DESC, learning_id
 """
 _FRESH_RULES = """
 SELECT group_key, min(r.text) FROM model_rules r JOIN packets USING (packet_id)
@@ -109,12 +109,12 @@ def project_ranks(db: Database) -> dict[str, float]:
     return dict(db.execute(_RANKS).fetchall())
 
 
-def mined_transcripts(db: Database, ledger: Ledger, settled: Listing) -> dict[str, Transcript]:
+def mined_transcripts(db: Database, ledger: Ledger, all_days: Listing) -> dict[str, Transcript]:
     copied = dict(db.execute(_COPIED).fetchall())
     return {
-        key: Transcript(session_id, project, stable_id(settled.fingerprints[key], project, copied.get(key)))
+        key: Transcript(session_id, project, stable_id(all_days.fingerprints[key], project, copied.get(key)))
         for key, session_id, project in ledger.execute(_HELD)
-        if key in settled.fingerprints
+        if key in all_days.fingerprints
     }
 
 
@@ -160,10 +160,10 @@ def with_background(home: Home, ledger: Ledger, packet: Packet, size: int = PACK
 def _lessons(ledger: Ledger, packet: Packet) -> list[Lesson]:
     shown = {line.turn_id for line in packet.lines}
     worded, drafts = list[Lesson](), list[tuple[bool, Lesson]]()
-    for learning_id, text, status, is_settled, is_worded, sources in ledger.execute(_LESSONS, (packet.project,)):
+    for learning_id, text, status, is_decided, is_worded, sources in ledger.execute(_LESSONS, (packet.project,)):
         _, sessions, turns = zip(*json.loads(sources), strict=True)
         lesson = Lesson(learning_id, status, _as_lesson(text), frozenset(filter(None, sessions)))
-        if is_settled or is_worded:
+        if is_decided or is_worded:
             worded.append(lesson)
         elif not shown.issuperset(turns):  # Otherwise the reader has its very lines, and groups them better.
             drafts.append((shown.isdisjoint(turns), lesson._replace(status="draft")))

@@ -17,14 +17,14 @@ from harvest_assets.store.config_file import get_value, set_value
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.lake import shelf_listing
+from harvest_assets.store.lake import asset_listing
 from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.lifecycle import Waiting
 from harvest_assets.store.settings.sections import ModelSettings
 from harvest_assets.store.state import Key
 from harvest_assets.store.tracking import typed_path
 
-SHELF = shelf_listing("model_answers")
+ANSWERS_LISTING = asset_listing("model_answers")
 READING_ROUND = Key("model_reading_round", str)  # A turn is paid for once in each.
 # The `reading_mark` under which every mined transcript was last looked through.
 PLANNED_FOR = Key("packets_planned_for", str)

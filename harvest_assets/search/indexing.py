@@ -127,14 +127,14 @@ class _Transcript(NamedTuple):
 
 
 def index_run(home: Home) -> Indexed:
-    """The step of a run. It also leaves the sessions' titles on a shelf, for the publication that follows."""
-    from harvest_assets.store.lake_writer import ShelfWriter  # Polars, which a search never needs.
+    """The step of a run. It also leaves the sessions' titles in the lake, for the publication that follows."""
+    from harvest_assets.store.lake_writer import LakeWriter  # Polars, which a search never needs.
 
-    indexed = update_index(home, lake.read_listing(home, lake.SETTLED))
-    shelf = ShelfWriter(home, SESSION_TITLES.name, [SESSION_TITLES])
+    indexed = update_index(home, lake.read_listing(home, lake.ALL_DAYS))
+    writer = LakeWriter(home, SESSION_TITLES.name, [SESSION_TITLES])
     for row in sorted(indexed.titles.items()):
-        shelf[SESSION_TITLES].add(row)
-    lake.write_listing(home, lake.shelf_listing(SESSION_TITLES.name), shelf.close())
+        writer[SESSION_TITLES].add(row)
+    lake.write_listing(home, lake.asset_listing(SESSION_TITLES.name), writer.close())
     return indexed
 
 
@@ -174,7 +174,7 @@ def _update(home: Home, listing: Listing, scrub: bool, index: Index) -> Indexed:
             for key, session_id, subagent, day in rows
             if key in listing.fingerprints
         ]
-    mark = stable_id(listing.fingerprints.get(lake.SETTLED), [each.transcript_id for each in transcripts])
+    mark = stable_id(listing.fingerprints.get(lake.ALL_DAYS), [each.transcript_id for each in transcripts])
     added = removed = 0
     with transaction(index):
         if _LISTING.get(index) != mark:

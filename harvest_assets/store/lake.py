@@ -14,7 +14,7 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.tables import lake_tables
 
-SETTLED = "settled"  # Every finished day, with forks settled.
+ALL_DAYS = "settled"  # Every finished day, with the copies in forks marked.
 PUBLISHED = "published"  # What `harvest.duckdb` stands on.
 PREVIOUS = "previous"  # The publication before it, which a reader may still have open.
 
@@ -25,7 +25,7 @@ LAKE_DAMAGED = (
 
 
 class LakeFile(NamedTuple):
-    name: str  # Relative to the lake: `<table>/<shelf>-<hash of the content>.parquet`.
+    name: str  # Relative to the lake: `<table>/<prefix>-<hash of the content>.parquet`.
     size: int
     rows: int
 
@@ -65,8 +65,8 @@ def day_listing(day: str, stage: str) -> str:
     return f"days/{day}/{stage}"
 
 
-def shelf_listing(name: str) -> str:
-    """The output of an unpartitioned asset. Every shelf is part of the next publication."""
+def asset_listing(name: str) -> str:
+    """The output of an unpartitioned asset. Each is part of the next publication."""
     return f"shelves/{name}"
 
 
@@ -101,9 +101,9 @@ def listing_names(home: Home, pattern: str) -> list[str]:
 
 
 def current_listing(home: Home) -> Listing:
-    """The settled days with every shelf: what the next publication will hold."""
-    listing = read_listing(home, SETTLED)
-    for name in listing_names(home, shelf_listing("*")):
+    """All finished days with the output of every unpartitioned asset: what the next publication will hold."""
+    listing = read_listing(home, ALL_DAYS)
+    for name in listing_names(home, asset_listing("*")):
         if (output := read_listing(home, name)).is_whole(home):
             listing.add(output)
     return listing

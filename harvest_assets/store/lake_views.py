@@ -71,7 +71,7 @@ class _KeptLake:
         self.is_in_use = True
         with self._db.cursor() as db:  # Temporary tables and `USE` end with it.
             db.execute("SET enable_progress_bar = false")
-            for name, select in _settled_selects(home, listing).items():
+            for name, select in _deduplicated_selects(home, listing).items():
                 if self._views.get(name) != select:
                     db.execute(f"CREATE OR REPLACE VIEW lake.{name} AS {select}")
                     self._views[name] = select
@@ -95,7 +95,7 @@ def keeping_lake_open() -> Iterator[None]:
 
 @contextmanager
 def open_lake(home: Home, listing: Listing | None = None) -> Iterator[Database]:
-    """The lake as `lake.<table>`, with forks settled. By default, what the next publication will hold."""
+    """The lake as `lake.<table>`, without the copies in forks. By default, what the next publication will hold."""
     listing, kept = listing or current_listing(home), _kept.get()
     is_small = sum(file.size for file in listing.all_files()) <= _SMALL_LAKE_BYTES
     if is_small and kept and not kept.is_in_use:
@@ -103,7 +103,7 @@ def open_lake(home: Home, listing: Listing | None = None) -> Iterator[Database]:
             yield db
     else:
         with scratch_database(home) as db:
-            create_settled_views(db, home, listing)
+            create_deduplicated_views(db, home, listing)
             yield db
 
 
@@ -131,13 +131,13 @@ def create_views(db: Database, home: Home, listing: Listing, tables: Iterable[Ta
         db.execute(f"CREATE VIEW {schema}.{table.name} AS {parquet_select(home, listing, table)}")
 
 
-def create_settled_views(db: Database, home: Home, listing: Listing) -> None:
+def create_deduplicated_views(db: Database, home: Home, listing: Listing) -> None:
     db.execute("CREATE SCHEMA lake")
-    for name, select in _settled_selects(home, listing).items():
+    for name, select in _deduplicated_selects(home, listing).items():
         db.execute(f"CREATE VIEW lake.{name} AS {select}")
 
 
-def _settled_selects(home: Home, listing: Listing) -> dict[str, str]:
+def _deduplicated_selects(home: Home, listing: Listing) -> dict[str, str]:
     selects = {table.name: parquet_select(home, listing, table) for table in lake_tables()}
     if listing.rows("copies"):
         for name, column in _COPY_COLUMNS.items():

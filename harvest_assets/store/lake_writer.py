@@ -95,7 +95,7 @@ class TableWriter:
         self._files.append(LakeFile(name, len(content), frame.height))
 
 
-class ShelfWriter:
+class LakeWriter:
     """One writer per table of a day or an unpartitioned asset."""
 
     def __init__(self, home: Home, prefix: str, tables: Iterable[Table]) -> None:

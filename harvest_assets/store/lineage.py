@@ -13,7 +13,8 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.lake_views import Database, connect, without_wildcards
 from harvest_assets.store.publish import publication_mark, publish, require_whole
 from harvest_assets.store.schema import sql_text
-from harvest_assets.store.unfinished import FORGETTING, RESTORING, cut_off, drop_damaged
+from harvest_assets.store.unfinished import FORGETTING, RESTORING, cut_off
+from harvest_assets.store.upkeep import drop_damaged
 
 Row = dict[str, Any]
 USER_QUERY_SECONDS = 60

@@ -9,7 +9,7 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake import LAKE_DAMAGED, Listing
-from harvest_assets.store.lake_views import Database, copy_ledger_tables, create_settled_views, scratch_database
+from harvest_assets.store.lake_views import Database, copy_ledger_tables, create_deduplicated_views, scratch_database
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.restoring import finish_swap
 from harvest_assets.store.schema import Published, sql_text
@@ -32,7 +32,7 @@ def publish(home: Home, listing: Listing | None = None, check: Callable[[Databas
             _copy_ledger(db, home)
             # Small blocks: with the default size, every tiny table takes a quarter of a megabyte.
             db.execute(f"ATTACH {sql_text(draft)} AS harvest (BLOCK_SIZE 16384); USE harvest")
-            create_settled_views(db, home, listing)
+            create_deduplicated_views(db, home, listing)
             db.execute("CREATE TABLE lake.publication AS SELECT $mark AS mark", {"mark": publication_mark(home)})
             for published in published_tables():
                 _create(db, published)

@@ -24,11 +24,11 @@ from harvest_assets.store import lake
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
+from harvest_assets.store.join_days import LAST_STAGE, join_days
 from harvest_assets.store.lake_views import open_lake
-from harvest_assets.store.lake_writer import ShelfWriter
+from harvest_assets.store.lake_writer import LakeWriter
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.publish import publish
-from harvest_assets.store.settle import LAST_STAGE, join_days
 from harvest_assets.store.tables.transcripts import RAW_TRANSCRIPTS, TRANSCRIPT_FACTS
 
 SIZES = (200, 3_000, 20_000)
@@ -57,7 +57,7 @@ def write_day(home: Home, ledger: Ledger, texts: Sequence[str], projects: int = 
     """The next day of the lake, as mining would have left it. It has one session more than the texts need."""
     started = now() - timedelta(days=150 - len(lake.listing_names(home, lake.day_listing("*", LAST_STAGE))))
     day = f"{started:%F}"
-    out = ShelfWriter(home, day, (RAW_TRANSCRIPTS, TRANSCRIPT_FACTS, *TABLES))
+    out = LakeWriter(home, day, (RAW_TRANSCRIPTS, TRANSCRIPT_FACTS, *TABLES))
     with transaction(ledger):
         for number, said in enumerate([*batched(texts, PER_SESSION), ()]):
             key, project = stable_id(day, number), f"/projects/{number % projects}"
@@ -73,7 +73,7 @@ def write_day(home: Home, ledger: Ledger, texts: Sequence[str], projects: int = 
     lake.write_listing(home, lake.day_listing(day, LAST_STAGE), listing)
 
 
-def write_finding(out: ShelfWriter, session: str, ts: datetime, text: str, confidence: Confidence) -> None:
+def write_finding(out: LakeWriter, session: str, ts: datetime, text: str, confidence: Confidence) -> None:
     key = stable_id(session, text, length=16)
     finding = Finding("rule", text, "tooling", "human", confidence, 0.1, [Quote(key, text)])
     write_candidate(

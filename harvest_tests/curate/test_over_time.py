@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from harvest_assets.curate import decisions, promotion, similarity
+from harvest_assets.curate import aging, decisions, similarity
 from harvest_assets.curate.update import update_learnings
 from harvest_assets.extract.local import LocalExtractor
 from harvest_assets.store.clock import now
@@ -62,9 +62,9 @@ def test_a_shown_lesson_expires_and_new_evidence_revives_it(box, monkeypatch):
     box.ingest(saying("mocks", MOCKS), saying("tabs", TABS))
     (card,) = box.json("review", "--limit", 1)
     shown = card["learning"]["text"]
-    monkeypatch.setattr(promotion, "now", lambda: now() + timedelta(days=29))
+    monkeypatch.setattr(aging, "now", lambda: now() + timedelta(days=29))
     assert box.json("run")["mined"] is None
-    monkeypatch.setattr(promotion, "now", lambda: now() + timedelta(days=31))
+    monkeypatch.setattr(aging, "now", lambda: now() + timedelta(days=31))
     box.harvest("run")
     assert box.column("select text from learnings where status = 'expired'") == [shown]
 

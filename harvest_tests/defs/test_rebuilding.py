@@ -81,7 +81,7 @@ def test_ctrl_c_ends_a_backfill_without_a_traceback(box):
     box.harvest("track", "--all")
     for place in (
         ("harvest_assets.store.progress:through", "with_workers"),
-        ("harvest_assets.store.settle:write_query", "in_a_query"),
+        ("harvest_assets.store.join_days:write_query", "in_a_query"),
     ):
         command = [sys.executable, "-c", INTERRUPTED, *place]
         ended = subprocess.run(

@@ -39,9 +39,9 @@ def test_runs_killed_at_each_stage_end_like_a_clean_one(box):
     for step in (
         "harvest_assets.ingest.archiving:archive_file",
         "harvest_assets.store.lake_writer:write_if_changed",
-        "harvest_assets.store.settle:write_query",
+        "harvest_assets.store.join_days:write_query",
         "harvest_assets.pipeline.provenance:write_edges",
-        "harvest_assets.store.publish:create_settled_views",
+        "harvest_assets.store.publish:create_deduplicated_views",
     ):
         assert backfill_is_killed(after_call, step), step
         assert box.column("select count(*) from turns") == [0]

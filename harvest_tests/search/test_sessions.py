@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from harvest_assets.search import sessions as ranking
 from harvest_assets.search.indexing import update_index
 from harvest_assets.search.sessions import search_sessions
-from harvest_assets.store.settle import join_days
+from harvest_assets.store.join_days import join_days
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
 
 BLOG = "/home/ada/blog"

@@ -1,8 +1,6 @@
 """From what an export should hold to the changes on disk. Only what Harvest wrote is ever replaced or deleted."""
 
-import os
-import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,9 +13,7 @@ from harvest_assets.deliver.editing.change import Change, EditError
 from harvest_assets.deliver.exports.model import Export, Page, Rendering
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.own_output import marked
-from harvest_assets.store.state import json_key
 
 _DOCUMENT = "document"
 _MADE = "made"  # The fingerprint of an instruction file that Harvest made for its block.
@@ -122,31 +118,3 @@ def _prune(export: Export, key: str, earlier: Written) -> list[Change]:
 def _fingerprint(text: str) -> str:
     """Blind to white space, as git and editors change line ends unasked."""
     return stable_id(*text.split())
-
-
-# Tells, with a few `stat` calls, when an export that could not be written is worth another run.
-
-_OBSTACLES = json_key("export_obstacles", dict[str, list[int | bool] | None])
-
-
-def remember_obstacles(ledger: Ledger, export: Path, paths: Iterable[Path]) -> None:
-    """Notes how these paths and the folders above them stand now. With no paths, the note goes."""
-    conditions = {str(place): _condition(place) for path in paths for place in (path, *path.parents)}
-    _OBSTACLES.of(export).set(ledger, conditions or None)
-
-
-def an_obstacle_changed(ledger: Ledger) -> bool:
-    for (export,) in ledger.execute("SELECT path FROM exports WHERE problem IS NOT NULL").fetchall():
-        conditions = _OBSTACLES.of(export).get(ledger) or {}
-        if any(_condition(Path(place)) != condition for place, condition in conditions.items()):
-            return True
-    return False
-
-
-def _condition(path: Path) -> list[int | bool] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    # A folder's time moves with every file that anyone makes in it.
-    return [status.st_mode, os.access(path, os.W_OK), 0 if stat.S_ISDIR(status.st_mode) else status.st_mtime_ns]

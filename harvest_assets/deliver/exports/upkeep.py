@@ -10,7 +10,8 @@ from harvest_assets.deliver.editing import change
 from harvest_assets.deliver.editing.change import made_folders
 from harvest_assets.deliver.exports import rules, tables, vault
 from harvest_assets.deliver.exports.model import FOR_AGENTS, Export, Rendering
-from harvest_assets.deliver.exports.planning import Plan, Written, plan_changes, remember_obstacles
+from harvest_assets.deliver.exports.obstacles import remember_obstacles
+from harvest_assets.deliver.exports.planning import Plan, Written, plan_changes
 from harvest_assets.ingest.manifest import is_redaction_due
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
@@ -129,8 +130,8 @@ def _carry_out(ledger: Ledger, plan: Plan) -> None:
             "INSERT INTO exported_files VALUES (?, ?, ?, ?)",
             [(target, step.key, str(step.written.path), step.written.fingerprint) for step in done if step.written],
         )
-        standing = json.dumps(sorted(name for name in folders if Path(name).is_dir()))
-        ledger.execute("UPDATE exports SET folders = ? WHERE path = ?", (standing, target))
+        existing = json.dumps(sorted(name for name in folders if Path(name).is_dir()))
+        ledger.execute("UPDATE exports SET folders = ? WHERE path = ?", (existing, target))
         if export.kind in FOR_AGENTS and not (plan.problems and not written):
             delivered = [key for key, path in plan.rendering.lessons.items() if path in written]
             deliveries.record_export(ledger, delivered, _channel(export), export.project, target)

@@ -21,11 +21,11 @@ from harvest_assets.store import lake
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
+from harvest_assets.store.join_days import LAST_STAGE
 from harvest_assets.store.lake import Listing
 from harvest_assets.store.lake_views import Database, connect, create_views
-from harvest_assets.store.lake_writer import ShelfWriter
+from harvest_assets.store.lake_writer import LakeWriter
 from harvest_assets.store.schema import Table
-from harvest_assets.store.settle import LAST_STAGE
 from harvest_assets.store.tables.findings import CHUNKS, CLAUSES, FAILURES
 from harvest_assets.store.tables.transcripts import RAW_TRANSCRIPTS, TOOL_CALLS, TRANSCRIPT_FACTS, TURNS
 from harvest_assets.store.turn_ranges import ordered_turns
@@ -41,7 +41,7 @@ class Batch:
     manifest: Manifest
     entries: list[Entry]
     upstream: Listing
-    out: ShelfWriter
+    out: LakeWriter
 
     @property
     def transcript_ids(self) -> list[str]:
@@ -83,7 +83,7 @@ class Stage:
         if earlier.fingerprints == wanted:
             return Listing(upstream.files | earlier.files, wanted)
         kept = {key for key, fingerprint in wanted.items() if earlier.fingerprints.get(key) == fingerprint}
-        out = ShelfWriter(home, manifest.day, self.tables)
+        out = LakeWriter(home, manifest.day, self.tables)
         for table in self.tables if kept else ():
             out[table].carry_over(earlier.paths(home, table.name), kept)
         if changed := [entry for entry in entries if entry.transcript_id not in kept]:
@@ -103,7 +103,7 @@ def list_transcripts(home: Home, manifest: Manifest, history: bool) -> Listing:
     """Lists the transcripts to mine. With `history`, all. Without, the recent ones and those that were mined before."""
     before = lake.read_listing(home, lake.day_listing(manifest.day, RAW_TRANSCRIPTS.name)).fingerprints
     entries = [entry for entry in manifest.entries if history or entry.mined or entry.transcript_id in before]
-    out = ShelfWriter(home, manifest.day, [RAW_TRANSCRIPTS])
+    out = LakeWriter(home, manifest.day, [RAW_TRANSCRIPTS])
     for entry in entries:
         out[RAW_TRANSCRIPTS].add(
             (

@@ -99,7 +99,7 @@ def _copies(home: Home, listing: Listing) -> Counter[str]:
 
 
 def _own_rows_of_forked_days(home: Home, results: Sequence[DayResult]) -> dict[str, Counter[str]]:
-    joined = lake.read_listing(home, lake.SETTLED)
+    joined = lake.read_listing(home, lake.ALL_DAYS)
     forks = _copies(home, joined).keys() if results else set[str]()
     if not (forked := [result for result in results if not forks.isdisjoint(result.listing.fingerprints)]):
         return {}

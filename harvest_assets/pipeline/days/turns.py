@@ -18,7 +18,7 @@ from harvest_assets.store.archive import Generation, UnreadableError, open_archi
 from harvest_assets.store.file_paths import absolute, mentioned_paths
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import SeenIds, stable_id
-from harvest_assets.store.lake_writer import ShelfWriter
+from harvest_assets.store.lake_writer import LakeWriter
 from harvest_assets.store.own_output import without_own_output
 from harvest_assets.store.redaction import Redactor
 from harvest_assets.store.schema import Table
@@ -98,7 +98,7 @@ _ROW_TYPES = {table.name: _row_type(table) for table in STAGE.tables}
 
 
 class _TranscriptRows:
-    def __init__(self, entry: Entry, redactor: Redactor, forgotten: dict[str, str], out: ShelfWriter) -> None:
+    def __init__(self, entry: Entry, redactor: Redactor, forgotten: dict[str, str], out: LakeWriter) -> None:
         self._entry, self._redactor, self._forgotten, self._out = entry, redactor, forgotten, out
         self._owner = (entry.transcript_id, entry.identity.session_id)
         self._label = lru_cache(1024)(lambda text: text and redactor.shortened(text, _LABEL_CHARS))

@@ -23,7 +23,7 @@ from harvest_assets.store.redaction import with_portable_paths
 ANSWER_TOKENS = 8000  # Forty rules with their lines, and the model's thinking.
 MOST_RULES = 200
 LONGEST_TEXT = 700
-_MOST_FINDINGS = 5  # On an excerpt.
+_MOST_FINDINGS = 5  # In a `FindingsAnswer`.
 _CITED = re.compile(r"[Lt]?(\d{1,6})(?:\s*[-–]\s*L?(\d{1,6}))?", re.IGNORECASE)
 _FENCED = re.compile(r"\s*```(?:json)?\s*(.*)```\s*", re.DOTALL)
 _RECORD_PACKET = """
@@ -98,7 +98,7 @@ class _Finding(Rule):
     quotes: list[_Quote]
 
 
-class ExcerptAnswer(BaseModel):
+class FindingsAnswer(BaseModel):
     """What earlier releases paid for, and what a batch of theirs may still bring."""
 
     findings: list[_Finding]
@@ -117,7 +117,7 @@ def request_for(model: str, packet: Packet, most_tokens: int = ANSWER_TOKENS) ->
 
 def schema_of(ledger: Ledger, request_key: str | None) -> type[BaseModel]:
     query = "SELECT 1 FROM packets WHERE request_key = ? AND packet_id LIKE 'excerpt-%'"
-    return ExcerptAnswer if ledger.execute(query, (request_key,)).fetchone() else Answer
+    return FindingsAnswer if ledger.execute(query, (request_key,)).fetchone() else Answer
 
 
 def unfenced(reply: str) -> str:
@@ -141,7 +141,7 @@ def keep_paid_answers(ledger: Ledger, redact: Redact) -> None:
     with transaction(ledger):
         for packet in ledger.execute(f"{_PAID_FOR} ORDER BY packets.rowid").fetchall():
             answer = schema_of(ledger, packet["request_key"]).model_validate_json(packet["answer"])
-            rules = answer.findings[:_MOST_FINDINGS] if isinstance(answer, ExcerptAnswer) else vars(answer)["rules"]
+            rules = answer.findings[:_MOST_FINDINGS] if isinstance(answer, FindingsAnswer) else vars(answer)["rules"]
             keep_rules(ledger, packet, rules, redact)
             drop_entries(ledger, [packet["request_key"]])
 

@@ -17,7 +17,7 @@ function select(card) {
 
 // A lesson that moves from the audit to the rulebook has been dealt with, and the selection goes on to the next.
 function identity(card) {
-  return card.dataset.card + ("settled" in card.dataset ? ":settled" : "");
+  return card.dataset.card + ("decided" in card.dataset ? ":decided" : "");
 }
 
 function reveal(card) {

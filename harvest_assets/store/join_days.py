@@ -24,16 +24,16 @@ def join_days(home: Home) -> Listing:
             listing.fingerprints |= day.fingerprints
     with open_ledger(home) as ledger:
         placed = ledger.execute("SELECT transcript_id, project, checkout, unresolved FROM transcripts ORDER BY 1")
-        listing.fingerprints[lake.SETTLED] = stable_id(listing.files, listing.fingerprints, *map(tuple, placed))
-        earlier = lake.read_listing(home, lake.SETTLED)
-        if earlier.fingerprints.get(lake.SETTLED) == listing.fingerprints[lake.SETTLED] and earlier.is_whole(home):
+        listing.fingerprints[lake.ALL_DAYS] = stable_id(listing.files, listing.fingerprints, *map(tuple, placed))
+        earlier = lake.read_listing(home, lake.ALL_DAYS)
+        if earlier.fingerprints.get(lake.ALL_DAYS) == listing.fingerprints[lake.ALL_DAYS] and earlier.is_whole(home):
             return earlier
         with scratch_database(home) as db:
             create_views(db, home, listing, (TURNS, TOKEN_USAGE), schema="stored")
             listing.add(_derive(db, home, ledger, COPIES))
         with open_lake(home, listing) as db:
             listing.add(_derive(db, home, ledger, SESSIONS))
-    lake.write_listing(home, lake.SETTLED, listing)
+    lake.write_listing(home, lake.ALL_DAYS, listing)
     return listing
 
 
@@ -50,4 +50,4 @@ def write_query(db: Database, home: Home, table: Table, prefix: str, select: str
 
 def _derive(db: Database, home: Home, ledger: Ledger, table: Table) -> Listing:
     copy_ledger_tables(db, home, ledger, ["transcripts"])
-    return write_query(db, home, table, lake.SETTLED, (_SQL / f"{table.name}.sql").read_text("utf-8"))
+    return write_query(db, home, table, lake.ALL_DAYS, (_SQL / f"{table.name}.sql").read_text("utf-8"))
