@@ -7,7 +7,7 @@ import logging
 import shutil
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -82,8 +82,18 @@ class _Pooled:
         return cls.from_local(folder, inst_data)
 
 
+def _outside_a_rebuild(folder: str) -> AbstractContextManager[None]:
+    """Dagster's own processes open the storage at any time, and would make its folder while that is being replaced."""
+    return hold(Home(Path(folder).parents[1]).lock_path("dagster-instance"))
+
+
 class PooledEventLogStorage(_Pooled, ConsolidatedSqliteEventLogStorage):
     _connect = _Pooled.connect
+
+    @classmethod
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
+        with _outside_a_rebuild(config_value["base_dir"]):
+            return cls(config_value["base_dir"], inst_data)
 
     @cached_property
     def _schema(self) -> tuple[list[str], set[str]]:
@@ -105,13 +115,15 @@ class PooledEventLogStorage(_Pooled, ConsolidatedSqliteEventLogStorage):
 class PooledRunStorage(_Pooled, SqliteRunStorage):
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
-        return cast(Self, cls.in_folder(config_value["base_dir"], "runs", inst_data))
+        with _outside_a_rebuild(config_value["base_dir"]):
+            return cast(Self, cls.in_folder(config_value["base_dir"], "runs", inst_data))
 
 
 class PooledScheduleStorage(_Pooled, SqliteScheduleStorage):
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
-        return cast(Self, cls.in_folder(config_value["base_dir"], "schedules", inst_data))
+        with _outside_a_rebuild(config_value["base_dir"]):
+            return cast(Self, cls.in_folder(config_value["base_dir"], "schedules", inst_data))
 
 
 class StoreRuns(PooledRunStorage):
