@@ -57,11 +57,10 @@ def do_pending_work(
             return Outcome(_write_due_digests(home, pending, scope))
         history_days = [day for day in pending.days if history and day in history]
         asked_days = history.days() if history and history_days else []
-        failed_checks = _run(home, "harvest", pending.days, history_days, asked_days, **scope)
-        if history and history_days:
+        if history and history_days:  # First, since what finishes an interrupted backfill may be a plain run.
             with open_ledger(home) as ledger:
                 note_backfill(home, ledger, history.first, history.last)
-        return Outcome(pending, failed_checks)
+        return Outcome(pending, _run(home, "harvest", pending.days, history_days, asked_days, **scope))
 
 
 def _record_empty_days(home: Home, days: list[str]) -> None:

@@ -21,12 +21,12 @@ class Batch(dg.Config):
     deps=[lineage_db], description=BRIEFS.doc, group_name="research", kinds={"sqlite"}, metadata=table_metadata(BRIEFS)
 )
 def briefs(config: Batch, store: LockedStore, scope: Scope) -> dg.MaterializeResult[None]:
-    from harvest_assets.deliver.exports.upkeep import refresh_all
+    from harvest_assets.deliver.exports.upkeep import refresh_now
     from harvest_assets.research.worker import work
 
     tally = work(store.home, config.limit, scope.paid, scope.unattended)
     with open_ledger(store.home) as ledger:
-        refresh_all(store.home, ledger)  # So that a vault has the new briefs at once.
+        refresh_now(store.home, ledger)  # So that a vault has the new briefs at once.
         (rows,) = ledger.execute("SELECT count(*) FROM briefs").fetchone()
     return dg.MaterializeResult(metadata={"dagster/row_count": rows, **tally})
 

@@ -63,7 +63,7 @@ def drop_digests(home: Home, ledger: Ledger) -> None:
 
 DAYS_WATCHED = 31
 NOTIFY_PROBLEM = Key("digest_notify_problem", str)  # Why the last notification failed.
-# The first and last day of the last backfill, and the day it was done.
+# The first and last day of the last backfill, and the day it began.
 BACKFILLED = Key[tuple[date, ...]](
     "digest_backfilled",
     lambda text: tuple(map(date.fromisoformat, text.split())),

@@ -14,7 +14,7 @@ from harvest_assets.store.phrases import counted
 from harvest_assets.store.publish import publish
 from harvest_assets.store.tables import published_tables
 from harvest_assets.store.tables.transcripts import TURNS
-from harvest_assets.store.tracking import PUBLISH_DUE
+from harvest_assets.store.tracking import DRAFT_REFUSED, PUBLISH_DUE
 from harvest_assets.store.upkeep import sweep
 
 # What must hold before anything is published: first of the joined days, then of the draft of `harvest.duckdb`.
@@ -43,6 +43,7 @@ class Audit:
         with open_ledger(home) as ledger:
             # Text that was forgotten or newly redacted leaves only with a publication, so nothing may hold that up.
             self.lets_through = is_purge_due(home, ledger)
+            self._was_refused = DRAFT_REFUSED.get(ledger)
 
     def check_days(self, db: Database, listing: Listing) -> None:
         self.failing_rows["ids_are_unique"] = _repeated_ids(db)
@@ -51,9 +52,11 @@ class Audit:
     def check_draft(self, db: Database, listing: Listing) -> None:
         """Checks the tables before they are published.
 
-        With no changed day, it is the sightings that changed, and they may be of any day.
+        With no changed day, it is the sightings that changed, and they may be of any day. So may the fault of a draft
+        that was refused.
         """
-        turns = self._turns_of_changed_days(listing) or listing.files.get(TURNS.name, [])
+        changed = [] if self._was_refused else self._turns_of_changed_days(listing)
+        turns = changed or listing.files.get(TURNS.name, [])
         self.failing_rows["sightings_are_quoted"] = self._false_quotes(db, turns)
         self.failing_rows["edges_resolve"] = _dangling_edges(db)
 
@@ -117,7 +120,12 @@ def publish_run(home: Home, audit: Audit) -> dict[str, int]:
     with open_ledger(home) as ledger:
         note_mined(ledger, listing.fingerprints)
         redact_again(home, ledger)  # A run from the UI may have left out the intake.
-        publish(home, listing, check)
+        try:
+            publish(home, listing, check)
+        except ChecksFailed:
+            DRAFT_REFUSED.set(ledger, True)
+            raise
+        DRAFT_REFUSED.set(ledger, False)
         finish_removals(home, ledger, listing)
         note_damage(home, ledger, suspects=unreadable)
         sweep(home)

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from harvest_assets.store.file_paths import is_within, normalize
 from harvest_assets.store.ledger import Ledger, transaction
-from harvest_assets.store.state import Key
+from harvest_assets.store.state import Flag, Key
 
 EVERYTHING = ""
 ANY_AGENT = ""
 PUBLISH_DUE = Key("publish_due", str)
 INTAKE_DUE = Key("intake_due", str)
+DRAFT_REFUSED = Flag("draft_refused")  # The ledger holds lessons of a run that failed its checks.
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+from harvest_assets.pipeline.publication import Audit
 from harvest_assets.store.lake_writer import TableWriter
 from harvest_tests.support.sessions import Session, days_ago
 
@@ -35,6 +36,21 @@ def test_a_failed_check_publishes_nothing_but_lets_a_forget_through(box, monkeyp
 
     box.harvest("forget", "--session", secret.id, "--yes")
     assert box.files_holding("walrus") == []
+
+
+def test_a_refused_draft_gets_out_with_neither_a_decision_nor_a_new_day(box, monkeypatch):
+    with monkeypatch.context() as patch:  # Leaves a false quote on a day that will not change again.
+        spoil(patch, "quotes_exist")
+        patch.setattr(Audit, "_false_quotes", lambda *_: 0)
+        box.ingest(Session("rule", start=days_ago(3)).says(RULE))
+    key = box.json("add", "Answer me in Dutch.")[0]["learning_id"]
+    box.harvest("export", "rules", "--user")
+    assert "sightings_are_quoted" in box.harvest("run", exit_code=1).stderr
+
+    assert "the last run failed a check" in box.harvest("reject", key).stderr
+    assert "Dutch" in (box.user_home / ".claude/rules/harvest.md").read_text()
+    box.save(Session("later", start=days_ago(1)).says("Hello."))
+    assert "sightings_are_quoted" in box.harvest("run", exit_code=1).stderr
 
 
 def test_unknown_records_are_a_warning_that_names_the_file(box):

@@ -329,3 +329,12 @@ def test_opencodes_plug_in_adds_no_second_system_message_and_can_pause_an_edit(b
     node = ["node", "--input-type=module"]
     [system], refusal = json.loads(subprocess.check_output(node, input=script.encode(), cwd=project))
     assert system.startswith("You are OpenCode.") and PNPM in system and "src/gen/" in refusal
+
+
+def test_a_lesson_that_the_instructions_say_is_not_listed_as_delivered(box):
+    project = repository(box)
+    seed(box.home, project, PNPM, "Tag every release.")
+    (project / "CLAUDE.md").write_text(f"- {PNPM}\n")
+    shown = box.harvest("connect", "claude", "--project", project, "--dry-run").stdout
+    assert "Tag every release." in shown and PNPM not in shown
+    assert "Already in the agent's instruction files: 1 lesson." in shown

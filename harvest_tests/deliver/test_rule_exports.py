@@ -113,6 +113,16 @@ def test_a_projects_lessons_go_to_no_file_that_other_projects_read(box, project)
     assert profile.read_text() == "umask 077" and not (box.user_home / ".claude/rules").exists()
 
 
+def test_rule_files_follow_a_decision_without_a_run(box, project):
+    key = box.json("add", "Tag every release.", "--project", project)[0]["learning_id"]
+    export(box, project, "rules")
+    rules = project / ".claude/rules/harvest.md"
+    box.harvest("reject", key)
+    assert "Tag every release." not in rules.read_text()
+    box.harvest("undo")
+    assert "Tag every release." in rules.read_text()
+
+
 def test_the_cap_keeps_the_strongest(box, project):
     seed(box.home, project, *(f"Service {name} logs in logfmt." for name in range(40)))
     seed(box.home, project, "Tag every release.", sessions=5)

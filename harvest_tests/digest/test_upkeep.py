@@ -158,3 +158,18 @@ def test_a_model_words_only_what_exists_and_forget_purges_what_quoted_a_session(
         assert list(written(box)) == [day(2)]
         (draft,) = box.home.root.glob("digests/drafts/*")
         assert "command [REDACTED" in draft.read_text()
+
+
+def test_a_backfill_that_a_run_finishes_still_gives_the_whole_period(box, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    for age in (2, 4):
+        box.save(lacking(f"tool{age}", days_ago(age)))
+    box.harvest("track", "--all")
+    with monkeypatch.context() as patch:
+        patch.setattr("harvest_assets.defs.launch.run_graph", interrupt)
+        box.harvest("backfill", exit_code=1)
+    box.harvest("run")
+    digest = box.json("digest")
+    assert (digest["since"], digest["day"]) == (day(4), day(2))

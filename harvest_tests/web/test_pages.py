@@ -372,6 +372,27 @@ def test_impact_is_the_terminals_and_an_ignored_lesson_is_dealt_with_there(share
     assert "Install with `uv sync` only." in exported()
 
 
+def test_a_stale_pin_a_stale_guard_undo_and_a_rejection_lose_nothing(shared_box, page):
+    box, text = shared_box, "Run `just lint` instead of `make lint`."
+    key = box.json("add", text, "--project", PROJECT)[0]["learning_id"]
+    open_lesson(box, page, text)
+    box.harvest("pin", key)
+    press(page, "i", "pinned already")
+
+    page.goto(f"/lessons/{key}/guard")
+    click(page, "Guard it", "is now stopped")
+    box.harvest("guard", key, "--wrong", "make check", "--right", "just lint", "--yes")
+    press(page, "u", "nothing was undone")
+    assert [guard["wrong"] for guard in box.json("guard")] == ["make check"]
+    box.harvest("guard", key, "--off")
+
+    open_lesson(box, page, text).keyboard.press("e")
+    page.get_by_label("New wording").fill("Lint with just.")
+    click(page, "Retire", "Retired")
+    press(page, "u", "Undone")
+    expect(page.get_by_label("New wording")).to_have_value("Lint with just.")
+
+
 def test_spend_is_the_terminals(shared_box, page):
     page.goto("/spend")
     assert page.locator(".summary p").all_inner_texts() == shared_box.harvest("spend").stdout.splitlines()

@@ -103,14 +103,15 @@ def _offer_mining(home: Home) -> bool:
 
 def _list_lessons(home: Home, ledger: Ledger, agent: str, project: str | None) -> None:
     from harvest_assets.deliver.connect.settings import takes_hooks
-    from harvest_assets.deliver.hooks.choosing import opening_lessons
+    from harvest_assets.deliver.hooks.choosing import opening_lessons, unsaid
     from harvest_assets.deliver.recall import strongest
 
-    hooked = takes_hooks(agent)
-    opening = opening_lessons(home, ledger, project, agent, Path(project or ".").absolute())[0] if hooked else []
-    others = [lesson for lesson in strongest(ledger, project) if lesson not in opening]
+    hooked, folder = takes_hooks(agent), Path(project or ".").absolute()
+    opening = opening_lessons(home, ledger, project, agent, folder)[0] if hooked else []
+    rest = [lesson for lesson in strongest(ledger, project) if lesson not in opening]
+    others = list(unsaid(rest, agent, folder))
     place = f"in {project}" if project else "in folders that are not tracked, like this one"
-    if not opening and not others:
+    if not opening and not rest:
         show(f"No lesson is promoted yet {place}. They are delivered as you promote them: harvest review")
     later = "when a prompt or an action fits, or the agent asks" if hooked else "when the agent asks"
     for lessons, when in ((opening, "at session start"), (others, later)):
@@ -120,6 +121,8 @@ def _list_lessons(home: Home, ledger: Ledger, agent: str, project: str | None) -
                 show(f"  {lesson.learning_id}  {one_line(lesson.text)}")
         if more := len(lessons[_MOST_LISTED:]):
             show(f"  and {more:,} more: harvest lessons")
+    if said := len(rest) - len(others):
+        show(f"Already in the agent's instruction files: {counted(said, 'lesson')}.")
     elsewhere = "SELECT count(*) FROM learnings WHERE status = 'promoted' AND project != ?"
     if count := ledger.execute(elsewhere, (project or "",)).fetchone()[0]:
         show(f"Other projects get their own: {counted(count, 'lesson')}.")

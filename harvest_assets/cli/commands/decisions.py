@@ -36,6 +36,7 @@ def promote_command(
     project = chosen_project(home, project)
     confirm_retiring(retired_by(home, lesson, project))
     show_outcome(promote(home, lesson, reason, user_scope=user_scope, project=project), as_json)
+    _refresh_rule_files(home)
     catch_up_with_decisions(home)
 
 
@@ -49,6 +50,7 @@ def reject_command(home: Home, lesson: str, reason: str | None, as_json: bool) -
     from harvest_assets.curate.decisions import reject
 
     show_outcome(reject(home, lesson, reason), as_json)
+    _refresh_rule_files(home)
 
 
 @click.command("edit")
@@ -63,6 +65,7 @@ def edit_command(home: Home, lesson: str, text: str, reason: str | None, as_json
     from harvest_assets.curate.update import catch_up_with_decisions
 
     show_outcome(edit(home, lesson, text, reason), as_json)
+    _refresh_rule_files(home)
     catch_up_with_decisions(home)
 
 
@@ -80,6 +83,7 @@ def merge_command(home: Home, first: str, second: str, reason: str | None, as_js
     from harvest_assets.curate.decisions import merge
 
     show_outcome(merge(home, first, second, reason), as_json)
+    _refresh_rule_files(home)
 
 
 @click.command("split")
@@ -95,6 +99,7 @@ def split_command(home: Home, candidates: tuple[str, ...], reason: str | None, a
     from harvest_assets.curate.decisions import split
 
     show_outcome(split(home, candidates, reason), as_json)
+    _refresh_rule_files(home)
 
 
 @click.command("resolve")
@@ -110,6 +115,7 @@ def resolve_command(home: Home, winner: str, loser: str, both: bool, reason: str
 
     outcome = keep_both(home, winner, loser, reason) if both else promote(home, winner, reason, over=[loser])
     show_outcome(outcome, as_json)
+    _refresh_rule_files(home)
 
 
 @click.command("undo")
@@ -125,6 +131,7 @@ def undo_command(home: Home, lesson: str | None, reason: str | None, as_json: bo
     from harvest_assets.curate.decisions import undo
 
     show_outcome(undo(home, lesson, reason), as_json)
+    _refresh_rule_files(home)
 
 
 @click.command("pin")
@@ -155,6 +162,7 @@ def pin_command(home: Home, lesson: str, off: bool, as_json: bool) -> None:
         show(f"{'Unpinned' if off else 'Pinned'} {key}: {one_line(found['text'])}")
     if over := len(pinned) - len(within_budget(pinned, budget, len(pinned))):
         note(f"Pinned lessons that do not fit the {budget:,} tokens of delivery.session_tokens: {over}.")
+    _refresh_rule_files(home)
 
 
 @click.command("guard")
@@ -188,6 +196,17 @@ def guard_command(
         show_table(("Lesson", "Stops", "Names", "In"), rows)
     else:
         show("No command is guarded.")
+
+
+def _refresh_rule_files(home: Home) -> None:
+    """Agents read these. A vault or a table takes longer, and is left to the run that the decision made due."""
+    from harvest_assets.deliver.deliveries import publish_deliveries
+    from harvest_assets.deliver.exports.upkeep import refresh_now
+
+    with open_ledger(home) as ledger:
+        for problem in refresh_now(home, ledger, only_for_agents=True):
+            note(f"An export could not follow: {problem}")
+        publish_deliveries(home, ledger)
 
 
 def _add(home: Home, ledger: Ledger, learning_id: str, wrong: str | None, right: str | None, yes: bool) -> None:

@@ -17,6 +17,7 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.locks import hold
+from harvest_assets.store.tracking import DRAFT_REFUSED
 
 _REGISTER = """
 INSERT INTO exports (path, kind, project, max_tokens, set_up_for) VALUES (?, ?, ?, ?, ?)
@@ -74,6 +75,16 @@ def refresh_all(home: Home, ledger: Ledger) -> list[Plan]:
     """One that cannot be written keeps its problem, for `status`, and makes a run due once its obstacle changes."""
     with _lock(home):
         return [_refresh(home, ledger, export) for export in exports_in(ledger)]
+
+
+def refresh_now(home: Home, ledger: Ledger, only_for_agents: bool = False) -> list[str]:
+    """Refreshes exports where no check has just passed, as after a decision. Returns why some could not follow."""
+    with _lock(home):
+        exports = [export for export in exports_in(ledger) if export.kind in FOR_AGENTS or not only_for_agents]
+        if exports and DRAFT_REFUSED.get(ledger):
+            return ["the last run failed a check. See: harvest run"]
+        plans = [_refresh(home, ledger, export) for export in exports]
+    return [plan.problems[0] for plan in plans if plan.problems]
 
 
 def remove(home: Home, ledger: Ledger, export: Export) -> Plan:

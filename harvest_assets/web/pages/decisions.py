@@ -18,9 +18,9 @@ from harvest_assets.curate.statements import Statement
 from harvest_assets.deliver.agents import TO_TRUST
 from harvest_assets.deliver.connect import plan_guard, start_guard
 from harvest_assets.deliver.deliveries import publish_deliveries
-from harvest_assets.deliver.exports.upkeep import refresh_all
+from harvest_assets.deliver.exports.upkeep import refresh_now
 from harvest_assets.deliver.guards import Guard, active_guards, remove_guard, set_guard
-from harvest_assets.deliver.pins import set_pin
+from harvest_assets.deliver.pins import pinned_ids, set_pin
 from harvest_assets.deliver.sweep import as_written, stating_lines
 from harvest_assets.extract.fixes import Commands
 from harvest_assets.store.errors import HarvestError
@@ -85,6 +85,8 @@ def pin(request: Request, form: Form) -> Notice:
 
     def set_to(state: bool) -> str:
         with open_ledger(home) as ledger:
+            if state == (lesson["learning_id"] in pinned_ids(ledger)):  # Else its undo would reverse another tab's pin.
+                raise HarvestError(f"That lesson is {'pinned' if state else 'unpinned'} already.")
             set_pin(ledger, lesson["learning_id"], state)
         return f"{'Pinned' if state else 'Unpinned'}: {shortened(lesson['text'], 120)}{_refresh_exports(home)}"
 
@@ -137,7 +139,11 @@ def guard(request: Request, form: Form) -> Notice:
             said = f"{'Promoted and guarded' if promotion else 'Guarded'}: `{plan.commands.wrong}` is now stopped."
             said += f" {TO_TRUST['codex']}" if plan.needs_trust else ""
 
+    as_left = _guard_of(home, lesson)
+
     def undo() -> Notice:
+        if _guard_of(home, lesson) != as_left:
+            raise HarvestError("That lesson's guard has changed since, so nothing was undone.")
         if promotion:
             _undo(home, key, promotion.decision_id)
         with open_ledger(home) as ledger:
@@ -172,9 +178,9 @@ def _links(outcome: Outcome) -> Iterator[tuple[str, str]]:
 def _refresh_exports(home: Home) -> str:
     """Returns what the notice should add."""
     with open_ledger(home) as ledger:
-        plans = refresh_all(home, ledger)
+        problems = refresh_now(home, ledger)
         publish_deliveries(home, ledger)
-    return "".join(f" An export could not follow: {plan.problems[0]}" for plan in plans if plan.problems)
+    return "".join(f" An export could not follow: {problem}" for problem in problems)
 
 
 def _own_line(site: Site, lesson: Row) -> Statement | None:

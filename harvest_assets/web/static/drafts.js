@@ -13,7 +13,9 @@
     field.value = JSON.parse(localStorage.getItem(key))?.text ?? field.defaultValue;
     if (editor && changed()) editor.open = true;
     field.addEventListener("input", () => keep(false));
-    field.form.addEventListener("submit", () => changed() && keep(true));
+    // Reject and Pin send the form too, but the server takes no words from them.
+    const takesWords = (button) => !/\/(reject|pin)$/.test(button?.getAttribute("formaction") ?? "");
+    field.form.addEventListener("submit", (event) => changed() && keep(takesWords(event.submitter)));
     field.form.addEventListener("reset", () => {
       localStorage.removeItem(key);
       setTimeout(() => editor?.removeAttribute("open"));
