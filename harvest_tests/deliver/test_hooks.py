@@ -9,8 +9,7 @@ from contextlib import closing
 import pytest
 from filelock import FileLock
 
-from harvest_assets.deliver import hooks
-from harvest_assets.deliver.hooks import run_hook
+from harvest_assets.deliver.hooks import mining, run_hook
 from harvest_assets.store.ledger import open_ledger
 from harvest_tests.support.promoted import repository, seed
 from harvest_tests.support.sessions import Session
@@ -164,7 +163,7 @@ def test_a_damaged_record_of_what_was_given_costs_no_lesson(box, said):
 
 def test_the_end_of_a_session_starts_a_run_only_if_the_user_asked(box, said, monkeypatch):
     started = []
-    monkeypatch.setattr(hooks.subprocess, "Popen", lambda command, **_: started.append(command[-2:]))
+    monkeypatch.setattr(mining.subprocess, "Popen", lambda command, **_: started.append(command[-2:]))
     box.harvest("connect", "claude", "--yes")
     said("session-end")
     assert not started and "SessionEnd" not in (settings := box.user_home / ".claude/settings.json").read_text()
@@ -180,9 +179,9 @@ def test_the_end_of_a_session_starts_a_run_only_if_the_user_asked(box, said, mon
 def test_only_one_run_waits_and_its_failure_is_kept(box):
     log = box.home.root / "session-end.log"
     with FileLock(box.home.lock_path("next-run")):
-        hooks.mine(box.home, lambda: 1 / 0)
+        mining.mine(box.home, lambda: 1 / 0)
     assert not log.exists()
-    hooks.mine(box.home, lambda: 1 / 0)
+    mining.mine(box.home, lambda: 1 / 0)
     assert "division by zero" in log.read_text()
     box.harvest("hook", "mine")
     assert not log.exists()

@@ -13,7 +13,7 @@ from unittest.mock import Mock
 import pytest
 
 from harvest_assets.ingest import archiving
-from harvest_assets.pipeline import publication
+from harvest_assets.pipeline import intake, publication
 from harvest_assets.pipeline.days import runner
 from harvest_assets.store import lake, lake_writer
 from harvest_assets.store.home import Home
@@ -299,7 +299,7 @@ def test_odd_names_and_times_cost_nothing_else(box):
     for name, modified in (("far ahead", 2**33 + 2**32), ("far back", -(2**31))):
         os.utime(box.save(Session(name).says(name)), (modified, modified))
     assert list(take_all_in(box.home).values()) == ["its path is not UTF-8; rename it"] * 2
-    assert archived_prompts(box) == ["far ahead", "far back"] and archiving.take_in(box.home).files == 0
+    assert archived_prompts(box) == ["far ahead", "far back"] and intake.take_in(box.home).files == 0
     shutil.rmtree(box.user_home / ".claude")
     assert len(take_all_in(box.home)) == 1
     assert "not UTF-8" in box.harvest("track", f"/srv/{latin}", exit_code=1).stderr

@@ -64,7 +64,8 @@ def test_the_schedule_is_off_until_turned_on_and_revisits_what_is_due(box):
     instance = open_instance(box.home)
 
     def tick():
-        return research_schedule(dg.build_schedule_context(instance, resources={"scope": RESOURCES["scope"]}))
+        with dg.build_schedule_context(instance, resources={"scope": RESOURCES["scope"]}) as context:
+            return research_schedule(context)
 
     box.harvest("research", "add", "frost gate")
     assert isinstance(tick(), dg.SkipReason)
