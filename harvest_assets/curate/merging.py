@@ -129,6 +129,7 @@ _IN_THE_SAME_WORDS = """
 SELECT DISTINCT learning_id FROM members
 WHERE match_key IN (SELECT match_key FROM members WHERE learning_id = ? AND NOT loose) ORDER BY learning_id
 """
+_SURELY_SAME = 0.9  # Two lines of one list are mostly two rules, and merging them would drop the words of one.
 _RESEMBLANCE = 0.6  # A cosine.
 _FOUND = (CONFLICTS, REFINES, TWIN, RESEMBLES)
 _FORGET_FINDINGS = "DELETE FROM relations WHERE (src_id = ? OR dst_id = ?) AND relation IN (?, ?, ?, ?)"
@@ -147,11 +148,11 @@ class _Plan:
 
 
 def compare_new(ledger: Ledger, comparer: Comparer, only: Collection[str] | None = None) -> None:
-    """Compares the learnings that are due, or `only` these of them."""
+    """Compares the learnings that are due, or `only` these of them, which the person listed together."""
     while wanted := {key for (key,) in ledger.execute(_DUE) if only is None or key in only}:
         version, entries = _data_version(ledger), _entries(ledger)
         due = [entry for entry in entries if entry.learning_id in wanted and not entry.compared]
-        plan = _Planner(ledger, comparer, [entry for entry in entries if entry.compared], due).plan()
+        plan = _Planner(ledger, comparer, [entry for entry in entries if entry.compared], due, only or ()).plan()
         with transaction(ledger):
             if _data_version(ledger) == version or _entries(ledger) == entries:
                 _apply(ledger, plan)
@@ -180,7 +181,15 @@ def _apply(ledger: Ledger, plan: _Plan) -> None:
 
 
 class _Planner:
-    def __init__(self, ledger: Ledger, comparer: Comparer, compared: Sequence[Entry], due: Sequence[Entry]) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        comparer: Comparer,
+        compared: Sequence[Entry],
+        due: Sequence[Entry],
+        listed: Collection[str],
+    ) -> None:
+        self._listed = listed
         self._ledger, self._comparer, self._due, self._plan = ledger, comparer, due, _Plan()
         self._surviving = {entry.learning_id: entry for entry in compared}
         # A fix is its two commands: only the same two are the same fix.
@@ -203,6 +212,8 @@ class _Planner:
         for other, verdict, exact in self._findings(entry):
             if verdict.relation != "same":
                 self._relate(entry, other, verdict)
+            elif other.learning_id in self._listed and verdict.probability < _SURELY_SAME:
+                self._plan.relations.append((entry.learning_id, RESEMBLES, other.learning_id))
             elif self._merge(entry, other, exact):
                 return
             elif self._was_reworded(entry) or not self._merge(other, entry, exact):

@@ -9,7 +9,7 @@ from harvest_assets.curate import learnings, relations
 from harvest_assets.curate.aging import age
 from harvest_assets.curate.decisions import USER
 from harvest_assets.curate.ids import find_learning
-from harvest_assets.curate.journal import Decision
+from harvest_assets.curate.journal import HARVEST, Decision
 from harvest_assets.curate.members import ADDED, PROPOSED, Member, match_key
 from harvest_assets.curate.model_outage import noting_outage
 from harvest_assets.curate.own_words import OwnWords
@@ -106,13 +106,13 @@ def _promote(ledger: Ledger, member: Member) -> None:
     """Adding is a decision: it overrules an earlier rejection, but not a promoted lesson that says otherwise."""
     learning_id, decision = find_learning(ledger, member.candidate_id), Decision(ledger, USER, "added by hand")
     learning = learnings.get(ledger, learning_id)
-    if learning["status"] == "promoted":
+    if learning["status"] == "promoted" and learning["status_by"] != HARVEST:
         return
     if not is_contested(ledger, learning_id):
         decision.change(learning_id, "promote", status="promoted", approved_from=member.candidate_id)
         if learning["project"] is None:
             learnings.gather_twins(ledger, learning_id)
-    elif learning["status"] != "pending":
+    elif learning["status"] not in ("pending", "promoted"):
         decision.change(learning_id, "revive", status="pending", first_shown_at=None)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from harvest_assets.curate.own_lessons import add_lessons
 from harvest_assets.store.ledger import open_ledger
-from harvest_tests.support.lessons import edges_of, lesson_with
+from harvest_tests.support.lessons import edges_of, lesson_with, saying
 from harvest_tests.support.sessions import PROJECT
 
 PNPM, NPM = "Always use pnpm in this repo, never npm.", "Always use npm in this repo, never pnpm."
@@ -157,3 +157,11 @@ def test_text_cannot_drive_the_terminal_or_pose_as_output(box):
 def test_a_wrong_id_gets_one_sentence(box, typed, cause):
     for command in ("why", "promote"):
         assert cause in box.harvest(command, typed, exit_code=1).stderr
+
+
+def test_added_words_replace_those_with_which_a_lesson_promoted_itself(box):
+    box.ingest(saying("said", "Always use pnpm in this repository, never npm.", days=40))
+    box.harvest("add", PNPM, "--project", PROJECT)
+    assert box.sql("select text, status_by, sessions from learnings") == [
+        {"text": PNPM, "status_by": "user", "sessions": 1}
+    ]
