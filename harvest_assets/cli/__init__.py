@@ -93,6 +93,8 @@ def main(ctx: click.Context) -> None:
 
     New here? Try `harvest demo`, then `harvest audit` in one of your repositories.
     """
+    # The matrices are small, and work is shared out by threads of our own. Idle BLAS threads would spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # Imports and parsing make many objects and few cycles.
     atexit.register(gc.freeze)  # Spares the exit a last search for them.
     ctx.obj = Home.from_env()

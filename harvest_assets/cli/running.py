@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,6 +18,9 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.lifecycle import Waiting
 from harvest_assets.store.phrases import plain
+
+if TYPE_CHECKING:
+    from harvest_assets.defs.runs import RunResult
 
 
 def taking_turns(home: Home) -> AbstractContextManager[None]:
@@ -51,16 +54,27 @@ def do_pending_work(
     with taking_turns(home):
         pending = pending_work(home, history)
         pending = replace(pending, waiting=[*(asked or ()), *pending.waiting])
-        if history and (pending or asked is not None):
-            _record_empty_days(home, empty_days(home, history, pending))
         if not pending:
+            if history and asked is not None:
+                _record_empty_days(home, empty_days(home, history, pending))
             return Outcome(_write_due_digests(home, pending, scope))
-        history_days = [day for day in pending.days if history and day in history]
-        asked_days = history.days() if history and history_days else []
-        if history and history_days:  # First, since what finishes an interrupted backfill may be a plain run.
-            with open_ledger(home) as ledger:
-                note_backfill(home, ledger, history.first, history.last)
-        return Outcome(pending, _run(home, "harvest", pending.days, history_days, asked_days, **scope))
+        return Outcome(pending, _mine(home, pending, history, scope))
+
+
+def _mine(home: Home, pending: Pending, history: History | None, scope: dict[str, object]) -> dict[str, str]:
+    from harvest_assets.pipeline.head_start import head_start
+
+    history_days = [day for day in pending.days if history and day in history]
+    asked_days = history.days() if history and history_days else []
+    if history and history_days:  # First, since what finishes an interrupted backfill may be a plain run.
+        with open_ledger(home) as ledger:
+            note_backfill(home, ledger, history.first, history.last)
+    with progress_bar(), head_start(home, pending, history_days):
+        if history:
+            _record_empty_days(home, empty_days(home, history, pending))
+        result = _run(home, "harvest", pending.days, history_days, asked_days, **scope)
+    _name_digests(result)
+    return result.warnings
 
 
 def _record_empty_days(home: Home, days: list[str]) -> None:
@@ -79,21 +93,24 @@ def _write_due_digests(home: Home, pending: Pending, scope: dict[str, object]) -
     with open_ledger(home) as ledger:
         if not (days := [str(day) for day in due_days(home, ledger)]):
             return pending
-        _run(home, "digest", days, **scope)
+        with progress_bar():
+            result = _run(home, "digest", days, **scope)
+        _name_digests(result)
         return replace(pending, waiting=waiting_features(home, ledger))
 
 
-def _run(home: Home, job: str, *days: Sequence[str], **scope: Any) -> dict[str, str]:
+def _run(home: Home, job: str, *days: Sequence[str], **scope: Any) -> "RunResult":
     """Takes the arguments of `run_arguments`."""
-    with progress_bar():
-        from harvest_assets.definitions import defs
-        from harvest_assets.defs.jobs import run_arguments
-        from harvest_assets.defs.launch import run_graph
+    from harvest_assets.definitions import defs
+    from harvest_assets.defs.jobs import run_arguments
+    from harvest_assets.defs.launch import run_graph
 
-        result = run_graph(home, defs.resolve_job_def(job), run_arguments(*days, **scope))
+    return run_graph(home, defs.resolve_job_def(job), run_arguments(*days, **scope))
+
+
+def _name_digests(result: "RunResult") -> None:
     if result.digests:
         note(f"Wrote the digest of {', '.join(result.digests)}. Read it: harvest digest")
-    return result.warnings
 
 
 def harvest(*arguments: str) -> None:

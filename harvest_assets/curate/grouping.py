@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from harvest_assets.curate import learnings, relations
 from harvest_assets.curate.comparer import Comparer
+from harvest_assets.curate.history import Match, ProjectHistory
 from harvest_assets.curate.ids import current_id
 from harvest_assets.curate.members import FAILED, RECURRING, Member, loose_key, save_member
 from harvest_assets.curate.model_outage import IS_OWN
-from harvest_assets.curate.sightings import Match, ProjectHistory
 from harvest_assets.curate.similarity import DEFAULT_EMBEDDER
 from harvest_assets.curate.sync import retire
 from harvest_assets.extract.failures import RecurringFailure

@@ -9,19 +9,20 @@ from harvest_assets.curate import learnings
 from harvest_assets.curate.aging import age
 from harvest_assets.curate.comparer import Comparer
 from harvest_assets.curate.grouping import follow_lessons, group_new_clauses, update_without_models
+from harvest_assets.curate.history import Histories
 from harvest_assets.curate.journal import HARVEST
 from harvest_assets.curate.known import mark_known
 from harvest_assets.curate.merging import compare_new
 from harvest_assets.curate.model_outage import GROUPING_DUE, IS_UNSEARCHED, noting_outage
 from harvest_assets.curate.promotion import promote_earned, withdraw_unearned
-from harvest_assets.curate.sightings import ProjectHistory, join_strands, mark_reversals
+from harvest_assets.curate.sightings import join_strands, mark_reversals
 from harvest_assets.curate.similarity import ModelsUnavailable
 from harvest_assets.curate.sync import Changes, apply_changes, find_changes
 from harvest_assets.extract.ranker.scoring import rescore, tune
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.lake_views import Database, open_lake
+from harvest_assets.store.lake_views import Database, open_lake, placement_mark
 from harvest_assets.store.ledger import Ledger, open_ledger, transaction
 from harvest_assets.store.publish import publish
 from harvest_assets.store.settings.sections import LOCAL, LessonSettings
@@ -60,6 +61,8 @@ def tune_scores(ledger: Ledger) -> None:
 
 # By a hash of each project, a hash of the transcripts that it was grouped with.
 _GROUPED = json_key("grouped_projects", dict[str, str])
+# Of all that grouping reads. A session that goes on without a prompt or a failure leaves it as it is.
+_GROUPED_WITH = Key("grouped_with", str)
 _SYNCED = Key("lessons_synced_with", str)
 _PLACED = "SELECT project, transcript_id FROM transcripts WHERE project IS NOT NULL ORDER BY transcript_id"
 _OF_MODELS = "SELECT candidate_id FROM members WHERE extractor != ? AND NOT loose"
@@ -68,26 +71,31 @@ _UNSEARCHED = f"SELECT learning_id, project, text FROM learnings WHERE {IS_UNSEA
 
 def update_recurrences(home: Home) -> dict[str, int]:
     """Groups what was said or failed again, in each project whose history changed. Returns counts of the groups."""
-    settings, mined = LessonSettings.load(home), lake.read_listing(home, lake.ALL_DAYS).fingerprints
+    settings, listing = LessonSettings.load(home), lake.read_listing(home, lake.ALL_DAYS)
+    mined = listing.fingerprints
     with open_ledger(home) as ledger:
         _sync(home, ledger, mined, before_models=True)
-        marks, grouped = _project_marks(ledger, mined), _GROUPED.get(ledger) or {}
-        changed = [project for project, mark in marks.items() if grouped.get(stable_id(project)) != mark]
         comparer = Comparer(ledger, settings.embedding_model)
-        # An outage of the models is noted once, by the step that follows.
-        with suppress(ModelsUnavailable):
-            compare_new(ledger, comparer)  # First, so that no group swallows a lesson that contradicts it.
         with open_lake(home) as db:
-            for project in changed:
-                history = ProjectHistory(db, ledger, project)
-                update_without_models(ledger, history)
+            mark = stable_id(listing.mark("clauses", "failures"), placement_mark(db), sorted(mined))
+            is_due = _GROUPED_WITH.get(ledger) != mark
+            marks, grouped = _project_marks(ledger, mined), _GROUPED.get(ledger) or {}
+            changed = [name for name in marks if is_due and grouped.get(stable_id(name)) != marks[name]]
+            histories = Histories(db, ledger, changed)
+            with histories.embedding_ahead():
+                # An outage of the models is noted once, by the step that follows.
                 with suppress(ModelsUnavailable):
-                    follow_lessons(ledger, history, comparer, with_new=True)
-                    group_new_clauses(ledger, history)
-                    grouped[stable_id(project)] = marks[project]
-        current = {key: mark for project, mark in marks.items() if grouped.get(key := stable_id(project)) == mark}
-        _GROUPED.set(ledger, current)
-        GROUPING_DUE.set(ledger, len(current) < len(marks))
+                    compare_new(ledger, comparer)  # First, so that no group swallows a lesson that contradicts it.
+                for history in histories.each:
+                    update_without_models(ledger, history)
+                    with suppress(ModelsUnavailable):
+                        follow_lessons(ledger, history, comparer, with_new=True)
+                        group_new_clauses(ledger, history)
+                        changed.remove(history.project)
+        with transaction(ledger):
+            _GROUPED.set(ledger, {stable_id(name): marks[name] for name in marks.keys() - changed})
+            _GROUPED_WITH.set(ledger, None if changed else mark)
+            GROUPING_DUE.set(ledger, bool(changed))
         counts = "SELECT count(DISTINCT learning_id), count(*) FROM members WHERE loose"
         return dict(zip(("groups", "sightings"), ledger.execute(counts).fetchone(), strict=True))
 
@@ -126,8 +134,8 @@ def search_history(home: Home, ledger: Ledger, comparer: Comparer, listing: lake
     if not (due := ledger.execute(_UNSEARCHED).fetchall()):
         return grown
     with open_lake(home, listing or lake.read_listing(home, lake.PUBLISHED, any_layout=True)) as db:
-        for project in _projects(db, {project for _, project, _ in due}):
-            grown |= follow_lessons(ledger, ProjectHistory(db, ledger, project), comparer, with_new=False)
+        for history in Histories(db, ledger, _projects(db, {project for _, project, _ in due})).each:
+            grown |= follow_lessons(ledger, history, comparer, with_new=False)
     mark_reversals(ledger, comparer)
     with transaction(ledger):
         ledger.executemany("UPDATE learnings SET searched = 1 WHERE (learning_id, project, text) IS (?, ?, ?)", due)
@@ -144,10 +152,10 @@ def catch_up_with_decisions(home: Home) -> None:
 def _sync(home: Home, ledger: Ledger, mined: Mapping[str, str], before_models: bool = False) -> None:
     """Brings the members in line with the lake's candidates, unless those are as they were."""
     listing = lake.current_listing(home)
-    mark = stable_id(mined[lake.ALL_DAYS], listing.files.get("candidates"), listing.files.get("evidence"))
     changes = None
-    if _SYNCED.get(ledger) != mark:
-        with open_lake(home, listing) as db:
+    with open_lake(home, listing) as db:
+        mark = stable_id(listing.mark("candidates", "evidence"), placement_mark(db), sorted(mined))
+        if _SYNCED.get(ledger) != mark:
             changes = find_changes(db, ledger, mined)
     with transaction(ledger):
         if changes:

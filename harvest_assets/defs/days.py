@@ -109,7 +109,8 @@ def mine_days(
 
 
 def _run_stages(context: dg.AssetExecutionContext, scope: Scope, stages: Sequence[str]) -> list[DayResult]:
-    from harvest_assets.pipeline.days.runner import run_stages  # An idle code location loads no Polars.
+    from harvest_assets.pipeline.days.runner import run_stages
+    from harvest_assets.pipeline.head_start import finish_days
 
     own_days = days_of_run(context)
     days = sorted({*own_days, *scope.extra_days})
@@ -117,7 +118,7 @@ def _run_stages(context: dg.AssetExecutionContext, scope: Scope, stages: Sequenc
     plan_days(context, tables, sorted(set(days).difference(own_days)))
     show_days(context)
     history_days = set(days if scope.history_days is None else scope.history_days)
-    return run_stages(scope.home, stages, days, history_days, scope.one_core)
+    return finish_days() or run_stages(scope.home, stages, days, history_days, scope.one_core)
 
 
 def _checked(home: Home, joined: lake.Listing, names: Collection[str]) -> Iterator[dg.AssetCheckResult]:
@@ -129,7 +130,7 @@ def _checked(home: Home, joined: lake.Listing, names: Collection[str]) -> Iterat
     with open_lake(home, joined) as db:
         db.execute("USE lake")
         audit.check_days(db, joined)
-        shares, files = unknown_shares(db), list(map(str, poorly_understood(db)))
+        files = list(map(str, poorly_understood(db, shares := unknown_shares(db))))
     drift = dg.AssetCheckResult(
         asset_key=TURNS.name,
         check_name="records_are_understood",

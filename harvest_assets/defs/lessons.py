@@ -11,9 +11,9 @@ from harvest_assets.store.tables.spend import MODEL_ANSWERS
 @dg.asset(group_name="transcripts", kinds={"sqlite"})
 def intake(store: LockedStore) -> dg.MaterializeResult[None]:
     """Archives what is new in the tracked transcripts, and writes each day's manifest of them."""
-    from harvest_assets.pipeline.intake import take_in
+    from harvest_assets.pipeline.head_start import finish_intake
 
-    taken = take_in(store.home)
+    taken = finish_intake(store.home)
     counts = {"changed_files": taken.files, "new_bytes": taken.new_bytes, "unreadable_files": taken.unreadable}
     return dg.MaterializeResult(metadata=counts)
 

@@ -1,7 +1,7 @@
 """The failures that come back in a project, grouped by cause, each as a lesson with its sightings."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -15,6 +15,9 @@ _FAILURES = """
 SELECT f.*, s.project, coalesce(s.checkout, s.project) AS root
 FROM {schema}failures f JOIN {schema}sessions s USING (session_id)
 WHERE {where} ORDER BY f.ts, f.result_turn_id
+"""
+_MAY_RECUR = """
+error_line != '' AND NOT s.subagent AND s.project NOT NULL AND ($all OR list_contains($projects, s.project))
 """
 _SESSIONS = "SELECT project, count(*) FROM {schema}sessions WHERE NOT subagent GROUP BY project"
 
@@ -56,22 +59,22 @@ class RecurringFailure:
     fixes: list[str]  # The texts of its verified fixes, which are candidates of their own.
 
 
-def recurring_failures(db: Database, project: str | None = None) -> list[RecurringFailure]:
-    """The failures seen in two sessions or more, the most promising first.
+def recurring_failures(db: Database, *projects: str) -> list[RecurringFailure]:
+    """The failures seen in two sessions or more, the most promising first. By default, those of all projects.
 
     `db` is the lake or the published database.
     """
-    where = "error_line != '' AND NOT s.subagent AND s.project = coalesce($project, s.project)"
+    wanted = {"all": not projects, "projects": list(projects)}
     sessions = dict(db.execute(_SESSIONS.format(schema=_schema(db))).fetchall())
     found = [
         _recurring(owner, cause, rows, sessions[owner])
-        for (owner, cause), rows in by_cause(read_failures(db, where, {"project": project})).items()
+        for (owner, cause), rows in by_cause(read_failures(db, _MAY_RECUR, wanted)).items()
         if len({row.session_id for row in rows}) > 1
     ]
     return sorted(found, key=lambda one: (-one.score * len(one.sightings) ** 0.5, one.key))
 
 
-def read_failures(db: Database, where: str, parameters: dict[str, object]) -> list[Failure]:
+def read_failures(db: Database, where: str, parameters: Mapping[str, object]) -> list[Failure]:
     """`where` is SQL over the failure `f` and its session `s`."""
     return [Failure(**row) for row in fetch(db, _FAILURES.format(schema=_schema(db), where=where), parameters)]
 

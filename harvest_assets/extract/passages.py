@@ -1,38 +1,19 @@
 """Reads chunks back from the lake as the passages that extractors are given."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from harvest_assets.extract.protocol import Passage, SeenTurn
-from harvest_assets.store.lake_views import Database, stream_rows
-from harvest_assets.store.turn_ranges import IN_RANGE
+from harvest_assets.store.lake_frames import TranscriptRows
+from harvest_assets.store.tables.findings import CHUNKS
+from harvest_assets.store.tables.transcripts import TOOL_CALLS, TRANSCRIPT_FACTS
 
 _EARLIER_TURNS = 60
-CHUNKS_AT_ONCE = 100  # Joining a huge transcript at once does not fit in memory.
-
-_CHUNKS = """
-SELECT chunk_id, transcript_id, session_id, first_seq, own_seq, last_seq, headless
-FROM lake.chunks JOIN lake.transcript_facts USING (transcript_id)
-WHERE transcript_id IN (SELECT unnest($ids)) ORDER BY transcript_id, number
-"""
-_TURNS = f"""
-WITH wanted AS MATERIALIZED (
-    SELECT transcript_id, seq, turn_id, speaker, kind, text, ts FROM lake.turns WHERE {IN_RANGE}
-),
-all_calls AS NOT MATERIALIZED (FROM lake.tool_calls WHERE transcript_id IN (SELECT unnest($ids))),
-calls AS (FROM all_calls WHERE turn_id IN (SELECT turn_id FROM wanted)),
-results AS (
-    SELECT transcript_id, result_turn_id AS turn_id, max(outcome) AS outcome FROM all_calls
-    WHERE result_turn_id IN (SELECT turn_id FROM wanted) GROUP BY ALL
-)
-SELECT transcript_id, seq, turn_id, speaker, kind, text, wanted.ts,
-       calls.tool, calls.command, coalesce(calls.outcome, results.outcome), calls.result_turn_id
-FROM wanted LEFT JOIN calls USING (transcript_id, turn_id) LEFT JOIN results USING (transcript_id, turn_id)
-ORDER BY transcript_id, seq
-"""
 
 
 class ChunkSpan(NamedTuple):
@@ -45,29 +26,32 @@ class ChunkSpan(NamedTuple):
     headless: bool
 
 
-def read_passages(db: Database, transcript_ids: Collection[str]) -> Iterator[tuple[ChunkSpan, Passage]]:
-    """One chunk at a time. `db` is busy until the last one: its results stream."""
-    ordered = list(map(ChunkSpan._make, db.execute(_CHUNKS, {"ids": list(transcript_ids)}).fetchall()))
+def read_passages(transcripts: TranscriptRows) -> Iterator[tuple[ChunkSpan, Passage]]:
+    """One chunk at a time."""
+    chunks = transcripts.rows(CHUNKS).join(transcripts.rows(TRANSCRIPT_FACTS), on="transcript_id")
     spans = defaultdict(list)
-    for span in ordered:
+    for span in map(ChunkSpan._make, chunks.sort("number").select(ChunkSpan._fields).collect().rows()):
         spans[span.transcript_id].append(span)
-    for transcript_id, rows in groupby(_turn_rows(db, ordered), itemgetter(0)):
+    for transcript_id, rows in groupby(_turn_rows(transcripts), itemgetter(0)):
         yield from _passages(spans[transcript_id], ((row[1], SeenTurn(*row[2:])) for row in rows))
 
 
-def _turn_rows(db: Database, spans: list[ChunkSpan]) -> Iterator[tuple[Any, ...]]:
-    for start in range(0, len(spans), CHUNKS_AT_ONCE):
-        some = spans[start : start + CHUNKS_AT_ONCE]
-        bounds = {
-            "ids": list({span.transcript_id for span in some}),
-            "first": some[0].transcript_id,
-            "first_seq": some[0].own_seq,
-            "last": some[-1].transcript_id,
-            "last_seq": some[-1].last_seq,
-            "lowest": min(span.own_seq for span in some),
-            "highest": max(span.last_seq for span in some),
-        }
-        yield from stream_rows(db, _TURNS, bounds)
+def _turn_rows(transcripts: TranscriptRows) -> Iterator[tuple[Any, ...]]:
+    """A turn's transcript and `seq`, then the fields of `SeenTurn`."""
+    for some in transcripts.turns(["transcript_id", "seq", "turn_id", "speaker", "kind", "text", "ts"]):
+        turns = some.collect()
+        ids = turns["turn_id"].implode()
+        calls = (
+            transcripts.rows(TOOL_CALLS)
+            .select("transcript_id", "turn_id", "tool", "command", "outcome", "result_turn_id")
+            .filter(pl.col("turn_id").is_in(ids) | pl.col("result_turn_id").is_in(ids))
+            .collect()
+            .rows()
+        )
+        details = {call[:2]: call[2:] for call in calls}
+        for transcript_id, *_, outcome, result_id in sorted(calls, key=itemgetter(4), reverse=True):
+            details.setdefault((transcript_id, result_id), (None, None, outcome, None))
+        yield from (row + details.get((row[0], row[2]), ()) for row in turns.iter_rows())
 
 
 def _passages(spans: list[ChunkSpan], turns: Iterator[tuple[int, SeenTurn]]) -> Iterator[tuple[ChunkSpan, Passage]]:

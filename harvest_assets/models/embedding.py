@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -25,6 +27,7 @@ MAX_TOKENS = 256
 MAX_CHARACTERS = 4000  # Spares tokenizing a long text only to drop nearly all of it.
 _MOST_THREADS = 4
 _TEXTS_PER_TASK = 64
+_SWITCH_SECONDS = 0.0003
 
 
 def embed(texts: Sequence[str], model: str = DEFAULT_EMBEDDER) -> NDArray[np.float32]:
@@ -41,15 +44,29 @@ def embed(texts: Sequence[str], model: str = DEFAULT_EMBEDDER) -> NDArray[np.flo
     distinct = list(rows)
 
     def encode_from(start: int) -> NDArray[np.float32]:
-        # One at a time: a batch shares the quantizer's range, which moves a vector by up to 0.02 in cosine.
+        # One at a time: a batch is only a third faster, and shares the quantizer's range, which moves its vectors.
         return np.stack([encode(text[:MAX_CHARACTERS]) for text in distinct[start : start + _TEXTS_PER_TASK]])
 
-    # onnxruntime releases the interpreter's lock. Torch has threads of its own.
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS) if model == DEFAULT_EMBEDDER else 1) as pool:
-        parts = pool.map(encode_from, range(0, len(distinct), _TEXTS_PER_TASK))
-        vectors = np.concatenate(list(parts), dtype=np.float32)
+    starts = range(0, len(distinct), _TEXTS_PER_TASK)
+    is_shared_out = len(starts) > 1 and model == DEFAULT_EMBEDDER  # Torch has threads of its own.
+    with embedding_threads() if is_shared_out else nullcontext() as pool:
+        vectors = np.concatenate(list((pool.map if pool else map)(encode_from, starts)), dtype=np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors[[rows[text] for text in texts]]
+
+
+@contextmanager
+def embedding_threads() -> Iterator[Executor]:
+    """Threads for the built-in model, which is loaded first. The block's end drops the work that has not begun."""
+    _onnx_encoder()
+    pool, interval = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)), sys.getswitchinterval()
+    # onnxruntime releases the interpreter's lock. To get it back would take a thread longer than a sentence does.
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+        sys.setswitchinterval(interval)
 
 
 def embed_words(words: Sequence[str]) -> NDArray[np.float32]:

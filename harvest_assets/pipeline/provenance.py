@@ -3,18 +3,24 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
-
-import polars as pl
 
 from harvest_assets.store import lake
 from harvest_assets.store.file_paths import FileIndex, absolute, is_within, mentioned_paths
 from harvest_assets.store.home import Home
-from harvest_assets.store.lake_views import Database, copy_ledger_tables, open_lake
-from harvest_assets.store.lake_writer import LakeWriter, polars_schema
+from harvest_assets.store.ids import stable_id
+from harvest_assets.store.lake_views import Database, copy_ledger_tables, open_lake, placement_mark, stream_rows
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.tables.findings import EDGES, LOOSE_SIGHTINGS
 
+# All that decides which loose sightings are shown, and in what words.
+_SIGHTINGS = """
+SELECT group_concat(
+    json_array(candidate_id, learning_id, session_id, turn_id, loose, weight, m.text, quote, candidate_id = text_from)
+)
+FROM members m JOIN learnings USING (learning_id) WHERE NOT retired
+"""
 _DERIVED = """
 SELECT 'candidate' AS src_type, candidate_id AS src_id, 'derived_from' AS relation, 'session' AS dst_type,
     session_id AS dst_id FROM lake.candidates
@@ -36,7 +42,7 @@ _CONCERNED = f"""
 WITH said AS (SELECT candidate_id, string_agg(quote, ' ' ORDER BY quote) AS quote FROM lake.evidence GROUP BY ALL),
 found AS (
     SELECT candidate_id, session_id, files, text, quote FROM lake.candidates LEFT JOIN said USING (candidate_id)
-    UNION ALL SELECT candidate_id, session_id, NULL, text, quote {LOOSE_SIGHTINGS}
+    UNION ALL SELECT candidate_id, session_id, NULL, text, quote FROM loose_sightings
 )
 SELECT candidate_id, session_id, {_PLACE}, cwd, coalesce(files, []), concat_ws(' ', text, quote) AS words
 FROM found JOIN lake.sessions USING (session_id)
@@ -55,17 +61,30 @@ _TELLING_STEM = r"[a-z][A-Z]|\w_\w|(?i:readme|changelog)"
 
 
 def write_edges(home: Home) -> int:
-    files = _ProjectFiles()
-    with open_lake(home) as db, open_ledger(home) as ledger:
-        copy_ledger_tables(db, home, ledger, ["members", "learnings"])
-        discussed = _discussed_in(db, files)
-        references = pl.DataFrame(list(_references(db, files, discussed)), polars_schema(EDGES), orient="row")
-        of_candidates = pl.concat([pl.DataFrame(db.sql(_DERIVED)), references]).unique().sort(EDGES.names)
-    edges = pl.concat([of_candidates, discussed])
-    out = LakeWriter(home, EDGES.name, [EDGES])
-    out[EDGES].add_frame(edges)
-    lake.write_listing(home, lake.asset_listing(EDGES.name), out.close())
-    return edges.height
+    listing, name = lake.current_listing(home), lake.asset_listing(EDGES.name)
+    with open_lake(home, listing) as db, open_ledger(home) as ledger:
+        sightings = ledger.execute(_SIGHTINGS).fetchone()[0]
+        read = listing.mark("candidates", "evidence", "tool_calls", "file_mentions")
+        mark = {EDGES.name: stable_id(read, placement_mark(db), sorted(listing.fingerprints), sightings)}
+        if (edges := lake.read_listing(home, name)).fingerprints != mark or not edges.is_whole(home):
+            copy_ledger_tables(db, home, ledger, ["members", "learnings"])
+            db.execute(LOOSE_SIGHTINGS)
+            edges = replace(_edges(home, db), fingerprints=mark)
+            lake.write_listing(home, name, edges)
+    return edges.rows(EDGES.name)
+
+
+def _edges(home: Home, db: Database) -> lake.Listing:
+    from harvest_assets.store.lake_writer import LakeWriter  # Polars, which unchanged edges do not need.
+
+    files, out = _ProjectFiles(), LakeWriter(home, EDGES.name, [EDGES])
+    discussed = _discussed_in(db, files)
+    for edge in sorted({*db.execute(_DERIVED).fetchall(), *_references(db, files, discussed)}):
+        out[EDGES].add(edge)
+    for file, sessions in sorted(discussed.items()):
+        for session_id in sorted(sessions):
+            out[EDGES].add(("file", file, "discussed_in", "session", session_id))
+    return out.close()
 
 
 class _ProjectFiles:
@@ -89,28 +108,25 @@ class _ProjectFiles:
         return self._indexes[scope].resolve(mention)
 
 
-def _discussed_in(db: Database, files: _ProjectFiles) -> pl.DataFrame:
-    touched, mentioned = (pl.DataFrame(db.sql(query)) for query in (_TOUCHED, _MENTIONED))
-    named = [files.add(*row) for row in touched[:, :-1].rows()] + [files.find(*row) for row in mentioned[:, :-1].rows()]
-    sessions = pl.concat([touched[:, -1], mentioned[:, -1]])
-    return (
-        pl.DataFrame({"src_id": pl.Series(named, dtype=pl.String), "dst_id": sessions})
-        .drop_nulls()
-        .group_by("src_id")  # There are far fewer files to sort than edges.
-        .agg(pl.col("dst_id").explode().unique().sort())
-        .sort("src_id")
-        .explode("dst_id")
-        .with_columns(src_type=pl.lit("file"), relation=pl.lit("discussed_in"), dst_type=pl.lit("session"))
-        .select(EDGES.names)
-    )
+def _discussed_in(db: Database, files: _ProjectFiles) -> dict[str, set[str]]:
+    """The sessions of each file."""
+    discussed = defaultdict[str, set[str]](set)
+    for *place, sessions in stream_rows(db, _TOUCHED):
+        discussed[files.add(*place)].update(sessions)
+    for *place, sessions in stream_rows(db, _MENTIONED):
+        if file := files.find(*place):
+            discussed[file].update(sessions)
+    return discussed
 
 
-def _references(db: Database, files: _ProjectFiles, discussed: pl.DataFrame) -> Iterator[tuple[str, ...]]:
+def _references(db: Database, files: _ProjectFiles, discussed: dict[str, set[str]]) -> Iterator[tuple[str, ...]]:
     """A finding is about the files that its extractor gave, that its words name, or whose edit it answers."""
     found = db.execute(_CONCERNED, {"name_like": rf"\w[./][A-Za-z]|[a-z]file\b|{_TELLING_STEM}"}).fetchall()
-    of_sessions = discussed.filter(pl.col("dst_id").is_in({row[1] for row in found})).group_by("dst_id").agg("src_id")
-    paths_of = dict(of_sessions.rows())
-    session_files = cache(lambda session_id: _SessionFiles(paths_of.get(session_id, ())))
+    paths_of: dict[str, list[str]] = {row[1]: [] for row in found}
+    for discussed_file, sessions in discussed.items():
+        for session_id in filter(paths_of.__contains__, sessions):
+            paths_of[session_id].append(discussed_file)
+    session_files = cache(lambda session_id: _SessionFiles(paths_of[session_id]))
     for candidate_id, session_id, scope, project, checkout, cwd, given, words in found:
         named = session_files(session_id).named_without_ending(words)
         for mention in (*given, *mentioned_paths(words)):

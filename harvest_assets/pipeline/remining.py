@@ -11,11 +11,10 @@ from harvest_assets.ingest.manifest import MINING_ROUND
 from harvest_assets.store import lake, progress
 from harvest_assets.store.home import Home
 from harvest_assets.store.join_days import LAST_STAGE
-from harvest_assets.store.lake_views import Database, create_views, scratch_database
+from harvest_assets.store.lake_frames import TranscriptRows
 from harvest_assets.store.ledger import open_ledger
-from harvest_assets.store.tables import lake_tables
+from harvest_assets.store.tables.findings import FOUND_CANDIDATES
 
-_STORED = "SELECT candidate_id, text, confidence, round(score, 4) FROM lake.candidates WHERE extractor = $name"
 _DECIDED = "SELECT candidate_id, status FROM members JOIN learnings USING (learning_id) WHERE decided"
 
 
@@ -49,11 +48,11 @@ def preview_remining(home: Home) -> list[Change]:
     days = lake.listing_names(home, lake.day_listing("*", LAST_STAGE))
     for name in progress.through("Mining days again", days, len(days)):
         if (day := lake.read_listing(home, name)).is_sound(home):
-            with scratch_database(home) as db:
-                create_views(db, home, day, lake_tables())
-                stored = db.execute(_STORED, {"name": LocalExtractor.name}).fetchall()
-                before |= {key: Reading(*reading) for key, *reading in stored}
-                after |= dict(_mine(db, list(day.fingerprints)))
+            transcripts = TranscriptRows(home, day, day.fingerprints)
+            stored = transcripts.rows(FOUND_CANDIDATES).filter(extractor=LocalExtractor.name)
+            for key, text, confidence, score in stored.select("candidate_id", *Reading._fields).collect().rows():
+                before[key] = Reading(text, confidence, round(score, 4))
+            after |= dict(_mine(transcripts))
     with open_ledger(home) as ledger:
         decided = dict(map(tuple, ledger.execute(_DECIDED)))
     changed = [key for key in before | after if before.get(key) != after.get(key)]
@@ -67,8 +66,8 @@ def start_next_round(home: Home) -> None:
         MINING_ROUND.set(ledger, (MINING_ROUND.get(ledger) or 0) + 1)
 
 
-def _mine(db: Database, transcript_ids: list[str]) -> Iterator[tuple[str, Reading]]:
-    for key, finding, _, _ in numbered_findings(LocalExtractor(), read_passages(db, transcript_ids)):
+def _mine(transcripts: TranscriptRows) -> Iterator[tuple[str, Reading]]:
+    for key, finding, _, _ in numbered_findings(LocalExtractor(), read_passages(transcripts)):
         yield key, Reading(finding.text, finding.confidence, round(finding.score, 4))
 
 

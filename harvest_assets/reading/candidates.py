@@ -20,6 +20,7 @@ from harvest_assets.store import lake
 from harvest_assets.store.file_paths import FileIndex, mentioned_paths, normalize
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
+from harvest_assets.store.lake_frames import TranscriptRows
 from harvest_assets.store.lake_views import Database, stream_rows
 from harvest_assets.store.lake_writer import LakeWriter
 from harvest_assets.store.ledger import Ledger
@@ -174,7 +175,7 @@ def write_model_candidates(
         if changed:
             writer.add_answers(db, ledger, {key: readings[key] for key in changed})
         if changed and plug_in:
-            writer.add_extracted(db, changed, plug_in)
+            writer.add_extracted(TranscriptRows(home, lake.read_listing(home, lake.ALL_DAYS), changed), plug_in)
         listing = writer.out.close()
         listing.fingerprints = wanted
         lake.write_listing(home, ANSWERS_LISTING, listing)
@@ -203,8 +204,8 @@ class _CandidateWriter:
                 figures = (own[name] for name in ("findings", *_DROPS, "unknown_files"))
                 self.out[MODEL_ANSWERS].add((*placed, reading["extractor"], reading["model"], *figures))
 
-    def add_extracted(self, db: Database, transcript_ids: Collection[str], extractor: Extractor) -> None:
-        for span, passage in read_passages(db, transcript_ids):
+    def add_extracted(self, transcripts: TranscriptRows, extractor: Extractor) -> None:
+        for span, passage in read_passages(transcripts):
             times = {turn.turn_id: turn.ts for turn in (*passage.earlier, *passage.turns)}
             for finding in extractor.extract(passage):
                 self._write(

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -128,13 +129,16 @@ class _Transcript(NamedTuple):
 
 def index_run(home: Home) -> Indexed:
     """The step of a run. It also leaves the sessions' titles in the lake, for the publication that follows."""
-    from harvest_assets.store.lake_writer import LakeWriter  # Polars, which a search never needs.
-
     indexed = update_index(home, lake.read_listing(home, lake.ALL_DAYS))
-    writer = LakeWriter(home, SESSION_TITLES.name, [SESSION_TITLES])
-    for row in sorted(indexed.titles.items()):
-        writer[SESSION_TITLES].add(row)
-    lake.write_listing(home, lake.asset_listing(SESSION_TITLES.name), writer.close())
+    name, titles = lake.asset_listing(SESSION_TITLES.name), sorted(indexed.titles.items())
+    mark = {SESSION_TITLES.name: stable_id(titles)}
+    if (written := lake.read_listing(home, name)).fingerprints != mark or not written.is_whole(home):
+        from harvest_assets.store.lake_writer import LakeWriter  # Polars, which a search never needs.
+
+        writer = LakeWriter(home, SESSION_TITLES.name, [SESSION_TITLES])
+        for row in titles:
+            writer[SESSION_TITLES].add(row)
+        lake.write_listing(home, name, replace(writer.close(), fingerprints=mark))
     return indexed
 
 

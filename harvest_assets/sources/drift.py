@@ -48,6 +48,13 @@ latest AS (
 SELECT agent, count(*), max(source_path), min(started_at)
 FROM latest GROUP BY agent HAVING bool_and(silent) AND count(*) >= $fewest
 """
+# Spares most stores the query above, which reads every turn.
+_HAS_SILENT_RUN = """
+SELECT 1 FROM (
+    FROM sessions WHERE NOT (subagent OR imported OR headless)
+    QUALIFY started_at >= coalesce(max(started_at) FILTER (human_turns > 0) OVER (PARTITION BY agent), started_at)
+) WHERE human_turns = 0 GROUP BY agent HAVING count(*) >= $fewest
+"""
 _UNKNOWN_OF_LATE = f"""
 WITH latest AS (
     FROM sessions QUALIFY row_number() OVER (PARTITION BY agent ORDER BY started_at DESC, session_id) <= $latest
@@ -78,9 +85,9 @@ class PoorlyUnderstood:
         return f"{self.source_path} ({self.records} of {self.lines} records)"
 
 
-def poorly_understood(db: Database) -> list[PoorlyUnderstood]:
+def poorly_understood(db: Database, shares: Mapping[str, float] | None = None) -> list[PoorlyUnderstood]:
     """The transcripts whose words or tool calls may be lost, the worst first."""
-    drifted = [agent for agent, share in unknown_shares(db).items() if share > UNKNOWN_SHARE_LIMIT]
+    drifted = [agent for agent, share in (shares or unknown_shares(db)).items() if share > UNKNOWN_SHARE_LIMIT]
     return [PoorlyUnderstood(*row) for row in db.execute(_POORLY_UNDERSTOOD, {"drifted": drifted}).fetchall()]
 
 
@@ -110,5 +117,6 @@ def silent_drift(db: Database) -> list[Drift]:
     return sorted(
         Drift(agent, sign.format(count), path, since)
         for sign, query, parameters in signs
+        if query is not _NO_PERSON or db.execute(_HAS_SILENT_RUN, {"fewest": _FEWEST_SESSIONS}).fetchall()
         for agent, count, path, since in db.execute(query, parameters).fetchall()
     )

@@ -28,6 +28,7 @@ class LakeFile(NamedTuple):
     name: str  # Relative to the lake: `<table>/<prefix>-<hash of the content>.parquet`.
     size: int
     rows: int
+    apart: bool = False  # It holds the rows that its table files apart.
 
 
 @dataclass
@@ -41,6 +42,11 @@ class Listing:
 
     def paths(self, home: Home, table: str) -> list[Path]:
         return [home.lake / file.name for file in self.files.get(table, ())]
+
+    def mark(self, *tables: str) -> str:
+        """Changes when a prompt does, the copies in forks, or a row of these tables: a file is named by its content."""
+        prompts = [file for file in self.files.get("turns", ()) if file.apart]
+        return stable_id(*prompts, *(self.files.get(table) for table in ("copies", *tables)))
 
     def all_files(self) -> list[LakeFile]:
         return [file for files in self.files.values() for file in files]
@@ -74,7 +80,8 @@ def asset_listing(name: str) -> str:
 def layout() -> str:
     """Changes with the lake's columns, so that files of another layout are rebuilt."""
     return stable_id(
-        *((table.name, column.name, column.sql_type) for table in lake_tables() for column in table.columns)
+        *((table.name, column.name, column.sql_type) for table in lake_tables() for column in table.columns),
+        *(table.filed_apart for table in lake_tables()),
     )
 
 

@@ -4,8 +4,9 @@ import glob
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import duckdb
 import msgspec
 
 from harvest_assets.store.home import Home
-from harvest_assets.store.lake import Listing, current_listing, layout
+from harvest_assets.store.lake import PUBLISHED, Listing, current_listing, layout, read_listing
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.schema import Table, sql_text
 from harvest_assets.store.tables import lake_tables
@@ -21,8 +22,11 @@ from harvest_assets.store.tables import lake_tables
 Database = duckdb.DuckDBPyConnection
 _MOST_THREADS = 4  # Each takes buffers that cannot spill, so dozens would not fit in the memory limit.
 # Beside queries on a larger lake, opening it costs little, and closing it gives their memory back.
-_SMALL_LAKE_BYTES = 16 * 2**20
+_SMALL_LAKE_BYTES = 32 * 2**20
 _LEDGER_TYPES = {"TEXT": "VARCHAR", "INTEGER": "BIGINT", "REAL": "DOUBLE"}
+_PLACEMENT = """
+SELECT bit_xor(hash(session_id, project, checkout, cwd, started_at, headless, imported, subagent)) FROM lake.sessions
+"""
 # The column by which each table's rows are recognized as a fork's copies.
 _COPY_COLUMNS = {
     "turns": "turn_id",
@@ -39,6 +43,8 @@ def connect(**config: str) -> Database:
     """An in-memory database that works in UTC and downloads nothing."""
     db = duckdb.connect(config={"autoinstall_known_extensions": False, **config})
     db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    # A query on the lake opens a file for each day. Their footers are worth keeping, and their data is not.
+    db.execute("SET GLOBAL parquet_metadata_cache = true; SET GLOBAL enable_external_file_cache = false")
     return db
 
 
@@ -54,33 +60,29 @@ def scratch_database(home: Home, memory_limit: str = "400MB") -> Iterator[Databa
         yield db
 
 
-class _KeptLake:
-    """One database for many uses, one at a time. Only the views that differ from the last use are made again."""
+class _KeptDatabase:
+    """One database for many uses, one at a time."""
 
     def __init__(self, closing: ExitStack) -> None:
         self.is_in_use = False
+        self.views: dict[str, str] = {}  # Those of `memory.lake`. Only the ones that differ are made again.
         self._closing = closing
         self._db: Database | None = None
-        self._views: dict[str, str] = {}
 
     @contextmanager
-    def use(self, home: Home, listing: Listing) -> Iterator[Database]:
+    def use(self, home: Home) -> Iterator[Database]:
         if self._db is None:
             self._db = self._closing.enter_context(scratch_database(home))
             self._db.execute("CREATE SCHEMA lake")
         self.is_in_use = True
-        with self._db.cursor() as db:  # Temporary tables and `USE` end with it.
+        with self._db.cursor() as db:  # Temporary tables, variables and `USE` end with it.
             db.execute("SET enable_progress_bar = false")
-            for name, select in _deduplicated_selects(home, listing).items():
-                if self._views.get(name) != select:
-                    db.execute(f"CREATE OR REPLACE VIEW lake.{name} AS {select}")
-                    self._views[name] = select
             yield db
-        self._db.execute("DETACH DATABASE IF EXISTS ledger")
+        self._db.execute("DETACH DATABASE IF EXISTS ledger; DETACH DATABASE IF EXISTS harvest")
         self.is_in_use = False  # Not after an error, which may have left the database unusable.
 
 
-_kept: ContextVar[_KeptLake | None] = ContextVar("kept_lake", default=None)
+_kept: ContextVar[_KeptDatabase | None] = ContextVar("kept_lake", default=None)
 
 
 @contextmanager
@@ -89,22 +91,41 @@ def keeping_lake_open() -> Iterator[None]:
     small lake's queries.
     """
     with ExitStack() as closing:
-        closing.callback(_kept.reset, _kept.set(_KeptLake(closing)))
+        closing.callback(_kept.reset, _kept.set(_KeptDatabase(closing)))
         yield
 
 
 @contextmanager
 def open_lake(home: Home, listing: Listing | None = None) -> Iterator[Database]:
     """The lake as `lake.<table>`, without the copies in forks. By default, what the next publication will hold."""
-    listing, kept = listing or current_listing(home), _kept.get()
-    is_small = sum(file.size for file in listing.all_files()) <= _SMALL_LAKE_BYTES
-    if is_small and kept and not kept.is_in_use:
-        with kept.use(home, listing) as db:
+    listing = listing or current_listing(home)
+    if kept := _kept_for(listing):
+        with kept.use(home) as db:
+            for name, select in _deduplicated_selects(home, listing).items():
+                if kept.views.get(name) != select:
+                    db.execute(f"CREATE OR REPLACE VIEW lake.{name} AS {select}")
+                    kept.views[name] = select
             yield db
     else:
         with scratch_database(home) as db:
             create_deduplicated_views(db, home, listing)
             yield db
+
+
+def kept_database(home: Home, listing: Listing | None = None) -> AbstractContextManager[Database] | None:
+    """The database that a run keeps open, to attach `harvest` to. By default, for the published files."""
+    kept = _kept.get() and _kept_for(listing or read_listing(home, PUBLISHED))
+    return kept.use(home) if kept else None
+
+
+def _kept_for(listing: Listing) -> _KeptDatabase | None:
+    is_small = sum(file.size for file in listing.all_files()) <= _SMALL_LAKE_BYTES
+    return kept if is_small and (kept := _kept.get()) and not kept.is_in_use else None
+
+
+def placement_mark(db: Database) -> str:
+    """Changes when a session comes, goes or moves, and not when it only grows."""
+    return str(db.execute(_PLACEMENT).fetchall())
 
 
 def stream_rows(db: Database, query: str, parameters: Mapping[str, object] | None = None) -> Iterator[tuple[Any, ...]]:
@@ -164,7 +185,7 @@ def copy_ledger_tables(db: Database, home: Home, ledger: Ledger, names: Iterable
             declared = ledger.execute("SELECT name, type FROM pragma_table_xinfo(?)", (name,))
             types = {column: _LEDGER_TYPES[kind] for column, kind in declared if kind != "BLOB"}
             columns = ", ".join(f'"{column}"' for column in types)
-            rows = [dict(zip(types, row, strict=True)) for row in ledger.execute(f"SELECT {columns} FROM {name}")]
+            rows = list(starmap(msgspec.defstruct(name, types), ledger.execute(f"SELECT {columns} FROM {name}")))
             definition = ", ".join(f'"{column}" {kind}' for column, kind in types.items())
             db.execute(f"CREATE OR REPLACE TABLE ledger.{name} ({definition})")
             if rows:

@@ -15,7 +15,7 @@ from harvest_assets.store.lake import LakeFile, Listing, content_mark
 from harvest_assets.store.schema import Table
 
 _PART_BYTES = 16 * 2**20
-_BATCH_ROWS = 256  # Few, since a row may be a whole chunk.
+_BATCH_ROWS = 1024  # Few, since a row may be a whole chunk.
 _POLARS_TYPES: dict[object, pl.DataType] = {
     str: pl.String(),
     int: pl.Int64(),
@@ -81,18 +81,18 @@ class TableWriter:
         frame, self._frames, self._held_bytes = pl.concat(self._frames), [], 0
         if self._table.filed_apart:
             column, value = self._table.filed_apart
-            self._write_file(frame.filter(pl.col(column) == value))
+            self._write_file(frame.filter(pl.col(column) == value), apart=True)
             frame = frame.filter(pl.col(column).ne_missing(value))
         self._write_file(frame)
 
-    def _write_file(self, frame: pl.DataFrame) -> None:
+    def _write_file(self, frame: pl.DataFrame, apart: bool = False) -> None:
         if not frame.height:
             return
-        frame.write_parquet(buffer := io.BytesIO(), compression="zstd")
+        frame.write_parquet(buffer := io.BytesIO(), compression="zstd", compression_level=1)
         content = buffer.getvalue()
         name = f"{self._table.name}/{self._prefix}-{content_mark(content)}.parquet"
         write_if_changed(self._home.lake / name, content)
-        self._files.append(LakeFile(name, len(content), frame.height))
+        self._files.append(LakeFile(name, len(content), frame.height, apart))
 
 
 class LakeWriter:

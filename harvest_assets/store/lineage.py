@@ -10,7 +10,7 @@ import duckdb
 from harvest_assets.store import lake
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
-from harvest_assets.store.lake_views import Database, connect, without_wildcards
+from harvest_assets.store.lake_views import Database, connect, kept_database, without_wildcards
 from harvest_assets.store.publish import publication_mark, publish, require_whole
 from harvest_assets.store.schema import sql_text
 from harvest_assets.store.unfinished import FORGETTING, RESTORING, cut_off
@@ -23,7 +23,7 @@ USER_QUERY_SECONDS = 60
 @contextmanager
 def read_lineage(home: Home) -> Iterator[Database]:
     """A read-only connection. A file that is missing, damaged, moved or outdated is published again first."""
-    with connect(temp_directory="") as db:
+    with kept_database(home) or connect(temp_directory="") as db:
         if not _attach(db, home):
             publish(home)
             if not _attach(db, home):

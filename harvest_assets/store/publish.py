@@ -9,11 +9,18 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake import LAKE_DAMAGED, Listing
-from harvest_assets.store.lake_views import Database, copy_ledger_tables, create_deduplicated_views, scratch_database
+from harvest_assets.store.lake_views import (
+    Database,
+    copy_ledger_tables,
+    create_deduplicated_views,
+    kept_database,
+    scratch_database,
+)
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.restoring import finish_swap
 from harvest_assets.store.schema import Published, sql_text
 from harvest_assets.store.tables import published_tables
+from harvest_assets.store.tables.findings import LOOSE_SIGHTINGS
 
 
 def publish(home: Home, listing: Listing | None = None, check: Callable[[Database], None] | None = None) -> None:
@@ -28,12 +35,14 @@ def publish(home: Home, listing: Listing | None = None, check: Callable[[Databas
         earlier = lake.read_listing(home, lake.PUBLISHED, any_layout=True)
         listing = listing or earlier
         require_whole(home, listing)
-        with replacing(home.lineage) as draft, scratch_database(home, memory_limit="1GB") as db:
+        database = kept_database(home, listing) or scratch_database(home, memory_limit="1GB")
+        with replacing(home.lineage) as draft, database as db:
             _copy_ledger(db, home)
             # Small blocks: with the default size, every tiny table takes a quarter of a megabyte.
             db.execute(f"ATTACH {sql_text(draft)} AS harvest (BLOCK_SIZE 16384); USE harvest")
             create_deduplicated_views(db, home, listing)
             db.execute("CREATE TABLE lake.publication AS SELECT $mark AS mark", {"mark": publication_mark(home)})
+            db.execute(LOOSE_SIGHTINGS)
             for published in published_tables():
                 _create(db, published)
             if check:
@@ -63,7 +72,7 @@ def _create(db: Database, published: Published) -> None:
 
 
 def _copy_ledger(db: Database, home: Home) -> None:
-    queries = " ".join(f"{published.select} {published.joined_by}" for published in published_tables())
+    queries = " ".join([LOOSE_SIGHTINGS, *(f"{it.select} {it.joined_by}" for it in published_tables())])
     names = set(re.findall(r"\bledger\.(\w+)", queries))
     with open_ledger(home) as ledger:
         ledger.execute("BEGIN")  # One moment for all the tables.

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from harvest_assets.extract import passages
 from harvest_assets.extract.chunking import OVERLAP_TURNS, Spoken, cut_chunks, estimate_tokens
-from harvest_assets.store import turn_ranges
-from harvest_assets.store.lake_views import open_lake
+from harvest_assets.store import lake, lake_frames
 from harvest_tests.support.sessions import Session
 
 MAX_TOKENS = 1000
@@ -48,19 +47,18 @@ def test_tool_output_is_trimmed_and_the_token_counter_is_pluggable(box):
     assert chunk["tokens"] == count_words(chunk["text"]) < 40
 
 
-def test_passages_are_the_same_however_many_chunks_are_read_at_once(box, monkeypatch):
+def test_passages_are_the_same_however_many_turns_are_read_at_once(box, monkeypatch):
     sessions = [Session(name) for name in "abc"]
     for number in range(60):
         sessions[number % 3].says(f"Step {number}. " * 12).runs(f"make {number}", exit_code=number % 2)
     box.harvest("config", "set", "chunks.max_tokens", "500")
     box.ingest(*sessions)
     ids = box.column("select transcript_id from raw_transcripts")
-    with open_lake(box.home) as db:
-        whole = list(passages.read_passages(db, ids))
-        monkeypatch.setattr(passages, "CHUNKS_AT_ONCE", 3)  # Each transcript has two.
-        assert list(passages.read_passages(db, ids)) == whole
-        monkeypatch.setattr(turn_ranges, "TURNS_AT_ONCE", 25)  # Each transcript has sixty.
-        in_order = db.execute("SELECT turn_id FROM lake.turns ORDER BY transcript_id, seq").fetchall()
-        assert list(turn_ranges.ordered_turns(db, "turn_id", ids)) == in_order
+    transcripts = lake_frames.TranscriptRows(box.home, lake.read_listing(box.home, lake.ALL_DAYS), ids)
+    whole = list(passages.read_passages(transcripts))
+    monkeypatch.setattr(lake_frames, "TURNS_AT_ONCE", 25)  # Each transcript has sixty.
+    assert list(passages.read_passages(transcripts)) == whole
+    in_order = [key for some in transcripts.turns(["turn_id"]) for key in some.collect()["turn_id"]]
+    assert in_order == box.column("select turn_id from turns order by transcript_id, seq")
     own = [turn for _, passage in whole for turn in passage.turns[passage.overlap :]]
     assert len(whole) == 6 and len(own) == 180 and sum(turn.outcome == "failed" for turn in own) == 60

@@ -1,6 +1,3 @@
--- Each query on the lake would otherwise read every file's footer again.
-SET parquet_metadata_cache = true;
-
 CREATE OR REPLACE TEMP TABLE chosen_sessions AS
 SELECT session_id FROM sessions WHERE getvariable('project') IS NULL OR project = getvariable('project');
 

@@ -1,11 +1,8 @@
 """The daily stages but `turns`, and what all share: only changed transcripts are redone."""
 
-import os
 import pkgutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
@@ -23,12 +20,11 @@ from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.join_days import LAST_STAGE
 from harvest_assets.store.lake import Listing
-from harvest_assets.store.lake_views import Database, connect, create_views
+from harvest_assets.store.lake_frames import TranscriptRows
 from harvest_assets.store.lake_writer import LakeWriter
 from harvest_assets.store.schema import Table
 from harvest_assets.store.tables.findings import CHUNKS, CLAUSES, FAILURES
-from harvest_assets.store.tables.transcripts import RAW_TRANSCRIPTS, TOOL_CALLS, TRANSCRIPT_FACTS, TURNS
-from harvest_assets.store.turn_ranges import ordered_turns
+from harvest_assets.store.tables.transcripts import RAW_TRANSCRIPTS, TURNS
 
 # What the daily stages share: only changed transcripts are redone, and the others' rows are carried over.
 
@@ -44,22 +40,8 @@ class Batch:
     out: LakeWriter
 
     @property
-    def transcript_ids(self) -> list[str]:
-        return [entry.transcript_id for entry in self.entries]
-
-    @contextmanager
-    def database(self, *tables: Table) -> Iterator[Database]:
-        """The day's upstream tables as `lake.<table>`."""
-        with _process_database(self.home).cursor() as db:
-            db.execute("DROP SCHEMA IF EXISTS lake CASCADE")
-            create_views(db, self.home, self.upstream, tables)
-            yield db
-
-
-@lru_cache(1)
-def _process_database(home: Home) -> Database:
-    """Starting DuckDB takes longer than most days do, so a process keeps one."""
-    return connect(temp_directory=str(home.lake / f".scratch-{os.getpid()}"), threads="1", memory_limit="150MB")
+    def transcripts(self) -> TranscriptRows:
+        return TranscriptRows(self.home, self.upstream, [entry.transcript_id for entry in self.entries])
 
 
 @dataclass(frozen=True)
@@ -122,22 +104,18 @@ def list_transcripts(home: Home, manifest: Manifest, history: bool) -> Listing:
 
 # Cuts a day's transcripts into chunks.
 
-_COLUMNS = ", ".join(("transcript_id", "session_id", *Spoken._fields))
-
 
 def chunk_transcripts(batch: Batch) -> None:
     recipe = batch.manifest.recipe
     count_tokens = _token_counter(recipe.token_counter)
-    with batch.database(TURNS) as db:
-        for owner, rows in groupby(ordered_turns(db, _COLUMNS, batch.transcript_ids), itemgetter(0, 1)):
-            turns = (Spoken._make(row[2:]) for row in rows)
-            for number, chunk in enumerate(cut_chunks(turns, recipe.chunk_tokens, count_tokens)):
-                own = chunk.turns[chunk.overlap :]
-                bounds = (chunk.turns[0].seq, own[0].seq, own[-1].seq)
-                counts = (len(chunk.turns), sum(turn.speaker == "human" for turn in own), count_tokens(chunk.text))
-                batch.out[CHUNKS].add(
-                    (stable_id(owner[0], own[0].turn_id), *owner, number, *bounds, *counts, chunk.text)
-                )
+    ranges = batch.transcripts.turns(["transcript_id", "session_id", *Spoken._fields])
+    for owner, rows in groupby((row for some in ranges for row in some.collect().iter_rows()), itemgetter(0, 1)):
+        turns = (Spoken._make(row[2:]) for row in rows)
+        for number, chunk in enumerate(cut_chunks(turns, recipe.chunk_tokens, count_tokens)):
+            own = chunk.turns[chunk.overlap :]
+            bounds = (chunk.turns[0].seq, own[0].seq, own[-1].seq)
+            counts = (len(chunk.turns), sum(turn.speaker == "human" for turn in own), count_tokens(chunk.text))
+            batch.out[CHUNKS].add((stable_id(owner[0], own[0].turn_id), *owner, number, *bounds, *counts, chunk.text))
 
 
 CHUNKS_STAGE = Stage(CHUNKS.name, TURNS.name, (CHUNKS,), chunk_transcripts)
@@ -156,20 +134,19 @@ def _token_counter(name: str) -> Callable[[str], int]:
 
 def find_candidates(batch: Batch) -> None:
     extractor: Extractor = LocalExtractor()
-    with batch.database(TURNS, TOOL_CALLS, TRANSCRIPT_FACTS, CHUNKS) as db:
-        passages = noting_clauses(noting_failures(read_passages(db, batch.transcript_ids), batch.out), batch.out)
-        for key, finding, span, passage in numbered_findings(extractor, passages):
-            anchor = finding.quotes[0].turn_id
-            write_candidate(
-                batch.out,
-                finding,
-                key=key,
-                transcript_id=span.transcript_id,
-                session_id=span.session_id,
-                ts=next(turn.ts for turn in (*passage.turns, *passage.earlier) if turn.turn_id == anchor),
-                extractor=extractor.name,
-                extractor_version=extractor.version,
-            )
+    passages = noting_clauses(noting_failures(read_passages(batch.transcripts), batch.out), batch.out)
+    for key, finding, span, passage in numbered_findings(extractor, passages):
+        anchor = finding.quotes[0].turn_id
+        write_candidate(
+            batch.out,
+            finding,
+            key=key,
+            transcript_id=span.transcript_id,
+            session_id=span.session_id,
+            ts=next(turn.ts for turn in (*passage.turns, *passage.earlier) if turn.turn_id == anchor),
+            extractor=extractor.name,
+            extractor_version=extractor.version,
+        )
 
 
 CANDIDATES_STAGE = Stage(LAST_STAGE, CHUNKS.name, (*TABLES, FAILURES, CLAUSES), find_candidates)

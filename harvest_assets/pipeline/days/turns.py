@@ -63,7 +63,7 @@ def archived_events(home: Home, entry: Entry, generation: Generation) -> Iterato
 def parse_transcripts(batch: Batch) -> None:
     redactor, forgotten = _redactor(*batch.manifest.recipe.redaction_patterns), read_forgotten_turns(batch.home)
     for entry in batch.entries:
-        rows = _TranscriptRows(entry, redactor, forgotten, batch.out)
+        rows = _RowWriter(entry, redactor, forgotten, batch.out)
         # Newest first: an older generation adds only what the rewrite dropped.
         for generation in reversed(entry.generations):
             rows.add_generation(generation, archived_events(batch.home, entry, generation))
@@ -97,7 +97,7 @@ def _checked(table: Table, row: tuple[Any, ...]) -> tuple[Any, ...]:
 _ROW_TYPES = {table.name: _row_type(table) for table in STAGE.tables}
 
 
-class _TranscriptRows:
+class _RowWriter:
     def __init__(self, entry: Entry, redactor: Redactor, forgotten: dict[str, str], out: LakeWriter) -> None:
         self._entry, self._redactor, self._forgotten, self._out = entry, redactor, forgotten, out
         self._owner = (entry.transcript_id, entry.identity.session_id)

@@ -83,7 +83,7 @@ def prompt_lines(db: Database, transcript_ids: Collection[str], read: Container[
 
 def error_lines(db: Database, project: str | None, read: Container[str]) -> Iterator[Line]:
     """One for each session in which a recurring error was met. With no project, those of all."""
-    for failure in recurring_failures(db, project):
+    for failure in recurring_failures(db, *filter(None, [project])):
         heading = f"Error met in {len(failure.sightings)} sessions"
         unread = [one for one in failure.sightings if one.turn_id not in read] if failure.score >= _LEAST_SCORE else []
         for number, one in enumerate(unread):

@@ -31,7 +31,7 @@ _HASH_OR_UUID = re.compile(rb"(?<![\w.-])[0-9a-f-]{7,}(?![\w-])")
 
 
 @cache
-def _scanner() -> "Scanner":
+def provider_scanner() -> "Scanner":
     from kingfisher_sdk import Scanner  # Loading the rules is slow, and most text holds nothing like a key.
 
     return Scanner(base64=False)
@@ -40,7 +40,7 @@ def _scanner() -> "Scanner":
 @lru_cache(maxsize=4096)
 def _keys_in(passage: bytes) -> list[Span]:
     spans = []
-    for finding in _scanner().scan(passage):
+    for finding in provider_scanner().scan(passage):
         if finding.visible and (start := passage.rfind(key := finding.secret.encode())) >= 0:
             kind = re.sub("[^a-z0-9]+", "-", re.split("[./]", finding.rule_id.rstrip(".0123456789"))[-1].lower())
             spans.append(Span(start, start + len(key), kind))

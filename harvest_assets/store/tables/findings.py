@@ -134,13 +134,12 @@ EDGES = Table(
 # The ledger alone holds loose sightings. During a run it may be ahead of the lake that a decision publishes.
 # A lesson shows a turn once, though several of its clauses, and a strict finding too, may be sightings.
 LOOSE_SIGHTINGS = """
-FROM (
-    SELECT m.* FROM ledger.members m JOIN ledger.learnings USING (learning_id)
-    WHERE NOT retired AND transcript_id IN (SELECT transcript_id FROM lake.raw_transcripts)
-    QUALIFY loose AND (candidate_id = text_from OR 1 = row_number() OVER (
-        PARTITION BY learning_id, turn_id ORDER BY loose, candidate_id != text_from, weight DESC, candidate_id
-    ))
-)
+CREATE TEMP TABLE loose_sightings AS
+SELECT m.* FROM ledger.members m JOIN ledger.learnings USING (learning_id)
+WHERE NOT retired AND transcript_id IN (SELECT transcript_id FROM lake.raw_transcripts)
+QUALIFY loose AND (candidate_id = text_from OR 1 = row_number() OVER (
+    PARTITION BY learning_id, turn_id ORDER BY loose, candidate_id != text_from, weight DESC, candidate_id
+))
 """
 
 
@@ -149,5 +148,5 @@ LAKE = [CLAUSES, FAILURES, CHUNKS, FOUND_CANDIDATES, EVIDENCE, EDGES]
 PUBLISHED = [
     Published(FAILURES, "FROM lake.failures", view=True),
     Published(CHUNKS, "FROM lake.chunks", view=True),
-    Published(EVIDENCE, "FROM lake.evidence", view=True, joined_by=f"{LOOSE_SIGHTINGS} ORDER BY candidate_id"),
+    Published(EVIDENCE, "FROM lake.evidence", view=True, joined_by="FROM loose_sightings ORDER BY candidate_id"),
 ]

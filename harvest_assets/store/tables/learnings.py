@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from harvest_assets.store.schema import Column, Published, Table
-from harvest_assets.store.tables.findings import EDGES, FOUND_CANDIDATES, LOOSE_SIGHTINGS
+from harvest_assets.store.tables.findings import EDGES, FOUND_CANDIDATES
 
 # Which lessons reached an agent.
 
@@ -132,7 +132,7 @@ DECISIONS = Table(
     ],
 )
 
-_CANDIDATES = f"""
+_CANDIDATES = """
 SELECT c.*, m.learning_id, coalesce(m.reverses, 0) = 1 AS reverses
 FROM lake.candidates c LEFT JOIN ledger.members m USING (candidate_id)
 UNION ALL BY NAME
@@ -140,7 +140,7 @@ SELECT candidate_id, ts::TIMESTAMPTZ AS ts, kind, text, category, origin, confid
     []::VARCHAR[] AS signals, '' AS context, []::VARCHAR[] AS files, []::DOUBLE[] AS features,
     extractor, extractor_version, learning_id, proposed_by, transcript_id, session_id, turn_id, group_key,
     coalesce(reverses, 0) = 1 AS reverses
-FROM (FROM ledger.members WHERE transcript_id IS NULL UNION ALL {LOOSE_SIGHTINGS})
+FROM (FROM ledger.members WHERE transcript_id IS NULL UNION ALL FROM loose_sightings)
 ORDER BY ts, candidate_id
 """
 _LEARNINGS = """
@@ -176,12 +176,12 @@ _REVIEW_QUEUE = f"""
 SELECT row_number() OVER (ORDER BY contested DESC, {BEST_FIRST}) AS position, * FROM main.learnings
 WHERE contested OR status = 'pending' AND confidence != 'low' AND NOT known AND NOT stale ORDER BY position
 """
-_LEDGER_EDGES = f"""
+_LEDGER_EDGES = """
 FROM ledger.links
 UNION ALL SELECT 'learning', learning_id, 'derived_from', 'candidate', candidate_id
     FROM main.candidates WHERE learning_id IS NOT NULL
-UNION ALL SELECT 'candidate', candidate_id, 'derived_from', 'turn', turn_id {LOOSE_SIGHTINGS}
-UNION ALL SELECT 'candidate', candidate_id, 'derived_from', 'session', session_id {LOOSE_SIGHTINGS}
+UNION ALL SELECT 'candidate', candidate_id, 'derived_from', 'turn', turn_id FROM loose_sightings
+UNION ALL SELECT 'candidate', candidate_id, 'derived_from', 'session', session_id FROM loose_sightings
 UNION ALL SELECT 'learning', src_id, relation, 'learning', dst_id
     FROM ledger.relations WHERE relation IN ('refines', 'conflicts_with', 'supersedes')
         AND src_id IN (SELECT learning_id FROM main.learnings) AND dst_id IN (SELECT learning_id FROM main.learnings)

@@ -1,0 +1,60 @@
+"""The processes that mine days beside the run's own."""
+
+import gc
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from importlib import import_module
+
+from harvest_assets.store.home import Home
+from harvest_assets.store.locks import hold
+from harvest_assets.store.redaction.redactor import provider_scanner
+
+_MOST_WORKERS = 4  # Each holds about 150 MB.
+_VARIABLES = {
+    "POLARS_MAX_THREADS": "1",  # The workers already fill the cores.
+    "MALLOC_ARENA_MAX": "1",
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:0,muzzy_decay_ms:0",  # Polars' allocator then returns what a day has freed.
+}
+
+
+def most_workers() -> int:
+    return min(os.cpu_count() or 1, _MOST_WORKERS)
+
+
+@contextmanager
+def workers(home: Home, count: int) -> Iterator[Executor]:
+    """They start at once. The block's end ends them, whatever they are doing: only that returns their memory."""
+    from loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(count, env=_VARIABLES, initializer=_prepare, initargs=(home, os.getpid(), count > 1))
+    try:
+        pool.submit(int)
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _prepare(home: Home, run: int, is_one_of_several: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches them too, and each would print a traceback.
+    threading.Thread(target=_end_with, args=(run,), daemon=True).start()
+    gc.set_threshold(50_000)  # Imports and parsing make many objects and few cycles.
+    if is_one_of_several:
+        # On a new machine, the first takes seconds to compile the rules. The others then read them from its cache.
+        threading.Thread(target=import_module, args=("harvest_assets.pipeline.days.turns",)).start()
+        with hold(home.lock_path("provider-rules")):
+            provider_scanner()
+
+
+def _end_with(run: int) -> None:
+    """A killed run's lock is free, so its workers must not go on writing."""
+    import psutil
+
+    process = psutil.Process(run)
+    while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+        time.sleep(0.1)
+    os._exit(1)
