@@ -1,8 +1,9 @@
 """Reads a shell command line into steps, each split into what it runs and how that is launched. Nothing is run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
@@ -52,7 +53,7 @@ _FILE_TOOLS = re.compile(
 _ONLY_ASKS = frozenset({"--version", "--help", "--dry-run", "--collect-only"})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Step:
     """One simple command. Words keep their quotes."""
 
@@ -63,7 +64,7 @@ class Step:
     decides_status: bool  # Had it failed, the whole line would have.
     excused: bool = False  # The line expects it to fail: `||` follows, or its errors are thrown away.
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.program.rpartition("/")[2]
 
@@ -71,7 +72,7 @@ class Step:
     def flags(self) -> list[str]:
         return [word for word in self.arguments if word.startswith("-")]
 
-    @property
+    @cached_property
     def operands(self) -> list[str]:
         return [word.strip("'\"") for word in self.arguments if not word.startswith("-")]
 
@@ -83,7 +84,7 @@ class Step:
         words = list(takewhile(_SUBCOMMAND.fullmatch, self.arguments[:2]))
         return words if words and words[0] in _GROUPS else words[:1]
 
-    @property
+    @cached_property
     def action(self) -> str:
         """What it does, without launch and operands: `go test`, `gh pr diff`, `rm`."""
         words = self.arguments
@@ -100,12 +101,12 @@ class Step:
     def is_scaffolding(self) -> bool:
         return self.name in _SCAFFOLDING
 
-    @property
+    @cached_property
     def is_probe(self) -> bool:
         """Whether the step only asks if something is there, and does no job."""
         return bool(_PROBES.fullmatch(self.action) or _ONLY_ASKS.intersection(self.arguments))
 
-    @property
+    @cached_property
     def only_looks(self) -> bool:
         """Whether the step changes nothing. What such a step prints may be any text at all."""
         edits = self.name == "sed" and any(flag.startswith("-i") for flag in self.flags)
@@ -117,12 +118,13 @@ class Step:
         activation, joint, runner = self.runner.rpartition("&&")
         return " ".join(filter(None, [activation + joint, *self.settings, runner.strip(), self.program]))
 
-    @property
+    @cached_property
     def text(self) -> str:
         return " ".join([self.launch, *self.arguments])
 
 
-def steps_of(command: str) -> list[Step]:
+@lru_cache(1024)  # Several readers ask about each command.
+def steps_of(command: str) -> Sequence[Step]:
     """No steps for a command past `MAX_COMMAND_CHARS`, which is a script and not a habit."""
     command = _without_here_documents(command)
     if len(command) > MAX_COMMAND_CHARS:
@@ -141,6 +143,8 @@ def steps_of(command: str) -> list[Step]:
 
 def _without_here_documents(command: str) -> str:
     """Their lines are data. What follows one is a command again, and may close the quotes of `"$(cat <<EOF`."""
+    if "<<" not in command:
+        return command
     kept, end = [], None
     for line in command.split("\n"):
         if end is None:

@@ -28,7 +28,7 @@ class Call:
         return self.turn.command or ""
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> Sequence[Step]:
         return steps_of(self.command)
 
     @cached_property
@@ -220,7 +220,7 @@ def _changes(failure: Call, error: ErrorSignature, success: Call) -> Iterator[tu
                 yield commands, True, right
 
 
-def _same_form(step: Step, others: list[Step]) -> bool:
+def _same_form(step: Step, others: Sequence[Step]) -> bool:
     return any(step.text == other.text for other in others)
 
 

@@ -63,14 +63,17 @@ def new_prompts(passage: Passage) -> Iterator[tuple[SeenTurn, Prompt, SeenTurn |
     first_new = len(passage.earlier) + passage.overlap
     opens_session = passage.earlier_prompts == 0
     agent_turn: SeenTurn | None = None
-    mid_work = False
+    interrupted = False
     for at, turn in enumerate(chain(passage.earlier, passage.turns)):
         if turn.speaker == "assistant" and turn.text.strip():
-            agent_turn, mid_work = turn, turn.kind == "tool_call" or is_about_to_act(turn.text)
+            agent_turn, interrupted = turn, False
         elif turn.kind == "interruption":
-            mid_work = True
+            interrupted = True
         elif turn.speaker == "human" and at >= first_new:
             before = agent_turn.text if agent_turn and agent_turn.kind == "message" else ""
+            mid_work = interrupted or bool(
+                agent_turn and (agent_turn.kind == "tool_call" or is_about_to_act(agent_turn.text))
+            )
             # Queued words, answers and approvals also come mid-work, but let the agent go on.
             stopped_agent = turn.kind == "rejection" or (turn.kind == "prompt" and mid_work)
             yield turn, Prompt(turn.text, before, opens_session, stopped_agent, passage.headless), agent_turn

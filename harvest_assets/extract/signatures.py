@@ -89,7 +89,7 @@ class _Line(NamedTuple):
     text: str  # Without colours.
 
 
-@lru_cache(256)  # The fix finder and the table ask about the same calls, one after the other.
+@lru_cache(1024)  # The fix finder and the table ask about the same calls, one after the other.
 def error_signature(command: str | None, output: str, failed: bool, path: str = "") -> ErrorSignature | None:
     """The call's signature, or None for a call that worked, and for ordinary work: red tests, searches that find
     nothing, merge conflicts.
@@ -179,7 +179,7 @@ def _of_a_tool(output: str, path: str) -> ErrorSignature | None:
     return ErrorSignature(kind, subject, line.raw, None, path)
 
 
-def _known_error(kind: str, subject: str, line: _Line, steps: list[Step], output: str) -> ErrorSignature | None:
+def _known_error(kind: str, subject: str, line: _Line, steps: Sequence[Step], output: str) -> ErrorSignature | None:
     quote, path = line.raw, max(_PATH.findall(line.text), key=len, default="")
     named = line.text.rpartition(": ")[2] if kind in ("unmatched-glob", "wrong-folder") else subject
     if kind == "ignored-path":  # Git names it on the next line.
@@ -207,7 +207,7 @@ def _known_error(kind: str, subject: str, line: _Line, steps: list[Step], output
     return ErrorSignature(kind, subject, quote, step, path)
 
 
-def _other_error(steps: list[Step], lines: list[_Line], failed: bool) -> ErrorSignature | None:
+def _other_error(steps: Sequence[Step], lines: list[_Line], failed: bool) -> ErrorSignature | None:
     said = [line for line in lines if not _RELAY.search(line.text)]
     line = next((line for line in said if _VERDICT.match(line.text)), None) or next(
         (line for line in said if _COMPLAINT.search(line.text)), None
@@ -228,7 +228,7 @@ def _other_error(steps: list[Step], lines: list[_Line], failed: bool) -> ErrorSi
     return ErrorSignature(kind, f"{step.name}: {without_particulars(line.text)}", line.raw, step)
 
 
-def _blamed(steps: list[Step], line: str, named: str = "", first: bool = False, check: bool = False) -> Step | None:
+def _blamed(steps: Sequence[Step], line: str, named: str = "", first: bool = False, check: bool = False) -> Step | None:
     """The step that speaks in the line, or else the one that was given what it names, or else the likeliest."""
     speaker = found[1] if (found := _SPEAKER.match(line)) else ""
     suspects = [step for step in steps if step.name == speaker.replace("fatal", "git")] or steps
@@ -250,7 +250,7 @@ def _blamed(steps: list[Step], line: str, named: str = "", first: bool = False, 
     return checks[0] if checks else _last_working(suspects)
 
 
-def _last_working(steps: list[Step]) -> Step | None:
+def _last_working(steps: Sequence[Step]) -> Step | None:
     """A line often ends by tidying up, which seldom fails."""
     working = [step for step in steps if not step.only_looks]
     working = [step for step in working if step.name not in _TIDYING] or working
@@ -264,7 +264,7 @@ def _program_given(step: Step | None, option: str) -> str:
     return step.runner if option == step.name else step.action.removesuffix(f" {option}")
 
 
-def is_scratch(steps: list[Step], command: str) -> bool:
+def is_scratch(steps: Sequence[Step], command: str) -> bool:
     """A script that the agent wrote on the spot: its mistakes are not the project's."""
     return any(
         re.fullmatch(r"python[\d.]*|node|ruby|perl|bun|tsx|(?:ba|z)?sh", step.name)

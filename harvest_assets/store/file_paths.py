@@ -145,7 +145,7 @@ def _through_symlinks(path: str) -> str:
 
 
 def _path_in(word: str) -> str | None:
-    if len(word) > MAX_PATH_LENGTH:
+    if len(word) > MAX_PATH_LENGTH or (word.islower() and word.isalpha()):  # As most words are.
         return None
     word = word.lstrip("([").rstrip(".:!?)]")
     path = _LINE_SUFFIX.sub("", word.removeprefix("@"))

@@ -28,8 +28,8 @@ _POLARS_TYPES: dict[object, pl.DataType] = {
 Row = Sequence[Any]  # Values in the order of the table's columns.
 
 
-def polars_schema(table: Table) -> pl.Schema:
-    return pl.Schema({column.name: _POLARS_TYPES[column.type] for column in table.columns})
+def polars_schema(table: Table) -> dict[str, pl.DataType]:
+    return {column.name: _POLARS_TYPES[column.type] for column in table.columns}
 
 
 def _series(name: str, values: Sequence[Any], kind: pl.DataType) -> pl.Series:

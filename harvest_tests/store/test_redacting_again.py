@@ -11,7 +11,7 @@ RULE = f"From now on, always log in to staging with password {SECRET} first."
 
 def test_a_secret_that_the_old_rules_missed_leaves_the_tables_the_ledger_and_every_file(box, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr(redactor, "built_in_rules", redactor.provider_rules)
+        earlier.setattr(redactor, "_known_secrets", lambda _: [])
         for module in (sections, manifest):
             earlier.setattr(module, "REDACTION_VERSION", 1)
         box.ingest(

@@ -3,8 +3,8 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
-from itertools import pairwise
+from functools import cache, lru_cache
+from itertools import pairwise, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class WordModel(msgspec.Struct, frozen=True):
     weights: dict[str, float]
 
     def log_odds(self, terms: Sequence[str]) -> float:
-        return self.bias + sum(self.weights.get(term, 0.0) for term in terms) * term_value(len(terms))
+        return self.bias + sum(map(self.weights.get, terms, repeat(0.0))) * term_value(len(terms))
 
 
 class Weights(msgspec.Struct, frozen=True):
@@ -73,16 +73,36 @@ def _tokens(sentence: str) -> list[str]:
     return WORD_OR_MARK.findall(text)
 
 
-def terms(sentence: str) -> list[str]:
+@lru_cache(256)
+def terms(sentence: str) -> Sequence[str]:
     """Distinct terms in a fixed order, so that sums over them are the same in every process."""
     stems = [token[:STEM_LENGTH] for token in _tokens(sentence)]
     pairs = [f"{first} {second}" for first, second in pairwise(["^", *stems, "$"])]
-    return list(dict.fromkeys(stems + pairs))
+    return tuple(dict.fromkeys(stems + pairs))
 
 
 # In bytes, since a character of Chinese says about as much as three letters.
 SHORTEST_FULL_SENTENCE = 18
-DIRECTIVES = (cues.STANDING, cues.HOUSE_WAY, cues.PREFERENCE, cues.REPROACH, cues.PROHIBITION, cues.OBLIGATION)
+_DIRECTIVES = ("standing", "house_way", "preference", "reproach", "prohibition", "obligation")
+_CUES = {
+    "standing": cues.STANDING,
+    "instructions_file": cues.INSTRUCTIONS_FILE,
+    "remember": cues.REMEMBER,
+    "house_way": cues.HOUSE_WAY,
+    "preference": cues.PREFERENCE,
+    "decision": cues.DECISION,
+    "reproach": cues.REPROACH,
+    "prohibition": cues.PROHIBITION,
+    "obligation": cues.OBLIGATION,
+    "reason": cues.REASON,
+    "every_case": cues.EVERY_CASE,
+    "choice": cues.CHOICE,
+    "surroundings": cues.SURROUNDINGS,
+    "past_event": cues.PAST_EVENT,
+    "thinking_aloud": cues.THINKING_ALOUD,
+    "for_now": cues.FOR_NOW,
+    "question": cues.QUESTION,
+}
 
 
 class Features(NamedTuple):
@@ -138,34 +158,9 @@ def describe(prompt: Prompt, sentences: list[Sentence], model: WordModel) -> lis
     negation = _has(cues.NEGATION, typed)
     pasted = round(max(0.0, 1 - len(typed) / max(len(prompt.text.strip()), 1)), 4)
     return [
-        Features(
-            bias=1.0,
+        (own := _of_sentence(text))._replace(
             wording=round(model.log_odds(terms(text)) / 2, 4),
-            standing=_has(cues.STANDING, text),
-            outright=_is_outright(text),
-            instructions_file=_has(cues.INSTRUCTIONS_FILE, text),
-            remember=_has(cues.REMEMBER, text),
-            house_way=_has(cues.HOUSE_WAY, text),
-            preference=_has(cues.PREFERENCE, text),
-            decision=_has(cues.DECISION, text),
-            reproach=_has(cues.REPROACH, text) or _has(cues.REPETITION, text),
-            prohibition=_has(cues.PROHIBITION, text),
-            obligation=_has(cues.OBLIGATION, text),
-            reason=_has(cues.REASON, text),
-            way_of_working=_has(cues.WAY_OF_WORKING, text) * _is_directive(text),
-            every_case=_has(cues.EVERY_CASE, text),
-            choice=_has(cues.CHOICE, text),
-            surroundings=_has(cues.SURROUNDINGS, text),
-            looks=_is_about_looks(text),
-            past_event=_has(cues.PAST_EVENT, text),
-            thinking_aloud=_has(cues.THINKING_ALOUD, text),
-            points_back=_has(cues.POINTS_BACK, text) * (1 - _has(cues.INSTRUCTIONS_FILE, text)),
-            for_now=_has(cues.FOR_NOW, text),
-            question=_has(cues.QUESTION, text),
-            fragment=_is_fragment(text),
-            specifics=min(len(cues.SPECIFIC.findall(text)), 3) / 3,
-            report_prose=_is_report_prose(text),
-            scripted=float(dictated and not _is_outright(text)),
+            scripted=float(dictated and not own.outright),
             negation=negation,
             length=round(math.log10(len(sentences)), 4),
             pasted=pasted,
@@ -177,21 +172,29 @@ def describe(prompt: Prompt, sentences: list[Sentence], model: WordModel) -> lis
     ]
 
 
+@lru_cache(4096)  # People repeat themselves, which is the point of it all.
+def _of_sentence(text: str) -> Features:
+    """Those that the cues give. The rest are zero."""
+    has = {name: _has(cue, text) for name, cue in _CUES.items()}
+    is_directive = any(has[name] for name in _DIRECTIVES)
+    # A standing rule about colours or fonts is a house style, but "always show the icon" asks for a feature.
+    is_about_looks = cues.ON_SCREEN.search(text) or (not has["standing"] and cues.LOOKS.search(text))
+    has |= {
+        "bias": 1.0,
+        "outright": has["standing"] and (1 - has["question"]) * _has(cues.OUTRIGHT_RULE, text),
+        "reproach": has["reproach"] or _has(cues.REPETITION, text),
+        "way_of_working": _has(cues.WAY_OF_WORKING, text) if is_directive else 0.0,
+        "looks": float(bool(is_about_looks)),
+        "points_back": _has(cues.POINTS_BACK, text) * (1 - has["instructions_file"]),
+        "fragment": _is_fragment(text),
+        "specifics": min(len(cues.SPECIFIC.findall(text)), 3) / 3,
+        "report_prose": _is_report_prose(text),
+    }
+    return Features._make(has.get(name, 0.0) for name in Features._fields)
+
+
 def _has(cue: re.Pattern[str], text: str) -> float:
     return float(bool(cue.search(text)))
-
-
-def _is_outright(text: str) -> float:
-    return _has(cues.OUTRIGHT_RULE, text) * _has(cues.STANDING, text) * (1 - _has(cues.QUESTION, text))
-
-
-def _is_directive(text: str) -> float:
-    return float(any(cue.search(text) for cue in DIRECTIVES))
-
-
-def _is_about_looks(text: str) -> float:
-    """A standing rule about colours or fonts is a house style, but "always show the icon" asks for a feature."""
-    return float(bool(cues.ON_SCREEN.search(text) or (cues.LOOKS.search(text) and not cues.STANDING.search(text))))
 
 
 def _is_fragment(text: str) -> float:

@@ -100,10 +100,12 @@ def read_prompt(prompt: Prompt) -> list[Reading]:
 # The category and the kind of a lesson, from its text alone.
 
 
+@lru_cache(1024)
 def categorize(text: str) -> Category:
     return cast(Category, likeliest(shipped_weights().categories, terms(text)))
 
 
+@lru_cache(1024)
 def guess_kind(text: str) -> Kind:
     """One of `rule`, `fix`, `decision` and `insight`: the text is taken to be a lesson."""
     return cast(Kind, likeliest(shipped_weights().kinds, terms(text)))

@@ -46,7 +46,20 @@ def turn_id(agent: str, key: str) -> str:
 
 def stored_text(turn: Turn, redactor: Redactor) -> str:
     kept = _KEPT_CHARS["prompt"] if turn.speaker == "human" else _KEPT_CHARS.get(turn.kind, _KEPT_CHARS["other"])
-    return redactor.shortened(without_own_output(turn.text), kept)
+    return _shortened(redactor, without_own_output(turn.text), kept)
+
+
+def _shortened(redactor: Redactor, text: str, limit: int) -> str:
+    return (
+        _redacted(redactor, text)
+        if len(text) <= min(limit, _KEPT_CHARS["tool_call"])
+        else redactor.shortened(text, limit)
+    )
+
+
+@lru_cache(4096)  # Commands, paths and many outputs come again and again.
+def _redacted(redactor: Redactor, text: str) -> str:
+    return redactor.redact(text)
 
 
 def archived_events(home: Home, entry: Entry, generation: Generation) -> Iterator[Event]:
@@ -101,7 +114,6 @@ class _RowWriter:
     def __init__(self, entry: Entry, redactor: Redactor, forgotten: dict[str, str], out: LakeWriter) -> None:
         self._entry, self._redactor, self._forgotten, self._out = entry, redactor, forgotten, out
         self._owner = (entry.transcript_id, entry.identity.session_id)
-        self._label = lru_cache(1024)(lambda text: text and redactor.shortened(text, _LABEL_CHARS))
         self._turns, self._calls, self._replies = SeenIds(), SeenIds(), SeenIds()
         self._usage: OrderedDict[str, tuple[Any, ...]] = OrderedDict()
         self._facts: dict[str, object] = {"headless": False}
@@ -154,7 +166,7 @@ class _RowWriter:
             call.result_key and turn_id(self._entry.agent, call.result_key),
             call.ts or self._time,
             self._label(call.tool),
-            call.command and self._redactor.shortened(call.command, _KEPT_CHARS["tool_call"]),
+            call.command and _shortened(self._redactor, call.command, _KEPT_CHARS["tool_call"]),
             call.outcome,
             call.outcome == "failed",
             call.exit_code,
@@ -194,6 +206,9 @@ class _RowWriter:
             SKIPPED_RECORDS, *self._owner, *where, skipped.problem, *map(self._label, (skipped.reason, skipped.shape))
         )
 
+    def _label(self, text: str | None) -> str | None:
+        return text and _shortened(self._redactor, text, _LABEL_CHARS)
+
     def _claim(self, key: str, taken: SeenIds) -> str | None:
         """The turn's id, unless this transcript gave it already, or copied it from a forgotten one."""
         hashed = turn_id(self._entry.agent, key)
@@ -202,7 +217,8 @@ class _RowWriter:
 
     def _seq(self, line: int) -> int:
         """Generation, line and block in one number that sorts, and that no later record changes."""
-        self._blocks_on_line.extend([0] * (line + 1 - len(self._blocks_on_line)))
+        if line >= len(self._blocks_on_line):
+            self._blocks_on_line.extend([0] * (line + 1000 - len(self._blocks_on_line)))
         self._blocks_on_line[line] += 1
         return (self._generation.number << 44) + (line << 18) + self._blocks_on_line[line]
 

@@ -65,7 +65,7 @@ def _find_provider_keys(data: bytes) -> Iterator[Span]:
             yield from (span.shifted(start) for span in _keys_in(passage))
 
 
-_PROVIDER_RULES = (Rule(rf"(?:{_MIXED}){_WORD}{{8}}", _find_provider_keys),)
+_PROVIDER_RULE = Rule(rf"(?:{_MIXED}){_WORD}{{8}}", _find_provider_keys)
 
 
 # The user's own patterns.
@@ -110,22 +110,25 @@ class RuleSet:
             self._triggers.Add(rule.trigger)
         self._triggers.Compile()
 
+    def triggered(self, data: bytes) -> list[Rule]:
+        found = cast("list[int] | None", self._triggers.Match(data))  # The stubs wrongly say bool.
+        return [self._rules[index] for index in sorted(found)] if found else []
+
     def find(self, data: bytes) -> list[Span]:
-        triggered = cast("list[int] | None", self._triggers.Match(data))  # The stubs wrongly say bool.
-        return [span for index in sorted(triggered) for span in self._rules[index].find(data)] if triggered else []
+        return [span for rule in self.triggered(data) for span in rule.find(data)]
 
 
 @cache
 def built_in_rules() -> RuleSet:
     """The built-in rules. Of two rules that find the same text, the earlier names it."""
-    return RuleSet(
-        (*shapes.PRIVATE_KEY_RULES, *shapes.SHAPE_RULES, *shapes.ASSIGNMENT_RULES, *nearby.RULES, *shapes.COLUMN_RULES)
+    own = (
+        *shapes.PRIVATE_KEY_RULES,
+        *shapes.SHAPE_RULES,
+        *shapes.ASSIGNMENT_RULES,
+        *nearby.RULES,
+        *shapes.COLUMN_RULES,
     )
-
-
-@cache
-def provider_rules() -> RuleSet:
-    return RuleSet(_PROVIDER_RULES)
+    return RuleSet((*own, _PROVIDER_RULE))
 
 
 @cache
@@ -196,13 +199,15 @@ def _masked(data: bytes) -> bytes:
 
 
 def _known_secrets(data: bytes) -> list[Span]:
-    spans = built_in_rules().find(data)
-    if spans:  # Kingfisher is slow to load, so it sees only what is left.
-        remaining = bytearray(data)
-        for start, end, _ in spans:
-            remaining[start:end] = bytes(end - start)
-        data = bytes(remaining)
-    return spans + provider_rules().find(data)
+    spans: list[Span] = []
+    for rule in built_in_rules().triggered(data):
+        if spans and rule is _PROVIDER_RULE:  # It comes last, and Kingfisher is slow to load, so it sees what is left.
+            remaining = bytearray(data)
+            for start, end, _ in spans:
+                remaining[start:end] = bytes(end - start)
+            data = bytes(remaining)
+        spans += rule.find(data)
+    return spans
 
 
 def _outside_replacements(spans: list[Span], masked: bytes) -> list[Span]:
