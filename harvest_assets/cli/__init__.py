@@ -71,6 +71,10 @@ class _Commands(click.Group):
             formatter.write_dl([(title, ", ".join(names)) for title, names in groups.items() if names])
 
     def invoke(self, ctx: click.Context) -> Any:
+        # The matrices are small, and our own threads share out the work. Idle BLAS threads would spin beside them.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.set_threshold(50_000)  # Imports and parsing make many objects and few cycles.
+        atexit.register(gc.freeze)  # Spares the exit a last search for them.
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.Abort, click.exceptions.Exit):
@@ -93,8 +97,4 @@ def main(ctx: click.Context) -> None:
 
     New here? Try `harvest demo`, then `harvest audit` in one of your repositories.
     """
-    # The matrices are small, and work is shared out by threads of our own. Idle BLAS threads would spin beside them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # Imports and parsing make many objects and few cycles.
-    atexit.register(gc.freeze)  # Spares the exit a last search for them.
     ctx.obj = Home.from_env()

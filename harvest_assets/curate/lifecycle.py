@@ -6,7 +6,7 @@ from datetime import datetime
 from harvest_assets.curate.aging import aging_is_due
 from harvest_assets.curate.model_outage import GROUPING_DUE, IS_UNSEARCHED, current_outage, end_outage
 from harvest_assets.curate.rule_files import projects_to_check
-from harvest_assets.curate.similarity import models_present
+from harvest_assets.models.hub import models_present
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.home import Home
 from harvest_assets.store.ledger import Ledger

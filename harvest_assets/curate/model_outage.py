@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import NamedTuple
 
-from harvest_assets.curate.similarity import ModelsUnavailable, models_present
+from harvest_assets.models.hub import ModelsUnavailable, models_present
 from harvest_assets.store.clock import now, stamp
 from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.state import Flag, json_key

@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,6 +33,7 @@ _FOR_SOME_FILES = re.compile(
 _CHECKED = """
 SELECT DISTINCT project, rules_checked FROM learnings WHERE status = 'pending' AND confidence != 'low' ORDER BY project
 """
+Listed = tuple[Path, str | None]  # A file that may be there, and the agent that would load it.
 
 
 @dataclass
@@ -53,16 +54,22 @@ def rule_files(project: str | None, nested: Iterable[Path] = ()) -> list[RuleFil
 
     `nested` are files in subfolders, which agents load only when they work there.
     """
+    return _with_personal(project, nested, list(_personal()), _agent_folder("claude"))
+
+
+def _with_personal(
+    project: str | None, nested: Iterable[Path], personal: Sequence[Listed], claude: Path
+) -> list[RuleFile]:
     found: dict[Path, RuleFile] = {}
     root = Path(project) if project and Path(project).is_absolute() else None
-    memory = _memory_folder(root) if root else None
-    listed = [*(_of_project(root) if root else ()), *((path, None) for path in nested), *_personal()]
-    if memory:
+    memory = claude / f"projects/{re.sub('[^0-9A-Za-z]', '-', str(root))}/memory" if root else None
+    listed = [*(_of_project(root, claude) if root else ()), *((path, None) for path in nested), *personal]
+    if memory and os.path.isdir(memory):  # noqa: PTH112 (pathlib can raise)
         listed += [(memory / "MEMORY.md", "claude"), *((path, None) for path in _matching(memory, "*.md"))]
     queue, seen = [(path, agent, 0) for path, agent in listed], set[tuple[Path, str | None]]()
     for path, agent, depth in queue:
         with suppress(OSError, RuntimeError, ValueError):  # The agent cannot read it either.
-            if ((real := path.expanduser().resolve()), agent) in seen or not real.is_file():
+            if not (given := path.expanduser()).is_file() or ((real := given.resolve()), agent) in seen:
                 continue
             seen.add((real, agent))
             file = found[real] = found.get(real) or _read(real, memory=path.parent == memory)
@@ -89,8 +96,11 @@ def files_to_add_to(project: str, agents: Iterable[str]) -> list[Path]:
 def projects_to_check(ledger: Ledger) -> dict[str | None, str]:
     """The projects with a waiting lesson that has not met their rule files as they now are, and the files' state."""
     checked = ledger.execute(_CHECKED).fetchall()
+    if not checked:
+        return {}
+    personal, claude = list(_personal()), _agent_folder("claude")  # Once, since every run asks this.
     states = {
-        project: stable_id(*((file.path, file.text) for file in rule_files(project)))
+        project: stable_id(*((file.path, file.text) for file in _with_personal(project, (), personal, claude)))
         for project in {project for project, _ in checked}
     }
     return {project: states[project] for project, state in checked if state != states[project]}
@@ -98,12 +108,14 @@ def projects_to_check(ledger: Ledger) -> dict[str | None, str]:
 
 def claude_md_files(folder: Path, personal_folder: Path) -> list[Path]:
     """Claude Code's files in and above a folder, but for the user's own. Only without any does it read AGENTS.md."""
-    paths = (above / name for above in (folder, *folder.parents) for name in _CLAUDE_NAMES)
-    return [path for path in paths if os.path.isfile(path) and path.parent != personal_folder]  # noqa: PTH113 (pathlib can raise)
+    paths = (f"{str(above).rstrip('/')}/{name}" for above in (folder, *folder.parents) for name in _CLAUDE_NAMES)
+    return [path for path in map(Path, filter(os.path.isfile, paths)) if path.parent != personal_folder]
 
 
-def _of_project(root: Path) -> Iterator[tuple[Path, str | None]]:
-    yield from ((path, "claude") for path in claude_md_files(root, _agent_folder("claude")) or [root / "AGENTS.md"])
+def _of_project(root: Path, claude: Path) -> Iterator[Listed]:
+    yield from ((path, "claude") for path in claude_md_files(root, claude) or [root / "AGENTS.md"])
+    if not os.path.isdir(root):  # noqa: PTH112 (pathlib can raise)
+        return
     overridden = _matching(root, "AGENTS.override.md")
     yield from ((root / "AGENTS.md", agent) for agent in _READ_AGENTS_MD if not (agent == "codex" and overridden))
     yield from ((path, "codex") for path in overridden)
@@ -111,15 +123,11 @@ def _of_project(root: Path) -> Iterator[tuple[Path, str | None]]:
         yield from ((path, agent) for pattern in patterns for path in _matching(root, pattern))
 
 
-def _personal() -> Iterator[tuple[Path, str | None]]:
+def _personal() -> Iterator[Listed]:
     claude = _agent_folder("claude")
     yield from ((path, "claude") for path in (claude / "CLAUDE.md", *_matching(claude, "rules/**/*.md")))
     yield _agent_folder("codex").parent / "AGENTS.md", "codex"
     yield _agent_folder("gemini").parent / "GEMINI.md", "gemini"
-
-
-def _memory_folder(root: Path) -> Path:
-    return _agent_folder("claude") / "projects" / re.sub("[^0-9A-Za-z]", "-", str(root)) / "memory"
 
 
 def _agent_folder(agent: str) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from datetime import date, timedelta
 from pathlib import Path
 
-from harvest_assets.digest.model import Day
+from harvest_assets.digest.days import Day
 from harvest_assets.store.atomic import replacing, write_if_changed
 from harvest_assets.store.clock import now
 from harvest_assets.store.home import Home

@@ -8,9 +8,10 @@ from pathlib import Path
 import msgspec
 
 from harvest_assets.digest import files
+from harvest_assets.digest.days import Day
 from harvest_assets.digest.extras import extras
 from harvest_assets.digest.files import BACKFILLED
-from harvest_assets.digest.model import Day, Digest, DigestFinding, Lesson, Period, Scanned
+from harvest_assets.digest.model import Digest, DigestFinding, Lesson, Period, Scanned
 from harvest_assets.digest.page import render
 from harvest_assets.digest.queries import DAYS_LOOKED_BACK, ActiveDay, active_days, open_window, query
 from harvest_assets.digest.trajectory import mine

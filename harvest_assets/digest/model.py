@@ -2,38 +2,10 @@
 
 import shlex
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime
 from typing import Literal
 
-from harvest_assets.store.clock import now
-
-# The user's days, which need not be 24 hours long.
-
-
-@dataclass(frozen=True)
-class Day:
-    date: date
-    zone: tzinfo
-
-    @classmethod
-    def today(cls, zone: tzinfo) -> "Day":
-        return cls(now().astimezone(zone).date(), zone)
-
-    @property
-    def start(self) -> datetime:
-        return datetime.combine(self.date, time.min, self.zone)
-
-    @property
-    def end(self) -> datetime:
-        return self.plus(1).start
-
-    @property
-    def bounds(self) -> dict[str, datetime]:
-        """The bounds, as the parameters `$start` and `$end` of a query."""
-        return {"start": self.start.astimezone(UTC), "end": self.end.astimezone(UTC)}
-
-    def plus(self, days: int) -> "Day":
-        return Day(self.date + timedelta(days), self.zone)
+from harvest_assets.digest.days import Day
 
 
 @dataclass(frozen=True)

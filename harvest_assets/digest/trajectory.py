@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from harvest_assets.digest.days import Day
 from harvest_assets.digest.kinds import KINDS, Kind
-from harvest_assets.digest.model import LEVELS, Day, Destination, DigestFinding, Evidence, Level, Period, Section
+from harvest_assets.digest.model import LEVELS, Destination, DigestFinding, Evidence, Level, Period, Section
 from harvest_assets.digest.queries import DAYS_LOOKED_BACK, Occurrence, find_occurrences, query
 from harvest_assets.extract.failure_text import Failure, lesson_text, usual_remedy
 from harvest_assets.extract.failures import lesson_score

@@ -7,9 +7,10 @@ from datetime import date
 
 from pydantic import BaseModel
 
+from harvest_assets.digest.days import Day
 from harvest_assets.digest.files import DAYS_WATCHED, NOTIFY_PROBLEM, day_to_announce, due_days, skip_backlog
 from harvest_assets.digest.library import rebuild, save
-from harvest_assets.digest.model import Day, Digest, DigestFinding, Period
+from harvest_assets.digest.model import Digest, DigestFinding, Period
 from harvest_assets.digest.page import summary
 from harvest_assets.digest.queries import DAYS_LOOKED_BACK, active_days
 from harvest_assets.ingest.manifest import is_redacted

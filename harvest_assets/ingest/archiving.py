@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 import msgspec
@@ -68,6 +69,7 @@ def _contents(home: Home, source: Source, identity: Identity, generation: Genera
 
 
 _THREADS = 2  # Hashing and compressing release the interpreter's lock.
+_RECORDED_AT_ONCE = 32  # Transcripts. Each commit waits for the disk.
 
 _ADD_TRANSCRIPT = """
 INSERT INTO transcripts (transcript_id, agent, session_id, identity, subagent, started_at, day, cwd, imported)
@@ -114,13 +116,16 @@ def archive_files(home: Home, ledger: Ledger, files: list[ChangedFile]) -> Intak
     pool = ThreadPoolExecutor(_THREADS)
     try:
         groups = pool.map(lambda key: _archive(home, by_transcript[key], known.get(key, [])), by_transcript)
-        for group in progress.through("Archiving transcripts", groups, len(by_transcript)):
-            for archived in group:
-                _record(ledger, archived)
-                intake.files += archived.problem is None
-                intake.unreadable += archived.problem is not None
-                intake.new_bytes += archived.new_bytes
-            _tidy(home, ledger, group)
+        done = progress.through("Archiving transcripts", groups, len(by_transcript))
+        while some := list(islice(done, _RECORDED_AT_ONCE)):
+            with transaction(ledger):
+                for archived in chain.from_iterable(some):
+                    _record(ledger, archived)
+                    intake.files += archived.problem is None
+                    intake.unreadable += archived.problem is not None
+                    intake.new_bytes += archived.new_bytes
+            for group in some:
+                _tidy(home, ledger, group)
     finally:
         pool.shutdown(cancel_futures=True)
     return intake

@@ -108,6 +108,7 @@ def _onnx_model() -> Callable[[list[int]], NDArray[np.float32]]:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # One sentence is too little work to share out.
+    options.enable_cpu_mem_arena = False  # It would keep what the longest text needed.
     with opening(EMBEDDER) as files:
         session = onnxruntime.InferenceSession(files.weights, options, providers=["CPUExecutionProvider"])
 

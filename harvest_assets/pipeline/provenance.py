@@ -5,14 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 from harvest_assets.store import lake
 from harvest_assets.store.file_paths import FileIndex, absolute, is_within, mentioned_paths
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.lake_views import Database, copy_ledger_tables, open_lake, placement_mark, stream_rows
+from harvest_assets.store.lake_views import Database, open_lake, placement_mark, stream_rows
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.tables.findings import EDGES, LOOSE_SIGHTINGS
+from harvest_assets.store.transfer import copy_ledger_tables, write_rows
 
 # All that decides which loose sightings are shown, and in what words.
 _SIGHTINGS = """
@@ -75,16 +77,11 @@ def write_edges(home: Home) -> int:
 
 
 def _edges(home: Home, db: Database) -> lake.Listing:
-    from harvest_assets.store.lake_writer import LakeWriter  # Polars, which unchanged edges do not need.
-
-    files, out = _ProjectFiles(), LakeWriter(home, EDGES.name, [EDGES])
+    files = _ProjectFiles()
     discussed = _discussed_in(db, files)
-    for edge in sorted({*db.execute(_DERIVED).fetchall(), *_references(db, files, discussed)}):
-        out[EDGES].add(edge)
-    for file, sessions in sorted(discussed.items()):
-        for session_id in sorted(sessions):
-            out[EDGES].add(("file", file, "discussed_in", "session", session_id))
-    return out.close()
+    of_candidates = {*db.execute(_DERIVED).fetchall(), *_references(db, files, discussed)}
+    of_files = (("file", file, "discussed_in", "session", key) for file, keys in discussed.items() for key in keys)
+    return write_rows(db, home, EDGES, chain(of_candidates, of_files))
 
 
 class _ProjectFiles:

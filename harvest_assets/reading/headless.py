@@ -15,7 +15,6 @@ from harvest_assets.models.choice import Choice, chosen_extractor, chosen_model
 from harvest_assets.models.gateway import obtain
 from harvest_assets.models.protocol import Fault, ModelExtractor, Request, Wait
 from harvest_assets.models.withheld import withheld_transcripts
-from harvest_assets.reading.candidates import write_model_candidates
 from harvest_assets.reading.packets import EXTRACTION
 from harvest_assets.reading.packets.answers import keep_paid_answers, record_packet, request_for, schema_of
 from harvest_assets.reading.packets.packet import Line, Packet
@@ -54,6 +53,8 @@ def read_with_model(home: Home, paid: bool, unattended: bool, as_batch: bool = F
             PLANNED_FOR.set(ledger, None)
             lake.delete_listing(home, ANSWERS_LISTING)
             return lake.Listing()
+        from harvest_assets.reading.candidates import write_model_candidates  # It loads Polars.
+
         _keep_answers(home, ledger)
         all_days = lake.read_listing(home, lake.ALL_DAYS)
         with open_lake(home, all_days) as db:

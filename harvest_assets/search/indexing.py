@@ -27,13 +27,14 @@ from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake import Listing
-from harvest_assets.store.lake_views import Database, open_lake, stream_rows
+from harvest_assets.store.lake_views import Database, kept_database, open_lake, scratch_database, stream_rows
 from harvest_assets.store.ledger import open_ledger, transaction
 from harvest_assets.store.locks import hold
 from harvest_assets.store.phrases import plain
 from harvest_assets.store.publish import require_whole
 from harvest_assets.store.state import Flag, Key
 from harvest_assets.store.tables.transcripts import COPIES, SESSION_TITLES, SESSIONS, TOOL_CALLS, TURNS
+from harvest_assets.store.transfer import write_rows
 
 # Names a session that its agent left without a title, from the first thing in it that says what it is about.
 
@@ -92,7 +93,7 @@ def _cut(line: str) -> str | None:
     return (head.rpartition(" ")[0] if " " in head[WIDTH // 2 :] else head).rstrip(" ,:;-") + "…"
 
 
-_BATCH_TURNS = 50_000  # Days are read together up to this many turns, which are sorted in memory.
+_BATCH_TURNS = 15_000  # Days are read together up to this many turns, which are sorted in memory.
 # Keys of the index's own state.
 _LISTING = Key("listing", str)
 _REWRITTEN = Flag("rewritten")  # Since the first build or the last scrub, so deleted words may linger.
@@ -133,12 +134,8 @@ def index_run(home: Home) -> Indexed:
     name, titles = lake.asset_listing(SESSION_TITLES.name), sorted(indexed.titles.items())
     mark = {SESSION_TITLES.name: stable_id(titles)}
     if (written := lake.read_listing(home, name)).fingerprints != mark or not written.is_whole(home):
-        from harvest_assets.store.lake_writer import LakeWriter  # Polars, which a search never needs.
-
-        writer = LakeWriter(home, SESSION_TITLES.name, [SESSION_TITLES])
-        for row in titles:
-            writer[SESSION_TITLES].add(row)
-        lake.write_listing(home, name, replace(writer.close(), fingerprints=mark))
+        with kept_database(home) or scratch_database(home) as db:
+            lake.write_listing(home, name, replace(write_rows(db, home, SESSION_TITLES, titles), fingerprints=mark))
     return indexed
 
 

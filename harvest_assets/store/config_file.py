@@ -12,7 +12,6 @@ from itertools import product
 from typing import Any, get_origin
 
 import msgspec
-import tomlkit
 
 from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.discovery import modules_in
@@ -100,6 +99,8 @@ def _as_builtins(value: object) -> Any:
 
 
 def _edit(home: Home, section: type[Section], field: Field[Any], value: Any) -> None:
+    import tomlkit  # Every run imports this module, and few change a setting.
+
     home.create()
     if home.ledger.exists() and home.ledger.stat().st_size:  # A cluster's worker has none.
         with open_ledger(home):  # Refuses the store of a newer version.
@@ -153,7 +154,7 @@ def _mistakes(home: Home) -> Iterator[str]:
                 yield f"{key} in {home.config} is not a setting{_hint(key, keys)}"
     variables = set(map(variable_of, keys))
     for name in sorted(os.environ.keys() - variables):
-        if name.startswith("HARVEST_") and not _is_a_plug_ins(name[8:]) and _is_like_a_setting(name, variables):
+        if name.startswith("HARVEST_") and _is_like_a_setting(name, variables) and not _is_a_plug_ins(name[8:]):
             yield f"The variable {name} is not a setting{_hint(name, variables)}"
 
 

@@ -45,6 +45,7 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+@lru_cache(maxsize=4096)
 def folded(path: str) -> str:
     """The same for every spelling of a normalized Windows path, as WSL names it too. Other paths stay."""
     path = re.sub(r"^/(?:mnt|cygdrive)/([a-z])(?=/)", r"\1:", path)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from harvest_assets.store.errors import HarvestError
@@ -26,7 +27,7 @@ class Home:
 
         return cls(user_data_path("harvest", appauthor=False).resolve())
 
-    @property
+    @cached_property
     def archive(self) -> Path:
         return self.root / "archive"
 
@@ -35,7 +36,7 @@ class Home:
         """Archive files that a restore could not place, named by their transcripts."""
         return self.archive / "set-aside"
 
-    @property
+    @cached_property
     def lake(self) -> Path:
         return self.root / "lake"
 

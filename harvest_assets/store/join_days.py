@@ -6,10 +6,11 @@ from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake import Listing
-from harvest_assets.store.lake_views import Database, copy_ledger_tables, create_views, open_lake, scratch_database
+from harvest_assets.store.lake_views import Database, open_lake
 from harvest_assets.store.ledger import Ledger, open_ledger
 from harvest_assets.store.schema import Table
-from harvest_assets.store.tables.transcripts import COPIES, SESSIONS, TOKEN_USAGE, TURNS
+from harvest_assets.store.tables.transcripts import COPIES, SESSIONS
+from harvest_assets.store.transfer import copy_ledger_tables, write_query
 
 LAST_STAGE = "candidates"  # Its listing names the files of every earlier stage too, so a day is never half new.
 _SQL = Path(__file__).parent / "sql"
@@ -28,24 +29,12 @@ def join_days(home: Home) -> Listing:
         earlier = lake.read_listing(home, lake.ALL_DAYS)
         if earlier.fingerprints.get(lake.ALL_DAYS) == listing.fingerprints[lake.ALL_DAYS] and earlier.is_whole(home):
             return earlier
-        with scratch_database(home) as db:
-            create_views(db, home, listing, (TURNS, TOKEN_USAGE), schema="stored")
+        with open_lake(home, listing) as db:  # With no copies marked yet, it shows the files as they are.
             listing.add(_derive(db, home, ledger, COPIES))
         with open_lake(home, listing) as db:
             listing.add(_derive(db, home, ledger, SESSIONS))
     lake.write_listing(home, lake.ALL_DAYS, listing)
     return listing
-
-
-def write_query(db: Database, home: Home, table: Table, prefix: str, select: str) -> Listing:
-    """Puts the result of a query into the lake."""
-    import polars as pl  # Only when something has changed.
-
-    from harvest_assets.store.lake_writer import TableWriter, polars_schema
-
-    writer = TableWriter(home, table, prefix)
-    writer.add_frame(pl.DataFrame(db.sql(table.typed(select))).cast(polars_schema(table)))
-    return Listing({table.name: writer.close()})
 
 
 def _derive(db: Database, home: Home, ledger: Ledger, table: Table) -> Listing:

@@ -116,6 +116,12 @@ def current_listing(home: Home) -> Listing:
     return listing
 
 
+def add_file(home: Home, table: str, prefix: str, content: bytes, rows: int, apart: bool = False) -> LakeFile:
+    name = f"{table}/{prefix}-{content_mark(content)}.parquet"
+    write_if_changed(home.lake / name, content)
+    return LakeFile(name, len(content), rows, apart)
+
+
 def content_mark(content: bytes) -> str:
     """Ends a file's name, so that damage shows."""
     return hashlib.sha256(content).hexdigest()[:16]

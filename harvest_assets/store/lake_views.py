@@ -1,4 +1,4 @@
-"""DuckDB views on the files of a listing, and on copies of the ledger's tables."""
+"""DuckDB views on the files of a listing."""
 
 import glob
 import os
@@ -6,16 +6,13 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
-from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import duckdb
-import msgspec
 
 from harvest_assets.store.home import Home
 from harvest_assets.store.lake import PUBLISHED, Listing, current_listing, layout, read_listing
-from harvest_assets.store.ledger import Ledger
 from harvest_assets.store.schema import Table, sql_text
 from harvest_assets.store.tables import lake_tables
 
@@ -23,7 +20,6 @@ Database = duckdb.DuckDBPyConnection
 _MOST_THREADS = 4  # Each takes buffers that cannot spill, so dozens would not fit in the memory limit.
 # Beside queries on a larger lake, opening it costs little, and closing it gives their memory back.
 _SMALL_LAKE_BYTES = 32 * 2**20
-_LEDGER_TYPES = {"TEXT": "VARCHAR", "INTEGER": "BIGINT", "REAL": "DOUBLE"}
 _PLACEMENT = """
 SELECT bit_xor(hash(session_id, project, checkout, cwd, started_at, headless, imported, subagent)) FROM lake.sessions
 """
@@ -45,6 +41,8 @@ def connect(**config: str) -> Database:
     db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     # A query on the lake opens a file for each day. Their footers are worth keeping, and their data is not.
     db.execute("SET GLOBAL parquet_metadata_cache = true; SET GLOBAL enable_external_file_cache = false")
+    # By default it would hold on to hundreds of megabytes that it has finished with.
+    db.execute("SET allocator_flush_threshold = '4MB'; SET allocator_bulk_deallocation_flush_threshold = '4MB'")
     return db
 
 
@@ -145,11 +143,11 @@ def parquet_select(home: Home, listing: Listing, table: Table) -> str:
     return select if listing.layout in ("", layout()) else f"{table.empty()} UNION ALL BY NAME {select}"
 
 
-def create_views(db: Database, home: Home, listing: Listing, tables: Iterable[Table], schema: str = "lake") -> None:
+def create_views(db: Database, home: Home, listing: Listing, tables: Iterable[Table]) -> None:
     """The files as they are, a fork's copies included."""
-    db.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}")
+    db.execute("CREATE SCHEMA lake")
     for table in tables:
-        db.execute(f"CREATE VIEW {schema}.{table.name} AS {parquet_select(home, listing, table)}")
+        db.execute(f"CREATE VIEW lake.{table.name} AS {parquet_select(home, listing, table)}")
 
 
 def create_deduplicated_views(db: Database, home: Home, listing: Listing) -> None:
@@ -171,27 +169,6 @@ def _deduplicated_selects(home: Home, listing: Listing) -> dict[str, str]:
             f"SEMI JOIN ({selects['candidates']}) USING (candidate_id, transcript_id)"
         )
     return selects
-
-
-def copy_ledger_tables(db: Database, home: Home, ledger: Ledger, names: Iterable[str]) -> None:
-    """Makes each available as `ledger.<name>`, without its BLOB columns.
-
-    They travel as JSON lines: DuckDB's SQLite extension is a download, and binding rows one by one is slow.
-    """
-    db.execute("ATTACH IF NOT EXISTS ':memory:' AS ledger")
-    encoder = msgspec.json.Encoder()
-    with home.scratch() as scratch:
-        for name in names:
-            declared = ledger.execute("SELECT name, type FROM pragma_table_xinfo(?)", (name,))
-            types = {column: _LEDGER_TYPES[kind] for column, kind in declared if kind != "BLOB"}
-            columns = ", ".join(f'"{column}"' for column in types)
-            rows = list(starmap(msgspec.defstruct(name, types), ledger.execute(f"SELECT {columns} FROM {name}")))
-            definition = ", ".join(f'"{column}" {kind}' for column, kind in types.items())
-            db.execute(f"CREATE OR REPLACE TABLE ledger.{name} ({definition})")
-            if rows:
-                path = Path(scratch, f"{name}.jsonl")
-                path.write_bytes(encoder.encode_lines(rows))
-                db.execute(f"COPY ledger.{name} FROM {sql_text(without_wildcards(path))} (FORMAT json)")
 
 
 def without_wildcards(path: Path) -> str:

@@ -9,9 +9,8 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from harvest_assets.store.atomic import write_if_changed
 from harvest_assets.store.home import Home
-from harvest_assets.store.lake import LakeFile, Listing, content_mark
+from harvest_assets.store.lake import LakeFile, Listing, add_file
 from harvest_assets.store.schema import Table
 
 _PART_BYTES = 16 * 2**20
@@ -89,10 +88,7 @@ class TableWriter:
         if not frame.height:
             return
         frame.write_parquet(buffer := io.BytesIO(), compression="zstd", compression_level=1)
-        content = buffer.getvalue()
-        name = f"{self._table.name}/{self._prefix}-{content_mark(content)}.parquet"
-        write_if_changed(self._home.lake / name, content)
-        self._files.append(LakeFile(name, len(content), frame.height, apart))
+        self._files.append(add_file(self._home, self._table.name, self._prefix, buffer.getvalue(), frame.height, apart))
 
 
 class LakeWriter:

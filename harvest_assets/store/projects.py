@@ -1,5 +1,6 @@
 """From a recorded working folder to its project."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
@@ -220,8 +221,9 @@ def recorded_folder(cwd: str | None) -> str | None:
 
 def _upwards(folder: str) -> Iterator[str]:
     yield folder
+    home = normalize(os.path.expanduser("~"))  # noqa: PTH111 (every run asks this for each folder)
     while (parent := posixpath.dirname(folder)) != folder:
-        if _HOME_OR_ROOT.fullmatch(parent) or Path(parent) == Path.home():
+        if _HOME_OR_ROOT.fullmatch(parent) or parent == home:
             return
         yield (folder := parent)
 

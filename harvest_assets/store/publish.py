@@ -9,18 +9,13 @@ from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
 from harvest_assets.store.lake import LAKE_DAMAGED, Listing
-from harvest_assets.store.lake_views import (
-    Database,
-    copy_ledger_tables,
-    create_deduplicated_views,
-    kept_database,
-    scratch_database,
-)
+from harvest_assets.store.lake_views import Database, create_deduplicated_views, kept_database, scratch_database
 from harvest_assets.store.ledger import open_ledger
 from harvest_assets.store.restoring import finish_swap
 from harvest_assets.store.schema import Published, sql_text
 from harvest_assets.store.tables import published_tables
 from harvest_assets.store.tables.findings import LOOSE_SIGHTINGS
+from harvest_assets.store.transfer import copy_ledger_tables
 
 
 def publish(home: Home, listing: Listing | None = None, check: Callable[[Database], None] | None = None) -> None:

@@ -1,5 +1,6 @@
 """Keeps the rebuildable parts of a store tidy and sound."""
 
+import os
 import shutil
 import time
 from contextlib import suppress
@@ -23,7 +24,7 @@ def sweep(home: Home, at_once: bool = False) -> None:
             home, lake.day_listing("*", "*")
         )
         listed = {file.name for name in names for file in lake.read_listing(home, name).all_files()}
-        leftovers = [path for path in _lake_files(home) if f"{path.parent.name}/{path.name}" not in listed]
+        leftovers = [Path(file) for table, file in _lake_files(home) if f"{table}/{file.name}" not in listed]
         leftovers += [*home.root.glob(".scratch-*"), *home.lake.glob(".scratch-*"), *home.root.glob(".*.tmp*")]
         leftovers += home.digests.rglob(".*.tmp")
         spared_after = time.time() - _SPARED_SECONDS
@@ -44,11 +45,11 @@ def drop_damaged(home: Home, only_modified: bool = False) -> bool:
     marker = home.lake / "verified"
     since = marker.stat().st_mtime_ns if only_modified and marker.exists() else 0
     looked = damaged = False
-    for path in _lake_files(home):
+    for _, file in _lake_files(home):
         with suppress(FileNotFoundError):  # `status` and the sensor look while a run sweeps.
-            if path.suffix == ".parquet" and path.stat().st_mtime_ns >= since:
+            if file.name.endswith(".parquet") and file.stat().st_mtime_ns >= since:
                 looked = True
-                if not lake.matches_name(path):
+                if not lake.matches_name(path := Path(file)):
                     damaged = True
                     path.unlink()
     if looked:
@@ -56,5 +57,7 @@ def drop_damaged(home: Home, only_modified: bool = False) -> bool:
     return damaged
 
 
-def _lake_files(home: Home) -> list[Path]:
-    return [path for table in lake_tables() for path in (home.lake / table.name).glob("*")]
+def _lake_files(home: Home) -> list[tuple[str, os.DirEntry[str]]]:
+    """Each with its table. Every run lists thousands, and Path objects would triple the time."""
+    tables = [table.name for table in lake_tables() if (home.lake / table.name).is_dir()]
+    return [(table, file) for table in tables for file in os.scandir(home.lake / table)]

@@ -22,7 +22,7 @@ def in_a_query(*arguments):
     threading.Timer(0.3, os.killpg, (0, signal.SIGINT)).start()
     while True: duckdb.connect().execute("select count(*) from range(100000000) where range % 7 = 3").fetchall()
 def with_workers(activity, listings, total):
-    if activity == "Reading days":
+    if activity == "Mining days":
         os.killpg(0, signal.SIGINT)
         time.sleep(60)
     return listings

@@ -38,7 +38,7 @@ def test_runs_killed_at_each_stage_end_like_a_clean_one(box):
     box.harvest("track", "--all")
     for step in (
         "harvest_assets.ingest.archiving:archive_file",
-        "harvest_assets.store.lake_writer:write_if_changed",
+        "harvest_assets.store.lake_writer:add_file",
         "harvest_assets.store.join_days:write_query",
         "harvest_assets.pipeline.provenance:write_edges",
         "harvest_assets.store.publish:create_deduplicated_views",
@@ -53,17 +53,9 @@ def test_worker_processes_give_what_one_process_does(box, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(runner, "_WORKERS_FROM_BYTES", 0)
         patch.setattr(os, "cpu_count", lambda: 64)
-        patch.setattr(lake_writer, "write_if_changed", only_unpartitioned(lake_writer.write_if_changed))
+        patch.setattr(lake_writer, "add_file", lambda *_: pytest.fail("a day was written by the run's own process"))
         box.ingest(*history())
     assert lineage(box) == clean_lineage(box) and lineage(box)[2]
-
-
-def only_unpartitioned(write):
-    def checked(path, content):
-        assert not path.name[0].isdigit(), "a day was written by the run's own process"
-        return write(path, content)
-
-    return checked
 
 
 @pytest.mark.new_history  # The other is past the limit already.

@@ -8,25 +8,16 @@ import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from difflib import SequenceMatcher
-from functools import cache
-from threading import Lock
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from harvest_assets.curate.similarity import contrast
 from harvest_assets.curate.similarity.wording import CONDITIONAL_BAN, UNDOING, Wording
-from harvest_assets.models.hub import NLI, load_tokenizer, opening
-
-if TYPE_CHECKING:
-    from tokenizers import Tokenizer
-
-    from harvest_assets.curate.similarity.deberta import Deberta
-
+from harvest_assets.models.hub import NLI, opening
 
 # Natural language inference: does one text entail or contradict another?
 
-MAX_TOKENS = 512
 _MOST_THREADS = 4
-_LOADING = Lock()
+_PAIRS_AT_ONCE = 64
 
 
 class Logits(NamedTuple):
@@ -39,25 +30,17 @@ def infer_both_ways(pairs: Sequence[tuple[str, str]]) -> list[tuple[Logits, Logi
     """For each pair, the logits with its first text as the premise, then with its second. No pairs load no model."""
     if not pairs:
         return []
-    with _LOADING:
-        tokenizer, model = _load()
+    from harvest_assets.curate.similarity.deberta import logits
+    from harvest_assets.curate.similarity.deberta_tokens import token_ids
 
-    def infer(pair: tuple[str, str]) -> tuple[Logits, Logits]:
-        # A pair at a time, since the last bits of a matrix product depend on its other rows.
-        forward, backward = model.logits([tokenizer.encode(*texts).ids for texts in (pair, pair[::-1])]).tolist()
-        return Logits(*forward), Logits(*backward)
-
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:  # numpy releases the interpreter's lock.
-        return list(pool.map(infer, pairs))
-
-
-@cache
-def _load() -> tuple[Tokenizer, Deberta]:
-    from harvest_assets.curate.similarity.deberta import Deberta
-
-    tokenizer = load_tokenizer(NLI, MAX_TOKENS)
-    with opening(NLI) as files:
-        return tokenizer, Deberta(files.weights)
+    found = []
+    # A pair at a time, since the last bits of a matrix product depend on its other rows.
+    groups = list(zip(token_ids(pairs), token_ids([pair[::-1] for pair in pairs]), strict=True))
+    # numpy releases the interpreter's lock.
+    with opening(NLI) as files, ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        for start in range(0, len(groups), _PAIRS_AT_ONCE):
+            found += logits(files.weights, groups[start : start + _PAIRS_AT_ONCE], pool)
+    return [(Logits(*forward), Logits(*backward)) for forward, backward in (rows.tolist() for rows in found)]
 
 
 Features = dict[str, float]

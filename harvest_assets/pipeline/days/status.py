@@ -1,4 +1,4 @@
-"""Which days are done, and with how many rows. It imports Polars and DuckDB only for days that hold a fork."""
+"""Which days are done, and with how many rows. It imports DuckDB only for days that hold a fork."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -92,10 +92,11 @@ def _copies(home: Home, listing: Listing) -> Counter[str]:
     """How many each transcript holds."""
     if not (copies := _copy_files(home, listing)).rows(COPIES.name):
         return Counter()
-    import polars as pl
+    from harvest_assets.store.lake_views import kept_database, parquet_select, scratch_database
 
-    files = pl.scan_parquet(copies.paths(home, COPIES.name), glob=False, hive_partitioning=False)
-    return Counter(dict(files.group_by("transcript_id").len().collect().rows()))
+    with kept_database(home) or scratch_database(home) as db:
+        files = parquet_select(home, copies, COPIES)
+        return Counter(dict(db.execute(f"SELECT transcript_id, count(*) FROM ({files}) GROUP BY ALL").fetchall()))
 
 
 def _own_rows_of_forked_days(home: Home, results: Sequence[DayResult]) -> dict[str, Counter[str]]:

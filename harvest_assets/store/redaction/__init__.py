@@ -2,12 +2,23 @@
 
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from harvest_assets.store.redaction.redactor import Redactor
+if TYPE_CHECKING:
+    from harvest_assets.store.redaction.redactor import Redactor
 
 __all__ = ["REDACTION_VERSION", "Redactor", "with_portable_paths", "without_home_names"]
 
 REDACTION_VERSION = 2  # Raise it when the rules change, so that stored text is redacted again.
+
+
+def __getattr__(name: str) -> object:
+    """Compiling the rules would take a tenth of a run that has nothing to do."""
+    if name != "Redactor":
+        raise AttributeError(name)
+    from harvest_assets.store.redaction.redactor import Redactor
+
+    return Redactor
 
 
 # Hides the account name in home folders.

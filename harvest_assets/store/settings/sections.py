@@ -9,10 +9,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dateutil.tz import tzlocal
 
+from harvest_assets.store import redaction
 from harvest_assets.store.errors import HarvestError
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
-from harvest_assets.store.redaction import REDACTION_VERSION, Redactor
+from harvest_assets.store.redaction import REDACTION_VERSION
 from harvest_assets.store.settings import Section
 from harvest_assets.store.settings.values import Amount, Count, setting
 
@@ -21,7 +22,7 @@ from harvest_assets.store.settings.values import Amount, Count, setting
 
 def _compiling(patterns: list[str]) -> list[str]:
     try:
-        Redactor(patterns)
+        redaction.Redactor(patterns)
     except HarvestError as error:
         raise ValueError(str(error).rstrip(".")) from error
     return patterns
@@ -41,8 +42,8 @@ class RedactionSettings(Section):
         """Changes whenever stored text has to be redacted again."""
         return stable_id(REDACTION_VERSION, self.patterns)
 
-    def redactor(self) -> Redactor:
-        return Redactor(self.patterns)
+    def redactor(self) -> "redaction.Redactor":
+        return redaction.Redactor(self.patterns)
 
 
 class ChunkSettings(Section):

@@ -1,12 +1,12 @@
 WITH held AS (
-    SELECT transcript_id, turn_id AS copy_id FROM stored.turns
+    SELECT transcript_id, turn_id AS copy_id FROM lake.turns
     UNION ALL
-    SELECT transcript_id, usage_id FROM stored.token_usage
+    SELECT transcript_id, usage_id FROM lake.token_usage
 ),
 repeated AS (SELECT hash(copy_id) AS hashed FROM held GROUP BY ALL HAVING count(*) > 1),
 prompts AS MATERIALIZED (
     SELECT transcript_id, turn_id, ts, kind, text, agent, (identity ->> 'stand_in') IS NOT NULL AS stands_in
-    FROM stored.turns JOIN ledger.transcripts USING (transcript_id) WHERE speaker = 'human'
+    FROM lake.turns JOIN ledger.transcripts USING (transcript_id) WHERE speaker = 'human'
 ),
 replayed AS (
     SELECT *, count(DISTINCT text) OVER (PARTITION BY transcript_id) AS texts FROM prompts WHERE kind = 'replayed'

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harvest_assets.curate.similarity import NEIGHBOUR_FLOOR, Verdict, embed, features, judge_pairs
+from harvest_assets.curate.similarity import NEIGHBOUR_FLOOR, Verdict, deberta, embed, judge_pairs
 from harvest_assets.curate.similarity.judge import MAX_CHARACTERS
 
 RULE = "Always use pnpm in this repo, never npm."
@@ -59,7 +59,7 @@ def test_remarks_that_can_both_be_true_are_no_conflict(a, b):
 
 
 def test_look_alikes_are_settled_without_the_inference_model(monkeypatch):
-    monkeypatch.setattr(features, "_load", lambda: pytest.fail("the model was loaded"))
+    monkeypatch.setattr(deberta, "logits", lambda *_: pytest.fail("the model was loaded"))
     lessons = [
         f"Always run the {check} check before changing module {n}." for n, check in enumerate(["lint", "type"] * 2)
     ]
@@ -107,7 +107,7 @@ def test_a_verdict_does_not_depend_on_the_other_pairs():
 
 
 def test_cheap_evidence_spares_the_inference_model(monkeypatch):
-    monkeypatch.setattr(features, "_load", lambda: pytest.fail("the model was loaded"))
+    monkeypatch.setattr(deberta, "logits", lambda *_: pytest.fail("the model was loaded"))
     long = "Keep the build green. " * MAX_CHARACTERS
     verdicts = judge_pairs(
         [
