@@ -21,9 +21,12 @@ USER_QUERY_SECONDS = 60
 
 
 @contextmanager
-def read_lineage(home: Home) -> Iterator[Database]:
-    """A read-only connection. A file that is missing, damaged, moved or outdated is published again first."""
-    with kept_database(home) or connect(temp_directory="") as db:
+def read_lineage(home: Home, alone: bool = False) -> Iterator[Database]:
+    """A read-only connection. A file that is missing, damaged, moved or outdated is published again first.
+
+    With `alone`, its database serves nothing else, so its settings may be changed.
+    """
+    with (None if alone else kept_database(home)) or connect(temp_directory="") as db:
         if not _attach(db, home):
             publish(home)
             if not _attach(db, home):
@@ -47,7 +50,7 @@ def fetch(db: Database, query: str, parameters: Mapping[str, object] | None = No
 
 def run_user_query(home: Home, query: str) -> list[Row]:
     """One SELECT, which can read the lake and no other file."""
-    with read_lineage(home) as db:
+    with read_lineage(home, alone=True) as db:
         # DuckDB checks a view's path both before and after it has globbed it.
         spellings = ", ".join(sql_text(f"{folder}/") for folder in (home.lake, without_wildcards(home.lake)))
         db.execute(

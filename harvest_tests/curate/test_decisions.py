@@ -29,6 +29,7 @@ def test_a_file_is_read_as_people_save_it(box):
     assert set(box.column("select status || ' ' || text from learnings")) == {
         f"promoted {PNPM}",
         "promoted Dates are stored in UTC.",
+        f"promoted {PNPM_AGAIN}",  # Added by itself, it would merge. In one list, the judge must be sure.
     }
     before = box.tables()
     box.harvest("add", "--file", saved, "--project", PROJECT)

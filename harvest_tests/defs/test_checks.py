@@ -3,25 +3,30 @@
 import polars as pl
 import pytest
 
+from harvest_assets.pipeline import provenance
 from harvest_assets.pipeline.publication import Audit
 from harvest_assets.store.lake_writer import TableWriter
 from harvest_tests.support.sessions import Session, days_ago
 
 RULE = "From now on, always run the formatter before you commit."
-FAULTS = {
-    "ids_are_unique": ("chunks", lambda rows: pl.concat([rows, rows])),
-    "quotes_exist": ("evidence", lambda rows: rows.with_columns(quote=pl.lit("Never said."))),
-    "edges_resolve": ("edges", lambda rows: rows.with_columns(dst_id=pl.lit("gone"))),
-}
 
 
-def spoil(monkeypatch, check):
-    (table, fault), real = FAULTS[check], TableWriter._write_file
+def spoil_rows(monkeypatch, table, fault):
+    real = TableWriter._write_file
 
-    def write(writer, rows):
-        return real(writer, fault(rows) if writer._table.name == table else rows)
+    def write(writer, rows, **options):
+        return real(writer, fault(rows) if writer._table.name == table else rows, **options)
 
     monkeypatch.setattr(TableWriter, "_write_file", write)
+
+
+FAULTS = {
+    "ids_are_unique": lambda patch: spoil_rows(patch, "chunks", lambda rows: pl.concat([rows, rows])),
+    "quotes_exist": lambda patch: spoil_rows(patch, "evidence", lambda rows: rows.with_columns(quote=pl.lit("Never."))),
+    "edges_resolve": lambda patch: patch.setattr(
+        provenance, "_references", lambda *_: [("candidate", "gone", "references", "file", "/a.py")]
+    ),
+}
 
 
 @pytest.mark.parametrize("check", FAULTS)
@@ -29,7 +34,7 @@ def test_a_failed_check_publishes_nothing_but_lets_a_forget_through(box, monkeyp
     secret = Session("secret", start=days_ago(9)).says("The walrus is private.")
     box.ingest(secret)
     before = box.tables()
-    spoil(monkeypatch, check)
+    FAULTS[check](monkeypatch)
     box.save(Session("rule", start=days_ago(2)).says(RULE))
     assert f"Nothing was published, since the check {check}" in box.harvest("run", exit_code=1).stderr
     assert box.tables() == before
@@ -40,7 +45,7 @@ def test_a_failed_check_publishes_nothing_but_lets_a_forget_through(box, monkeyp
 
 def test_a_refused_draft_gets_out_with_neither_a_decision_nor_a_new_day(box, monkeypatch):
     with monkeypatch.context() as patch:  # Leaves a false quote on a day that will not change again.
-        spoil(patch, "quotes_exist")
+        FAULTS["quotes_exist"](patch)
         patch.setattr(Audit, "_false_quotes", lambda *_: 0)
         box.ingest(Session("rule", start=days_ago(3)).says(RULE))
     key = box.json("add", "Answer me in Dutch.")[0]["learning_id"]

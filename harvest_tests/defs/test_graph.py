@@ -6,7 +6,7 @@ import pytest
 from harvest_assets.definitions import defs
 from harvest_assets.defs.instance import open_instance
 from harvest_assets.defs.jobs import DAYS, run_arguments
-from harvest_assets.pipeline.days import runner
+from harvest_assets.pipeline.days import stages
 from harvest_assets.pipeline.days.status import DAILY_TABLES
 from harvest_assets.store.tables import published_tables
 from harvest_tests.support.sessions import Session, days_ago
@@ -88,15 +88,15 @@ def test_a_backfill_is_listed_with_its_range_and_a_day_is_done_only_when_all_of_
 
 
 def test_only_the_day_that_failed_is_red_and_forget_erases_what_its_error_quoted(box, monkeypatch):
-    real = runner._run_stage
+    real = stages.Stage.__call__
 
-    def failing(home, stage, this_day, history):
-        if (stage, this_day) == ("chunks", day(5)):
+    def failing(stage, home, manifest):
+        if (stage.name, manifest.day) == ("chunks", day(5)):
             raise ValueError("cannot chunk " + "walrus-marker"[::-1])
-        return real(home, stage, this_day, history)
+        return real(stage, home, manifest)
 
     with monkeypatch.context() as patch, pytest.raises(ValueError, match="cannot chunk"):
-        patch.setattr(runner, "_run_stage", failing)
+        patch.setattr(stages.Stage, "__call__", failing)
         box.ingest(*(Session(f"day {age}", start=days_ago(age)).says("Hello.") for age in (7, 5, 3)))
     assert statuses(box, "turns", 7, 6, 5, 3) == ["materialized"] * 4
     assert statuses(box, "candidates", 7, 6, 5, 3) == ["materialized", "materialized", "failed", "materialized"]

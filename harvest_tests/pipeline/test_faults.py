@@ -14,22 +14,12 @@ import pytest
 
 from harvest_assets.ingest import archiving
 from harvest_assets.pipeline import intake, publication
-from harvest_assets.pipeline.days import runner
-from harvest_assets.store import lake, lake_writer
+from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_tests.sources.archived import entries, take_all_in
 from harvest_tests.support.killing import after_call, backfill_is_killed
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
-from harvest_tests.support.small_history import RULE, UNWANTED, archived_prompts, history, lineage, rot
-
-
-def clean_lineage(box):
-    used, box.home = box.home, Home(box.root / "clean")
-    box.ingest()
-    try:
-        return lineage(box)
-    finally:
-        box.home = used
+from harvest_tests.support.small_history import RULE, UNWANTED, archived_prompts, clean_lineage, history, lineage, rot
 
 
 def test_runs_killed_at_each_stage_end_like_a_clean_one(box):
@@ -46,15 +36,6 @@ def test_runs_killed_at_each_stage_end_like_a_clean_one(box):
         assert backfill_is_killed(after_call, step), step
         assert box.column("select count(*) from turns") == [0]
     box.harvest("backfill")
-    assert lineage(box) == clean_lineage(box) and lineage(box)[2]
-
-
-def test_worker_processes_give_what_one_process_does(box, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(runner, "_WORKERS_FROM_BYTES", 0)
-        patch.setattr(os, "cpu_count", lambda: 64)
-        patch.setattr(lake_writer, "add_file", lambda *_: pytest.fail("a day was written by the run's own process"))
-        box.ingest(*history())
     assert lineage(box) == clean_lineage(box) and lineage(box)[2]
 
 

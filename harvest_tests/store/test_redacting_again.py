@@ -1,6 +1,7 @@
 """An upgrade that brings new redaction rules reaches all that the store holds."""
 
 from harvest_assets.ingest import manifest
+from harvest_assets.pipeline.days import turns
 from harvest_assets.store.redaction import redactor
 from harvest_assets.store.settings import sections
 from harvest_tests.support.sessions import PROJECT, Session, days_ago
@@ -28,6 +29,7 @@ def test_a_secret_that_the_old_rules_missed_leaves_the_tables_the_ledger_and_eve
         assert box.json("search", "--sessions", SECRET)
         (box.home.root / "ledger.before-upgrade-9.sqlite").write_bytes(box.home.ledger.read_bytes())
         assert SECRET in exported.read_text() and box.home.ledger in box.files_holding(SECRET)
+    turns._redacted.cache_clear()  # An upgrade starts a new process.
     box.harvest("run")
     assert box.files_holding(SECRET) + box.files_holding(SECRET.lower()) == [] and SECRET not in exported.read_text()
     assert box.column(f"select status from learnings where learning_id = '{mined}'") == ["promoted"]

@@ -1,5 +1,6 @@
 """A small history with a decision in it, for the tests of faults and backups."""
 
+from harvest_assets.store.home import Home
 from harvest_tests.sources.archived import turns_by_file
 from harvest_tests.support.sessions import Session, days_ago
 
@@ -19,6 +20,16 @@ def lineage(box):
         box.sql("select learning_id, status, text from learnings order by all"),
         box.sql("from edges order by all"),
     ]
+
+
+def clean_lineage(box):
+    """Of a new store that reads the same files in one go."""
+    used, box.home = box.home, Home(box.root / "clean")
+    box.ingest()
+    try:
+        return lineage(box)
+    finally:
+        box.home = used
 
 
 def reject_the_unwanted(box):

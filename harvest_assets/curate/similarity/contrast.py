@@ -18,6 +18,7 @@ _HERE = re.compile(
 )
 _ELSEWHERE = re.compile(r"\b(?:on|in|at|behind|into) (?:the|my|your|our|an?|another)\b", re.IGNORECASE)
 _FEW_CHANGES = 3
+_SHORTEST_CLIPPING = 3
 _EDITED_COPY = 0.6  # The share of words that two lessons have in the same order.
 
 
@@ -31,7 +32,7 @@ def cannot_be_same(a: Wording, b: Wording) -> bool:
         or chooses_differently(a, b, "tools.txt")
         or chooses_differently(a, b, "opposites.txt")
         or reverses(a, b)
-        or any(not (is_english(old) and is_english(new)) for old, new in _swapped_words(a, b))
+        or any(_is_unfamiliar(*swap) for swap in _swapped_words(a, b))
     )
 
 
@@ -152,6 +153,13 @@ def _swapped_words(a: Wording, b: Wording) -> list[tuple[str, str]]:
     edits = matcher.get_opcodes() if matcher.ratio() >= _EDITED_COPY else []
     swaps = [(a.words[i], b.words[k]) for tag, i, j, k, m in edits if tag == "replace" and j - i == m - k == 1]
     return [(old, new) for old, new in swaps if _only_in(old, a, b) and _only_in(new, b, a)]
+
+
+def _is_unfamiliar(old: str, new: str) -> bool:
+    """Whether either may be a name. "Repo" for "repository" is not."""
+    short, long = sorted((old, new), key=len)
+    is_clipped = len(short) >= _SHORTEST_CLIPPING and long.startswith(short) and stem(short) not in _tool_names()
+    return not (is_english(long) and (is_clipped or is_english(short)))
 
 
 def _only_in(word: str, own: Wording, other: Wording) -> bool:

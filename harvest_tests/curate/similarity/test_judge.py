@@ -24,6 +24,7 @@ def relation(a, b):
     [
         (RULE, "I told you before: in this repo we always use pnpm, not npm.", "same"),
         (RULE, "Remember to always use pnpm here instead of npm.", "same"),
+        (RULE, "Always use pnpm in this repository, never npm.", "same"),
         ("Use pnpm instead of npm.", "Always use pnpm, never npm.", "same"),
         ("Use rg instead of grep.", "Always use ripgrep rather than grep.", "same"),
         ("Close file handles when you are done.", "always close files once you've finished with them", "same"),
@@ -77,6 +78,7 @@ def test_a_refinement_names_its_specific_side_in_either_order():
     [
         ("Pin React to 18.2.0.", "Pin React to 18.2.1."),
         ("Connect with psycopg2.", "Connect with psycopg."),
+        ("Install the packages with pip.", "Install the packages with pipeline."),
         ("Build the docs with mkdocs.", "Build the docs with mdbook."),
         ("Delete branches with `git branch -d`.", "Delete branches with `git branch -D`."),
         ("Write the core in C++.", "Write the core in C#."),
