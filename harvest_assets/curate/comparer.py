@@ -15,7 +15,7 @@ from harvest_assets.store.ledger import Ledger, transaction
 
 Vectors = NDArray[np.float32]
 _STORED = "SELECT text_id, vector FROM vectors WHERE text_id IN (SELECT value FROM json_each(?)) AND model = ?"
-_JUDGED_AT_ONCE = 64
+_JUDGED_AT_ONCE = 256
 _EMBEDDED_AT_ONCE = 200  # Saved a batch at a time, so that a killed run loses little.
 
 
@@ -47,8 +47,11 @@ class Comparer:
         """The cosine of two texts by the built-in model, on which the judge was fitted, whichever model finds the
         neighbours.
         """
-        one, other = self.vectors([first, second], similarity.DEFAULT_EMBEDDER)
-        return float(one @ other)
+        return self._cosines([(first, second)])[0]
+
+    def _cosines(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        vectors = self.vectors([text for pair in pairs for text in pair], similarity.DEFAULT_EMBEDDER)
+        return [float(one @ other) for one, other in zip(vectors[::2], vectors[1::2], strict=True)]
 
     def verdict(self, first: str, second: str) -> Verdict:
         if first <= second:
@@ -73,7 +76,7 @@ class Comparer:
         return Verdict(*row) if row else None
 
     def _judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
-        verdicts = similarity.judge_pairs(pairs, [self.cosine(*pair) for pair in pairs])
+        verdicts = similarity.judge_pairs(pairs, self._cosines(pairs))
         rows = [(*_key(*pair), v.relation, v.probability, v.specific) for pair, v in zip(pairs, verdicts, strict=True)]
         with transaction(self._ledger):
             self._ledger.executemany("INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?, ?)", rows)

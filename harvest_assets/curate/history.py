@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ import numpy as np
 from harvest_assets.curate.sync import TEMPLATE_COPIES
 from harvest_assets.extract.failures import RecurringFailure, recurring_failures
 from harvest_assets.extract.recurrences import Grouper, Said
-from harvest_assets.extract.subjects import Embedder, Packed, Rows, Subjects, packed_vectors
+from harvest_assets.extract.subjects import Embedder, Floats, Packed, Rows, Subjects, packed_vectors
 from harvest_assets.models.embedding import DIMENSIONS, embed, embedding_threads
 from harvest_assets.models.hub import ModelsUnavailable
 from harvest_assets.store import progress
@@ -28,6 +27,7 @@ _FAILS_AT_IT = 0.36
 # A clause that is only this near to a rule counts if it is that near to one of the rule's latest sightings.
 _MAY_SAY_IT, _REPEATS_IT, _EXAMPLES = 0.22, 0.75, 20
 _RULES_AT_ONCE = 200
+_RULES_OF_A_CLAUSE = 5
 _EMBEDDED_AT_ONCE = 50
 _IN_PROJECTS = "JOIN lake.sessions USING (session_id) WHERE list_contains($projects, project)"
 _CLAUSES = f"""
@@ -51,6 +51,27 @@ _DROP_OTHERS = "DELETE FROM grouped_clauses WHERE project = ? AND transcript_id 
 class Match(NamedTuple):
     rows: list[int]  # Positions in `ProjectHistory.said`.
     failure: RecurringFailure | None
+
+
+class _NearestRules:
+    """The few rules that each clause is nearest to. Else a thousand look-alikes would each get a thousand sightings."""
+
+    def __init__(self, clauses: int) -> None:
+        self._nearness = np.zeros((0, clauses), np.float32)
+        self._rules = np.zeros((0, clauses), np.intp)
+
+    def add(self, first_rule: int, nearness: Floats) -> None:
+        """A row for each further rule, with 0 for a clause that is not about it."""
+        numbers = np.broadcast_to(np.arange(first_rule, first_rule + len(nearness))[:, None], nearness.shape)
+        nearness, rules = np.concatenate([self._nearness, nearness]), np.concatenate([self._rules, numbers])
+        best = np.argsort(-nearness.round(4), axis=0, kind="stable")[:_RULES_OF_A_CLAUSE]
+        self._nearness, self._rules = np.take_along_axis(nearness, best, 0), np.take_along_axis(rules, best, 0)
+
+    def places_by_rule(self) -> defaultdict[int, list[int]]:
+        places = defaultdict(list)
+        for place, rank in np.argwhere(self._nearness.T).tolist():
+            places[int(self._rules[rank, place])].append(place)
+        return places
 
 
 class Histories:
@@ -146,25 +167,23 @@ class ProjectHistory:
 
     def matches(
         self, texts: Sequence[str], rows: Rows | None = None, known: Sequence[Rows] = (), embedder: Embedder = embed
-    ) -> Iterator[Match]:
+    ) -> list[Match]:
         """What each rule is about, among these clauses or all, and among all recurring failures.
 
         `known` are each rule's sightings so far. What all but repeats a sighting is one too.
         """
         rows = range(len(self.said)) if rows is None else rows
         if not texts or not (rows or self.failures):
-            yield from (Match([], None) for _ in texts)
-            return
+            return [Match([], None) for _ in texts]
         subjects = self.subjects()
         rules = subjects.add(texts, embedder)
         errors = subjects.add([failure.text for failure in self.failures], embedder)
+        nearest, failures = _NearestRules(len(rows)), []
         for start in range(0, len(rules), _RULES_AT_ONCE):
             nearness = subjects.between_rows(rules[start : start + _RULES_AT_ONCE], [*rows, *errors])
             says, fails = nearness[:, : len(rows)] >= _SAYS_IT, nearness[:, len(rows) :]
-            examples = [
-                [*(known[start + at] if known else ()), *compress(rows, found)][-_EXAMPLES:]
-                for at, found in enumerate(says)
-            ]
+            found = ([rows[place] for place in np.flatnonzero(row)[-_EXAMPLES:]] for row in says)
+            examples = [[*(known[at] if known else ()), *some][-_EXAMPLES:] for at, some in enumerate(found, start)]
             # Only among the clauses that are near some rule at all, which are few.
             near = np.flatnonzero(nearness[:, : len(rows)].max(axis=0, initial=0) >= _MAY_SAY_IT)
             distinct = sorted({row for some in examples for row in some})
@@ -172,8 +191,11 @@ class ProjectHistory:
             for at, some in enumerate(examples):
                 repeats = alike[np.searchsorted(distinct, some)].any(axis=0) & (nearness[at, near] >= _MAY_SAY_IT)
                 says[at, near[repeats]] = True
-                failure = self.failures[int(fails[at].argmax())] if fails[at].max(initial=0) >= _FAILS_AT_IT else None
-                yield Match(list(compress(rows, says[at])), failure)
+                fails_at_one = fails[at].max(initial=0) >= _FAILS_AT_IT
+                failures.append(self.failures[int(fails[at].argmax())] if fails_at_one else None)
+            nearest.add(start, np.where(says, nearness[:, : len(rows)], 0))
+        places = nearest.places_by_rule()
+        return [Match([rows[place] for place in places[at]], failure) for at, failure in enumerate(failures)]
 
     def save_as_grouped(self) -> None:
         """Notes the clauses as grouped. Call it inside the transaction that stores the groups."""

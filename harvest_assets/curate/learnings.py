@@ -45,9 +45,12 @@ SELECT learning_id, count(DISTINCT session_id) * 1.0 / max(sessions, 1) FROM mem
 WHERE turn_id IN (SELECT value FROM json_each(?)) AND learning_id != ? GROUP BY learning_id
 """
 _UNCHECK_SIDES = "UPDATE members SET reverses = NULL WHERE learning_id = ? AND origin = 'human'"
+_TURN_IDS = "SELECT json_group_array(turn_id) FROM members WHERE learning_id = ?"
+# The plus signs keep SQLite to the index of turns: a learning may have thousands of members.
 _SIGHTED_TWICE = """
-DELETE FROM members WHERE learning_id = :id AND loose AND candidate_id IS NOT :approved AND EXISTS (
-    SELECT 1 FROM members other WHERE other.turn_id = members.turn_id AND other.learning_id = :id
+DELETE FROM members WHERE turn_id IN (SELECT value FROM json_each(:turns))
+    AND +learning_id = :id AND loose AND candidate_id IS NOT :approved AND EXISTS (
+    SELECT 1 FROM members other WHERE other.turn_id = members.turn_id AND +other.learning_id = :id
         AND other.anchor = members.anchor AND other.candidate_id < members.candidate_id
 )
 """
@@ -114,8 +117,9 @@ def absorb_loosely(ledger: Ledger, survivor: str, absorbed: str) -> None:
     """The two share a subject, which is no proof that they say the same. The survivor is due a `refresh`."""
     ledger.execute("UPDATE members SET strand = coalesce(strand, :id) WHERE learning_id = :id", {"id": absorbed})
     ledger.execute(_UNCHECK_SIDES, (absorbed,))
+    (turns,) = ledger.execute(_TURN_IDS, (absorbed,)).fetchone()
     absorb(ledger, survivor, absorbed)
-    ledger.execute(_SIGHTED_TWICE, {"id": survivor, "approved": get(ledger, survivor)["approved_from"]})
+    ledger.execute(_SIGHTED_TWICE, {"id": survivor, "turns": turns, "approved": get(ledger, survivor)["approved_from"]})
     update(ledger, survivor, compared=0)
 
 

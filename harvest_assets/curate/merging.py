@@ -30,6 +30,7 @@ _TWIN_FLOOR = 0.7
 _NEIGHBOURS = 4
 _NEIGHBOURS_OF_DOUBTFUL = 2
 _TWINS = 3
+_CROWD = 30  # Among so many look-alikes, the third nearest is no likelier to matter than the thirtieth.
 
 
 class Entry(NamedTuple):
@@ -104,7 +105,8 @@ class Neighbours:
         close &= ~(self._faint & self._faint[position])
         together = (self._projects == project) | (self._projects == 0) | (project == 0)
         # Apart from the others, so that doubtful findings cannot crowd out a conflict with a promoted lesson.
-        count = _NEIGHBOURS_OF_DOUBTFUL if entry.doubtful else _NEIGHBOURS
+        is_crowded = np.count_nonzero(close & together & (cosines >= _FLOOR_IF_BOTH_WAIT)) > _CROWD
+        count = _NEIGHBOURS_OF_DOUBTFUL if entry.doubtful or is_crowded else _NEIGHBOURS
         chosen = nearest(cosines, close & together & (self._doubtful == 0), count)
         chosen += nearest(cosines, close & together & (self._doubtful == 1), _NEIGHBOURS_OF_DOUBTFUL)
         if not entry.doubtful:

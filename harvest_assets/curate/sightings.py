@@ -1,11 +1,15 @@
 """How the sightings of one loose group stand to each other: some agree strictly, and some reverse it."""
 
 import re
+from collections.abc import Sequence
+
+import numpy as np
 
 from harvest_assets.curate import learnings
-from harvest_assets.curate.comparer import Comparer
+from harvest_assets.curate.comparer import Comparer, nearest
 from harvest_assets.curate.known import takes_other_side
 from harvest_assets.curate.members import Member, members_of
+from harvest_assets.curate.similarity import DEFAULT_EMBEDDER
 from harvest_assets.curate.similarity.contrast import chooses_differently, differ_only_in_tool, share_their_terms
 from harvest_assets.curate.similarity.wording import read_wording
 from harvest_assets.curate.summary import SESSIONS_TO_PROMOTE
@@ -27,6 +31,7 @@ WHERE NOT compared AND strand IS NOT NULL AND NOT loose AND earned IS NULL AND s
 # Two remarks on one subject often look opposed. A reversal is nearly the same sentence.
 _REVERSAL_COSINE = 0.65
 _WORDINGS_TRIED = 3
+_SAYINGS_JUDGED = 20  # The nearest to each of those.
 _OPEN = re.compile(r"\?$|\bif\b", re.IGNORECASE)  # A question or a condition takes no side.
 
 
@@ -50,7 +55,7 @@ def join_strands(ledger: Ledger, comparer: Comparer) -> None:
             continue
         best = sorted((member for member in trusted if member.confidence != "low"), key=lambda member: -member.score)
         for wording in best[:_WORDINGS_TRIED]:
-            same = [member for member in trusted if _says_the_same(comparer, wording, member)]
+            same = _saying_the_same(comparer, wording, trusted)
             if len({member.session_id for member in same}) >= SESSIONS_TO_PROMOTE:
                 with transaction(ledger):
                     moved = [(wording.strand, member.candidate_id) for member in same]
@@ -70,7 +75,11 @@ def _may_reverse(lesson: str, said: str) -> bool:
     return chooses_otherwise or takes_other_side(lesson, said)
 
 
-def _says_the_same(comparer: Comparer, wording: Member, other: Member) -> bool:
-    return other.match_key == wording.match_key or (
-        share_their_terms(wording.text, other.text) and comparer.verdict(wording.text, other.text).relation == "same"
-    )
+def _saying_the_same(comparer: Comparer, wording: Member, members: Sequence[Member]) -> list[Member]:
+    others = (member.text for member in members if member.match_key != wording.match_key)
+    texts = [text for text in dict.fromkeys(others) if share_their_terms(wording.text, text)]
+    vectors = comparer.vectors([wording.text, *texts], DEFAULT_EMBEDDER)
+    close = [texts[at] for at in nearest(vectors[1:] @ vectors[0], np.ones(len(texts), bool), _SAYINGS_JUDGED)]
+    comparer.judge_ahead((wording.text, text) for text in close)
+    same = {text for text in close if comparer.verdict(wording.text, text).relation == "same"}
+    return [member for member in members if member.match_key == wording.match_key or member.text in same]

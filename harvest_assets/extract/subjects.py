@@ -19,12 +19,14 @@ from harvest_assets.models.embedding import DIMENSIONS, embed
 Floats = NDArray[np.float32]
 Packed = NDArray[np.int8]
 Rows = Sequence[int]
+Postings = dict[str, tuple[list[int], list[float]]]  # By term, the places that hold it and its weight in each.
 Embedder = Callable[[Sequence[str]], Floats]
 
 HABIT_WEIGHTS = Path(__file__).with_name("habit_weights.json")
 _SCALE = 400  # Of a vector kept as bytes. Hardly any component is beyond 0.3.
 _PAIR, _ROUTINE, _LONELY = 0.6, 0.4, 0.5  # What a pair of stems, a routine word and a term of one session weigh.
 _ROWS_OF_A_GROUP = 100  # Its latest speak for it.
+_COMMON_SHARE, _FEW_PAIRS = 0.01, 1000  # For a term that more pairs share, a matrix product is quicker.
 
 
 def packed_vectors(texts: Sequence[str], embedder: Embedder = embed) -> Packed:
@@ -72,14 +74,20 @@ class Subjects:
         """For each two groups, the mean similarity of a row of one to a row of the other."""
         (centres, postings), (other_centres, other_postings) = self._summed(first), self._summed(second)
         result: Floats = centres @ other_centres.T
+        common = []
         for term, (places, weights) in postings.items():
             if other := other_postings.get(term):
-                result[np.ix_(places, other[0])] += np.outer(weights, other[1])
+                if len(places) * len(other[0]) > max(_COMMON_SHARE * result.size, _FEW_PAIRS):
+                    common.append(term)
+                else:
+                    result[np.ix_(places, other[0])] += np.outer(weights, other[1])
+        if common:
+            result += _columns(postings, common, len(first)) @ _columns(other_postings, common, len(second)).T
         return result
 
-    def _summed(self, groups: Sequence[Rows]) -> tuple[Floats, dict[str, tuple[list[int], list[float]]]]:
+    def _summed(self, groups: Sequence[Rows]) -> tuple[Floats, Postings]:
         centres = np.zeros((len(groups), DIMENSIONS), np.float32)
-        postings: dict[str, tuple[list[int], list[float]]] = defaultdict(lambda: ([], []))
+        postings: Postings = defaultdict(lambda: ([], []))
         for place, group in enumerate(groups):
             rows = group[-_ROWS_OF_A_GROUP:]
             if len(rows) == 1:
@@ -124,6 +132,14 @@ class Subjects:
         for session_terms in said.values():
             holding.update(set(" ".join(session_terms).split()))
         return len(said), holding
+
+
+def _columns(postings: Postings, terms: Sequence[str], rows: int) -> Floats:
+    columns = np.zeros((rows, len(terms)), np.float32)
+    for column, term in enumerate(terms):
+        places, weights = postings[term]
+        columns[places, column] = weights
+    return columns
 
 
 @cache

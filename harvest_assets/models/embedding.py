@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from harvest_assets.models.hub import EMBEDDER, ModelsUnavailable, load_tokenizer, opening
@@ -27,6 +27,7 @@ MAX_TOKENS = 256
 MAX_CHARACTERS = 4000  # Spares tokenizing a long text only to drop nearly all of it.
 _MOST_THREADS = 4
 _TEXTS_PER_TASK = 64
+_REMEMBERED = 4096
 _SWITCH_SECONDS = 0.0003
 
 
@@ -92,9 +93,11 @@ def _tokenizer() -> Tokenizer:
     return load_tokenizer(EMBEDDER, MAX_TOKENS)
 
 
+@cache
 def _onnx_encoder() -> Encoder:
     tokenizer, model = _tokenizer(), _onnx_model()
-    return lambda text: model(tokenizer.encode(text).ids).mean(axis=0)
+    # Most lessons are also a typed sentence, which was embedded a moment ago.
+    return lru_cache(_REMEMBERED)(lambda text: model(tokenizer.encode(text).ids).mean(axis=0))
 
 
 @cache

@@ -7,20 +7,18 @@ Both tools get a scratch home folder, with a copy of the transcripts. The origin
 """
 
 import argparse
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
 from harvest_tests.benchmarks.history import SessionWriter, generate
-from harvest_tests.benchmarks.processes import measure, median_seconds
+from harvest_tests.benchmarks.processes import HARVEST, environment, measure, median_seconds
 
-HARVEST = [sys.executable, "-m", "harvest_assets"]
 TRANSCRIPT_FOLDERS = (".claude/projects", ".codex/sessions", ".codex/archived_sessions")
 PEER_VARIABLES = {
     "AGENTSVIEW_TELEMETRY_ENABLED": "0",
@@ -29,23 +27,12 @@ PEER_VARIABLES = {
 }
 
 
-def environment(scratch: Path) -> dict[str, str]:
-    private = ("ANTHROPIC", "CLAUDE", "CODEX", "GEMINI", "XDG_", "DAGSTER", "HARVEST", "AGENTSVIEW")
-    caches = {
-        "HF_HOME": Path.home() / ".cache/huggingface",
-        "KF_RULE_CACHE_DIR": Path.home() / ".cache/harvest-tests/kingfisher",
-    }
-    kept = {name: value for name, value in (caches | os.environ).items() if not name.startswith(private)}
-    chosen = kept | PEER_VARIABLES | {"HOME": scratch / "home", "HARVEST_HOME": scratch / "store"}
-    return {name: str(value) for name, value in chosen.items()}
-
-
 def megabytes_in(folder: Path) -> float:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
 def compare(scratch: Path, peer: str | None) -> dict[str, str]:
-    home, store, env = scratch / "home", scratch / "store", environment(scratch)
+    home, store, env = scratch / "home", scratch / "store", environment(scratch) | PEER_VARIABLES
     session = SessionWriter("appended", datetime.now(UTC))
     growing, size = session.write(home, 500_000), megabytes_in(home)
 
@@ -78,6 +65,10 @@ def copy_transcripts(source: Path, home: Path) -> None:
             shutil.copytree(source / folder, home / folder, copy_function=shutil.copyfile)
 
 
+def one_transcript(home: Path, megabytes: int) -> None:
+    SessionWriter("long", datetime.now(UTC) - timedelta(days=60)).write(home, megabytes * 1_000_000)
+
+
 def column(fill: Callable[[Path], None], peer: str | None) -> dict[str, str]:
     with tempfile.TemporaryDirectory(prefix="harvest-benchmark-") as scratch:
         fill(Path(scratch, "home"))
@@ -102,7 +93,7 @@ def main() -> None:
         print_table([column(partial(copy_transcripts, options.home), options.peer)])
         return
     histories = [column(partial(generate, megabytes=size), options.peer) for size in options.megabytes]
-    singles = [column(partial(generate, megabytes=size, one_transcript=True), None) for size in options.one_transcript]
+    singles = [column(partial(one_transcript, megabytes=size), None) for size in options.one_transcript]
     print_table(histories + singles)
     subprocess.run([sys.executable, "-m", "harvest_tests.benchmarks.merging"], check=True)
 

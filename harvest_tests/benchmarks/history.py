@@ -8,6 +8,7 @@ import json
 import random
 import sysconfig
 import uuid
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -32,9 +33,9 @@ def _examples(folder: str) -> list[str]:
 
 
 class SessionWriter:
-    def __init__(self, seed: str, start: datetime) -> None:
+    def __init__(self, seed: str, start: datetime, projects: Sequence[str] = PROJECTS) -> None:
         self.random, self.time = random.Random(seed), start
-        self.id, self.cwd, self.parent = self._uuid(), self.random.choice(PROJECTS), None
+        self.id, self.cwd, self.parent = self._uuid(), self.random.choice(projects), None
 
     def write(self, home: Path, size: int) -> Path:
         path = home / ".claude/projects" / self.cwd.replace("/", "-") / f"{self.id}.jsonl"
@@ -103,11 +104,13 @@ class SessionWriter:
         return str(uuid.UUID(int=self.random.getrandbits(128), version=4))
 
 
-def generate(home: Path, megabytes: int, one_transcript: bool = False) -> None:
+def generate(
+    home: Path, megabytes: int, session_bytes: tuple[int, int] = SESSION_BYTES, projects: Sequence[str] = PROJECTS
+) -> None:
     chance, left, number = random.Random(megabytes), megabytes * 1_000_000, 0
     last_day = datetime.now(UTC).replace(hour=6) - timedelta(days=1)
     while left > 0:
         start = last_day - timedelta(days=number % ACTIVE_DAYS * 2, minutes=chance.randrange(300))
-        size = left if one_transcript else min(left, chance.randrange(*SESSION_BYTES))
-        left -= SessionWriter(f"{megabytes}-{number}", start).write(home, size).stat().st_size
+        size = min(left, chance.randrange(*session_bytes))
+        left -= SessionWriter(f"{megabytes}-{number}", start, projects).write(home, size).stat().st_size
         number += 1

@@ -1,14 +1,18 @@
 """Times a command as a whole process, and samples the memory of it and its children."""
 
+import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 import psutil
 
+HARVEST = [sys.executable, "-m", "harvest_assets"]
 SAMPLE_SECONDS = 0.5  # Reading the figures takes a core some 20 ms.
 
 
@@ -17,6 +21,17 @@ class Measured:
     seconds: float
     peak_mb: float  # Of all its processes together.
     early_peak_mb: float  # The same, while `is_early` held.
+
+
+def environment(scratch: Path) -> dict[str, str]:
+    private = ("ANTHROPIC", "CLAUDE", "CODEX", "GEMINI", "XDG_", "DAGSTER", "HARVEST", "AGENTSVIEW")
+    caches = {
+        "HF_HOME": Path.home() / ".cache/huggingface",
+        "KF_RULE_CACHE_DIR": Path.home() / ".cache/harvest-tests/kingfisher",
+    }
+    kept = {name: value for name, value in (caches | os.environ).items() if not name.startswith(private)}
+    chosen = kept | {"HOME": scratch / "home", "HARVEST_HOME": scratch / "store"}
+    return {name: str(value) for name, value in chosen.items()}
 
 
 def measure(command: Sequence[str], env: Mapping[str, str], is_early: Callable[[], bool] = lambda: True) -> Measured:

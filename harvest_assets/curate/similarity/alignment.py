@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections import deque
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,10 +12,11 @@ from numpy.typing import NDArray
 
 from harvest_assets.curate.similarity.contrast import is_english
 from harvest_assets.curate.similarity.wording import CONDITIONAL_BAN, UNDOING, Wording
-from harvest_assets.models.embedding import embed, embed_words
+from harvest_assets.models.embedding import embed, embed_words, embedding_threads
 
 Vectors = NDArray[np.float32]
 
+_FEW = 16
 _EARLIER_FIRST = frozenset(["before", "then", "first"])
 _LATER_FIRST = frozenset(["after", "once", "until"])
 
@@ -28,6 +31,13 @@ class _Terms(NamedTuple):
     net_wanted: NDArray[np.bool_]  # Once undoing words and conditions are counted too.
     names: NDArray[np.bool_]
     time: NDArray[np.float32]  # -1 for what is to happen earlier, 1 for later, 0 if the lesson gives no order.
+
+
+def read_ahead(wordings: Iterable[Wording]) -> None:
+    """Has the model read many lessons on all cores, so that `align` finds them read."""
+    if len(distinct := dict.fromkeys(wordings)) > _FEW:
+        with embedding_threads() as pool:
+            deque(pool.map(_terms, distinct), maxlen=0)
 
 
 def align(longer: Wording, shorter: Wording) -> dict[str, float]:
@@ -102,7 +112,7 @@ def _sides(a: _Terms, b: _Terms) -> dict[str, float]:
     }
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2048)
 def _terms(wording: Wording) -> _Terms:
     positions = [each.position for each in wording.stances]
     words = [wording.tokens[position] for position in positions]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Set
 from difflib import SequenceMatcher
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from harvest_assets.curate.similarity.wording import Wording, read_wording, stem
@@ -142,6 +142,7 @@ def _trade_places(a: Wording, b: Wording) -> bool:
     return len(changes) <= _FEW_CHANGES and any((new, old) in changes for old, new in changes)
 
 
+@lru_cache(maxsize=16384)
 def is_english(word: str) -> bool:
     root = stem(word)
     return word.isascii() and any(map(is_common_word, (word, root, f"{root}e")))

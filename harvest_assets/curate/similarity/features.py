@@ -75,8 +75,9 @@ def _read_words(comparisons: Sequence[Comparison]) -> None:
 
 
 def _align_words(comparisons: Sequence[Comparison]) -> None:
-    from harvest_assets.curate.similarity.alignment import align  # It loads numpy.
+    from harvest_assets.curate.similarity.alignment import align, read_ahead  # It loads numpy.
 
+    read_ahead(wording for each in comparisons for wording in (each.longer, each.shorter))
     for each in comparisons:
         features = each.features
         features |= align(each.longer, each.shorter)

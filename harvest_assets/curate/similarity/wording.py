@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 _ASIDES = re.compile(
@@ -95,12 +95,12 @@ class Wording:
     code: frozenset[str]
     """Flags, paths, operators and identifiers."""
 
-    @property
+    @cached_property
     def only_permits(self) -> bool:
         """Whether it allows something, or lets it off, and demands nothing."""
         return bool(_PERMISSION.search(self.text))
 
-    @property
+    @cached_property
     def is_passing(self) -> bool:
         """Whether it asks for one thing, or reports a passing state, as "the export didn't finish" does."""
         sentences = re.split(r"(?<=[.!?;,]) ", self.text)
@@ -132,6 +132,7 @@ def read_wording(lesson: str) -> Wording:
     )
 
 
+@lru_cache(maxsize=16384)
 def stem(word: str) -> str:
     """A word's stem: enough to match "commits", "committed" and "committing"."""
     return re.sub(r"(?<=\w{3})e$|(?<=\w\w([^\Ws\d]))\1$", "", _ENDING.sub("", re.sub(r"(?<=\w\w)ie[sd]$", "y", word)))
