@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from math import hypot, sqrt
 from statistics import NormalDist
 from typing import Literal
@@ -84,7 +85,11 @@ _STOPPED = """
 SELECT command, project FROM tool_calls JOIN (SELECT session_id, project FROM sessions) USING (session_id)
 WHERE outcome = 'prevented' AND command IS NOT NULL
 """
-_DISCUSSED = "SELECT src_id, dst_id FROM edges WHERE relation = 'discussed_in' AND src_type = 'file'"
+_DISCUSSED = """
+SELECT src_id, list(dst_id) FROM edges JOIN sessions ON session_id = dst_id
+WHERE relation = 'discussed_in' AND src_type = 'file' AND NOT subagent AND NOT imported
+    AND ($project IS NULL OR project = $project) GROUP BY src_id
+"""
 
 
 @dataclass
@@ -105,7 +110,8 @@ class History:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._sessions = fetch(db, _SESSIONS)
+        self._sessions = {row["session_id"]: row for row in fetch(db, _SESSIONS)}
+        self._files_in = cache(self._read_files)
         self._said: dict[str, dict[str, list[datetime]]] = defaultdict(lambda: defaultdict(list))
         for learning_id, session_id, moment in db.execute(_SAID).fetchall():
             self._said[learning_id][session_id].append(moment)
@@ -144,10 +150,11 @@ class History:
         if mentions := [*lesson["files"], *mentioned_paths(lesson["text"])]:
             applied |= self._discussing(lesson, mentions)
         applied.discard(self._taught_in.get(lesson["learning_id"], ""))
-        return sum(row["session_id"] in applied for row in self._in_scope(lesson))
+        sessions = filter(None, map(self._sessions.get, applied))
+        return sum(lesson["project"] in (None, row["project"]) for row in sessions)
 
     def _in_scope(self, lesson: Row) -> list[Row]:
-        return [row for row in self._sessions if lesson["project"] in (None, row["project"])]
+        return [row for row in self._sessions.values() if lesson["project"] in (None, row["project"])]
 
     def _failures(self, commands: Commands) -> dict[str, list[datetime]]:
         """Every session that ran either command, with the times at which the wrong one failed."""
@@ -162,10 +169,13 @@ class History:
         return sessions
 
     def _discussing(self, lesson: Row, mentions: list[str]) -> set[str]:
-        in_scope = {row["session_id"] for row in self._in_scope(lesson)}
-        discussed = [edge for edge in self._db.execute(_DISCUSSED).fetchall() if edge[1] in in_scope]
-        files = set(map(FileIndex({file for file, _ in discussed}).resolve, mentions))
-        return {session_id for file, session_id in discussed if file in files}
+        index, sessions = self._files_in(lesson["project"])
+        return {key for file in map(index.resolve, mentions) if file for key in sessions[file]}
+
+    def _read_files(self, project: str | None) -> tuple[FileIndex, dict[str, list[str]]]:
+        """The files that came up in a project, or anywhere, and the sessions of each."""
+        sessions = dict(self._db.execute(_DISCUSSED, {"project": project}).fetchall())
+        return FileIndex(sessions), sessions
 
 
 # Counts, per delivered lesson, the sessions before and after its delivery in which the mistake came back.

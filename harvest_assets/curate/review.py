@@ -72,9 +72,14 @@ def next_to_review(
 def cards_of(db: Database, lessons: Sequence[Row]) -> list[Card]:
     """`lessons` are rows of `learnings`."""
     sources = {row["candidate_id"]: row for row in quoted_candidates(db, [row["text_from"] for row in lessons])}
-    history = History(db)
+    history, rivals = History(db), fetch(db, _RIVALS, {"ids": [key for row in lessons for key in row["conflicts"]]})
     return [
-        Card(row, sources.get(row["text_from"]), fetch(db, _RIVALS, {"ids": row["conflicts"]}), history.backtest(row))
+        Card(
+            row,
+            sources.get(row["text_from"]),
+            [rival for rival in rivals if rival["learning_id"] in row["conflicts"]],
+            history.backtest(row),
+        )
         for row in lessons
     ]
 

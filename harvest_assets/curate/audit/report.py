@@ -108,6 +108,7 @@ def _lesson_findings(
     reaching = {key for key, line in exported.items() if line.relation == "states"}
     reaching |= {row["learning_id"] for row in fetch(db, _HANDED_OVER)}
     stated, unwritten, stale = defaultdict[Statement, list[Row]](list), list[AuditFinding](), 0
+    targets = targets_of(db, project, folder)
     for lesson in lessons:
         line = lines.get(key := lesson["learning_id"])
         if lesson["stale"]:
@@ -115,7 +116,7 @@ def _lesson_findings(
         elif line and line.relation == "states":
             stated[line.statement].append(lesson)
         elif key not in reaching:
-            unwritten.append(replace(missing(db, lesson, sightings[key], folder), nearby=line))
+            unwritten.append(replace(missing(lesson, sightings[key], targets), nearby=line))
     disregarded = []
     for statement, its_lessons in stated.items():
         seen = [sighting for lesson in its_lessons for sighting in sightings[lesson["learning_id"]]]
@@ -165,7 +166,7 @@ def finding_of(home: Home, lesson: Row) -> AuditFinding:
         files = rule_files(lesson["project"]) if lesson["known_in"] else []
         for line in (line for file in files for line in statements_in(file) if line.place == lesson["known_in"]):
             return ignored(line, counted_from(ledger, LineDates(), "ignored", line), seen, lesson)
-        return missing(db, lesson, seen)
+        return missing(lesson, seen, targets_of(db, lesson["project"]))
 
 
 def closest_lessons(home: Home, lesson: Row, count: int) -> list[tuple[str, str]]:
@@ -178,8 +179,8 @@ def closest_lessons(home: Home, lesson: Row, count: int) -> list[tuple[str, str]
     return [(others[n]["learning_id"], others[n]["text"]) for n in (-vectors[1:] @ vectors[0]).argsort()[:count]]
 
 
-def missing(db: Database, lesson: Row, sightings: Sequence[DatedQuote], folder: str | None = None) -> AuditFinding:
-    names = " or ".join(path.name for path in targets_of(db, lesson["project"], folder)) or "instructions"
+def missing(lesson: Row, sightings: Sequence[DatedQuote], targets: Sequence[Path]) -> AuditFinding:
+    names = " or ".join(path.name for path in targets) or "instructions"
     came = f"came up in {counted(sessions_of(sightings), 'session')}" if sightings else "was proposed"
     return AuditFinding("missing", lesson["text"], f"This {came}, and it is not in your {names}.", sightings, lesson)
 
