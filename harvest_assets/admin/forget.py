@@ -15,7 +15,7 @@ from harvest_assets.store.archive import delete_archived
 from harvest_assets.store.clock import stamp
 from harvest_assets.store.file_paths import is_within
 from harvest_assets.store.home import Home
-from harvest_assets.store.lake_views import create_views, scratch_database, stream_rows
+from harvest_assets.store.lake_views import parquet_select, scratch_database, stream_rows
 from harvest_assets.store.ledger import Ledger, transaction
 from harvest_assets.store.tables.transcripts import TURNS
 from harvest_assets.store.tracking import INTAKE_DUE, leave_out, untrack
@@ -115,5 +115,4 @@ def _parsed_turns(home: Home) -> Iterator[tuple[str, str]]:
         if (day := lake.read_listing(home, name)).is_whole(home):
             parsed.add(day)
     with scratch_database(home) as db:
-        create_views(db, home, parsed, [TURNS])
-        yield from stream_rows(db, "SELECT transcript_id, turn_id FROM lake.turns")
+        yield from stream_rows(db, f"SELECT transcript_id, turn_id FROM ({parquet_select(home, parsed, TURNS)})")

@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+from concurrent.futures import BrokenExecutor
 from contextlib import closing, suppress
 
 from harvest_assets.store.errors import HarvestError, causes_of
@@ -26,6 +27,8 @@ def explain(error: Exception, home: Home) -> str | None:
         return f"The disk that holds {home.root} is full. Nothing is lost: free some space and run this again."
     if any(isinstance(it, MemoryError) or type(it).__name__ == "OutOfMemoryException" for it in causes):
         return "Harvest ran out of memory. Nothing is lost: free some, or raise its limit, and run this again."
+    if any(isinstance(it, BrokenExecutor) for it in causes):
+        return "A worker process was ended, most likely for lack of memory. Nothing is lost: run this again."
     for cause in causes:
         if isinstance(cause, sqlite3.Error) and shows_damage(cause):
             return f"{home.ledger} is damaged ({cause}). {RESTORE_ADVICE}"

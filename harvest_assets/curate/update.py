@@ -19,6 +19,7 @@ from harvest_assets.curate.sightings import join_strands, mark_reversals
 from harvest_assets.curate.similarity import ModelsUnavailable
 from harvest_assets.curate.sync import Changes, apply_changes, find_changes
 from harvest_assets.extract.ranker.scoring import rescore, tune
+from harvest_assets.ingest.manifest import MINING_ROUND
 from harvest_assets.store import lake
 from harvest_assets.store.home import Home
 from harvest_assets.store.ids import stable_id
@@ -77,9 +78,10 @@ def update_recurrences(home: Home) -> dict[str, int]:
         _sync(home, ledger, mined, before_models=True)
         comparer = Comparer(ledger, settings.embedding_model)
         with open_lake(home) as db:
-            mark = stable_id(listing.mark("clauses", "failures"), placement_mark(db), sorted(mined))
-            is_due = _GROUPED_WITH.get(ledger) != mark
             marks, grouped = _project_marks(ledger, mined), _GROUPED.get(ledger) or {}
+            read = (listing.mark("clauses", "failures"), placement_mark(db), sorted(mined), sorted(marks))
+            mark = stable_id(*read, MINING_ROUND.get(ledger))
+            is_due = _GROUPED_WITH.get(ledger) != mark
             changed = [name for name in marks if is_due and grouped.get(stable_id(name)) != marks[name]]
             histories = Histories(db, ledger, changed)
             with histories.embedding_ahead():

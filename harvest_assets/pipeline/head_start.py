@@ -52,13 +52,14 @@ def _begin(home: Home, begun: _Begun, pending: Pending, history_days: Container[
     count = runner.workers_for(pending.days, _bytes_to_mine(home, pending))
     pool, begun.intake = begun.workers.enter_context(workers(home, count)), Future()
     try:
-        begun.intake.set_result(take_in(home))
+        intake = take_in(home)
+        begun.days = runner.hand_out(pool, home, list(STAGES), pending.days, history_days)
+        if count == 1:  # It then follows the days.
+            begun.joined = pool.submit(_join, home)
     except Exception as error:
         begun.intake.set_exception(error)
-        return
-    begun.days = runner.hand_out(pool, home, list(STAGES), pending.days, history_days)
-    if count == 1:  # It then follows the days.
-        begun.joined = pool.submit(_join, home)
+    else:
+        begun.intake.set_result(intake)
 
 
 def _bytes_to_mine(home: Home, pending: Pending) -> int:
@@ -68,7 +69,8 @@ def _bytes_to_mine(home: Home, pending: Pending) -> int:
 def _join(home: Home) -> None:
     from harvest_assets.store.join_days import join_days
 
-    join_days(home)
+    if not runner.failed_in_this_worker:
+        join_days(home)
 
 
 def finish_intake(home: Home) -> Intake:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 
+from harvest_assets.ingest.manifest import MINING_ROUND
 from harvest_assets.store import lake
 from harvest_assets.store.file_paths import FileIndex, absolute, is_within, mentioned_paths
 from harvest_assets.store.home import Home
@@ -66,8 +67,8 @@ def write_edges(home: Home) -> int:
     listing, name = lake.current_listing(home), lake.asset_listing(EDGES.name)
     with open_lake(home, listing) as db, open_ledger(home) as ledger:
         sightings = ledger.execute(_SIGHTINGS).fetchone()[0]
-        read = listing.mark("candidates", "evidence", "tool_calls", "file_mentions")
-        mark = {EDGES.name: stable_id(read, placement_mark(db), sorted(listing.fingerprints), sightings)}
+        read = listing.mark("candidates", "evidence", "tool_calls", "file_mentions"), MINING_ROUND.get(ledger)
+        mark = {EDGES.name: stable_id(*read, placement_mark(db), sorted(listing.fingerprints), sightings)}
         if (edges := lake.read_listing(home, name)).fingerprints != mark or not edges.is_whole(home):
             copy_ledger_tables(db, home, ledger, ["members", "learnings"])
             db.execute(LOOSE_SIGHTINGS)

@@ -3,7 +3,7 @@
 import glob
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -141,13 +141,6 @@ def parquet_select(home: Home, listing: Listing, table: Table) -> str:
     select = f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)"
     # After an upgrade, the old files serve until a run has rebuilt them, with nulls in the new columns.
     return select if listing.layout in ("", layout()) else f"{table.empty()} UNION ALL BY NAME {select}"
-
-
-def create_views(db: Database, home: Home, listing: Listing, tables: Iterable[Table]) -> None:
-    """The files as they are, a fork's copies included."""
-    db.execute("CREATE SCHEMA lake")
-    for table in tables:
-        db.execute(f"CREATE VIEW lake.{table.name} AS {parquet_select(home, listing, table)}")
 
 
 def create_deduplicated_views(db: Database, home: Home, listing: Listing) -> None:

@@ -1,7 +1,9 @@
 """What makes a run quick changes none of its results: worker processes, the head start, and skipped steps."""
 
 import os
+import signal
 import time
+from contextlib import chdir
 from unittest.mock import Mock
 
 import psutil
@@ -10,7 +12,7 @@ import pytest
 from harvest_assets.curate import update
 from harvest_assets.pipeline import head_start
 from harvest_assets.pipeline.days import runner
-from harvest_assets.store import lake_writer
+from harvest_assets.store import lake, lake_writer
 from harvest_assets.store.errors import HarvestError
 from harvest_tests.support.sessions import Session, days_ago
 from harvest_tests.support.small_history import RULE, clean_lineage, history, lineage
@@ -53,21 +55,50 @@ def test_a_head_start_gives_what_the_assets_do_and_hands_over_its_error(box, mon
     assert box.tables()["turns"] and lineage(box)[0] == clean_lineage(box)[0]
 
 
-@pytest.mark.skipif(os.cpu_count() < 2, reason="One core gets no workers.")
-def test_the_workers_end_with_a_killed_run(box):
-    for age in (2, 3):
-        box.save(Session(f"day {age}", start=days_ago(age)).says(RULE).runs("cat dump", "line\n" * 1_000_000))
-    box.harvest("track", "--all")
-    run, deadline = box.spawn("run"), time.monotonic() + 120
+def workers_of(run):
+    deadline = time.monotonic() + 120
     while not (workers := [it for it in psutil.Process(run.pid).children() if "popen_loky" in str(it.cmdline())]):
         assert run.poll() is None and time.monotonic() < deadline
-        time.sleep(0.02)
-    run.kill()
-    run.communicate(timeout=120)  # The workers hold its pipes for as long as they live.
-    assert not psutil.wait_procs(workers, timeout=30)[1]
+        time.sleep(0.01)
+    return workers
 
-    box.harvest("run")
-    assert box.column("select count(*) from sessions") == [2]
+
+@pytest.mark.skipif(os.cpu_count() < 2, reason="One core gets no workers.")
+def test_workers_end_quietly_with_their_run_and_import_nothing_from_its_folder(box):
+    box.save(Session("long", start=days_ago(2)).says(RULE).runs("cat dump", "line\n" * 1_000_000))
+    box.harvest("track", "--all")
+
+    workers = workers_of(run := box.spawn("run"))
+    run.kill()
+    run.wait()
+    assert "Traceback" not in run.communicate(timeout=60)[1]  # The workers hold its pipes for as long as they live.
+    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in psutil.wait_procs(workers, timeout=5)[1])
+
+    workers_of(run := box.spawn("run", start_new_session=True))
+    os.killpg(run.pid, signal.SIGINT)
+    assert "Traceback" not in run.communicate(timeout=60)[1] and run.returncode
+
+    workers_of(run := box.spawn("run"))[0].kill()
+    assert run.communicate(timeout=120)[1].splitlines() == [
+        "Error: A worker process was ended, most likely for lack of memory. Nothing is lost: run this again."
+    ]
+
+    folder = box.put("repository/queue.py", "raise SystemExit('A file of the repository ran.')").parent
+    with chdir(folder):
+        box.harvest("run")
+    assert box.column("select count(*) from sessions") == [1]
+
+
+def test_a_head_start_joins_nothing_once_a_day_has_failed(box, monkeypatch):
+    box.ingest(Session("first", start=days_ago(4)).says(RULE))
+    joined = lake.read_listing(box.home, lake.ALL_DAYS)
+    for age in (2, 3):
+        box.save(Session(f"day {age}", start=days_ago(age)).says("Add a footer."))
+    (box.home.lake / f"days/{days_ago(3):%F}/lock").mkdir(parents=True)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(head_start, "_FROM_BYTES", 0)
+    box.harvest("run", exit_code=1)
+    assert lake.read_listing(box.home, lake.ALL_DAYS) == joined
 
 
 def test_a_reply_alone_regroups_nothing_and_a_prompt_does(box, monkeypatch):

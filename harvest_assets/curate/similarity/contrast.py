@@ -18,7 +18,7 @@ _HERE = re.compile(
 )
 _ELSEWHERE = re.compile(r"\b(?:on|in|at|behind|into) (?:the|my|your|our|an?|another)\b", re.IGNORECASE)
 _FEW_CHANGES = 3
-_SHORTEST_CLIPPING = 3
+_SHORTEST_CLIPPING = 4  # "sys" and "lib" are names as often as not.
 _EDITED_COPY = 0.6  # The share of words that two lessons have in the same order.
 
 

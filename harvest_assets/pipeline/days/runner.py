@@ -17,6 +17,7 @@ from harvest_assets.store.locks import hold
 
 _WORKERS_FROM_BYTES = 8 * 2**20  # Below this, starting workers costs more than they save.
 Outcomes = Mapping[str, Callable[[], DayResult]]  # By day, what waits for its result.
+failed_in_this_worker: set[str] = set()  # Days. A worker serves one run.
 
 
 def run_stages(
@@ -80,6 +81,7 @@ def _run_day(home: Home, names: Sequence[str], day: str, history: bool) -> DayRe
             raise
         if multiprocessing.parent_process():  # Its traceback does not survive the way back.
             error.add_note("".join(traceback.format_tb(error.__traceback__)))
+            failed_in_this_worker.add(day)
         result.error = error
     return result
 

@@ -3,11 +3,12 @@
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 
 from harvest_assets.store.home import Home
@@ -31,12 +32,39 @@ def workers(home: Home, count: int) -> Iterator[Executor]:
     """They start at once. The block's end ends them, whatever they are doing: only that returns their memory."""
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(count, env=_VARIABLES, initializer=_prepare, initargs=(home, os.getpid(), count > 1))
-    try:
-        pool.submit(int)
+    with ExitStack() as ending:
+        with _leaving_out_the_working_folder():
+            arguments = (home, os.getpid(), count > 1)
+            pool = ProcessPoolExecutor(count, env=_VARIABLES, initializer=_prepare, initargs=arguments)
+            ending.callback(pool.shutdown, kill_workers=True)
+            with _holding_back_ctrl_c():
+                pool.submit(int)
         yield pool
+
+
+@contextmanager
+def _leaving_out_the_working_folder() -> Iterator[None]:
+    """loky starts its processes with `-m` and `-c`, which would import a repository's own `queue.py`."""
+    was_set = "PYTHONSAFEPATH" in os.environ
+    os.environ.setdefault("PYTHONSAFEPATH", "1")
+    try:
+        yield
     finally:
-        pool.shutdown(kill_workers=True)
+        if not was_set:
+            del os.environ["PYTHONSAFEPATH"]
+
+
+@contextmanager
+def _holding_back_ctrl_c() -> Iterator[None]:
+    """A process that starts meanwhile inherits that, and so is quiet even during its imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _prepare(home: Home, run: int, is_one_of_several: bool) -> None:
@@ -54,7 +82,8 @@ def _end_with(run: int) -> None:
     """A killed run's lock is free, so its workers must not go on writing."""
     import psutil
 
-    process = psutil.Process(run)
-    while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-        time.sleep(0.1)
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(run)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.1)
     os._exit(1)

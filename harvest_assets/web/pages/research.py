@@ -80,7 +80,7 @@ def queue_suggested(request: Request, form: Form) -> Notice:
 
 def run(request: Request, _form: Form) -> Notice:
     """Runs research as a command of its own, which goes through the asset graph and takes turns with other runs."""
-    command = [sys.executable, "-m", "harvest_assets", "research", "run", "--json", "--limit", str(_PER_RUN)]
+    command = [sys.executable, "-P", "-m", "harvest_assets", "research", "run", "--json", "--limit", str(_PER_RUN)]
     variables = os.environ | {"HARVEST_HOME": str(site_of(request).home.root)}
     ended = subprocess.run(command, env=variables, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if ended.returncode:

@@ -78,7 +78,7 @@ def test_a_refinement_names_its_specific_side_in_either_order():
     [
         ("Pin React to 18.2.0.", "Pin React to 18.2.1."),
         ("Connect with psycopg2.", "Connect with psycopg."),
-        ("Install the packages with pip.", "Install the packages with pipeline."),
+        ("Never commit files in the sys folder.", "Never commit files in the system folder."),
         ("Build the docs with mkdocs.", "Build the docs with mdbook."),
         ("Delete branches with `git branch -d`.", "Delete branches with `git branch -D`."),
         ("Write the core in C++.", "Write the core in C#."),
