@@ -65,25 +65,30 @@ def workers_of(run):
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="One core gets no workers.")
 def test_workers_end_quietly_with_their_run_and_import_nothing_from_its_folder(box):
-    box.save(Session("long", start=days_ago(2)).says(RULE).runs("cat dump", "line\n" * 1_000_000))
+    session = Session("long", start=days_ago(2)).says(RULE).runs("cat dump", "line\n" * 1_000_000)
     box.harvest("track", "--all")
 
-    workers = workers_of(run := box.spawn("run"))
+    def start(**options):
+        box.save(session.replies("More."))  # A large file that changed is what starts a worker.
+        return box.spawn("run", **options)
+
+    workers = workers_of(run := start())
     run.kill()
     run.wait()
     assert "Traceback" not in run.communicate(timeout=60)[1]  # The workers hold its pipes for as long as they live.
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in psutil.wait_procs(workers, timeout=5)[1])
 
-    workers_of(run := box.spawn("run", start_new_session=True))
+    workers_of(run := start(start_new_session=True))
     os.killpg(run.pid, signal.SIGINT)
     assert "Traceback" not in run.communicate(timeout=60)[1] and run.returncode
 
-    workers_of(run := box.spawn("run"))[0].kill()
+    workers_of(run := start())[0].kill()
     assert run.communicate(timeout=120)[1].splitlines() == [
         "Error: A worker process was ended, most likely for lack of memory. Nothing is lost: run this again."
     ]
 
     folder = box.put("repository/queue.py", "raise SystemExit('A file of the repository ran.')").parent
+    box.save(session.replies("Done."))
     with chdir(folder):
         box.harvest("run")
     assert box.column("select count(*) from sessions") == [1]
