@@ -30,6 +30,7 @@ _TWIN_FLOOR = 0.7
 _NEIGHBOURS = 4
 _NEIGHBOURS_OF_DOUBTFUL = 2
 _TWINS = 3
+_LOOK_ALIKE = 0.55  # A cosine.
 _CROWD = 30  # Among so many look-alikes, the third nearest is no likelier to matter than the thirtieth.
 
 
@@ -104,9 +105,9 @@ class Neighbours:
         close &= self._firm | self._firm[position] | (cosines >= _FLOOR_IF_BOTH_WAIT)
         close &= ~(self._faint & self._faint[position])
         together = (self._projects == project) | (self._projects == 0) | (project == 0)
-        # Apart from the others, so that doubtful findings cannot crowd out a conflict with a promoted lesson.
-        is_crowded = np.count_nonzero(close & together & (cosines >= _FLOOR_IF_BOTH_WAIT)) > _CROWD
+        is_crowded = np.count_nonzero(close & together & (cosines >= _LOOK_ALIKE)) > _CROWD
         count = _NEIGHBOURS_OF_DOUBTFUL if entry.doubtful or is_crowded else _NEIGHBOURS
+        # Apart from the others, so that doubtful findings cannot crowd out a conflict with a promoted lesson.
         chosen = nearest(cosines, close & together & (self._doubtful == 0), count)
         chosen += nearest(cosines, close & together & (self._doubtful == 1), _NEIGHBOURS_OF_DOUBTFUL)
         if not entry.doubtful:

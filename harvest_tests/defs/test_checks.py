@@ -24,7 +24,7 @@ FAULTS = {
     "ids_are_unique": lambda patch: spoil_rows(patch, "chunks", lambda rows: pl.concat([rows, rows])),
     "quotes_exist": lambda patch: spoil_rows(patch, "evidence", lambda rows: rows.with_columns(quote=pl.lit("Never."))),
     "edges_resolve": lambda patch: patch.setattr(
-        provenance, "_references", lambda *_: [("candidate", "gone", "references", "file", "/a.py")]
+        provenance, "_references", lambda *_: [("file", "/a.py", "discussed_in", "session", "gone")]
     ),
 }
 

@@ -19,7 +19,7 @@ from harvest_tests.support.small_history import RULE, clean_lineage, history, li
 
 
 def leave_the_days_to_workers(patch):
-    patch.setattr(os, "cpu_count", lambda: 2)
+    patch.setattr(os, "cpu_count", lambda: 64)
     patch.setattr(lake_writer.TableWriter, "__init__", refusing_days(lake_writer.TableWriter.__init__))
 
 
@@ -64,7 +64,7 @@ def workers_of(run):
 
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="One core gets no workers.")
-def test_workers_end_quietly_with_their_run_and_import_nothing_from_its_folder(box):
+def test_workers_end_quietly_with_their_run_and_import_nothing_from_its_folder(box, monkeypatch):
     session = Session("long", start=days_ago(2)).says(RULE).runs("cat dump", "line\n" * 1_000_000)
     box.harvest("track", "--all")
 
@@ -89,6 +89,7 @@ def test_workers_end_quietly_with_their_run_and_import_nothing_from_its_folder(b
 
     folder = box.put("repository/queue.py", "raise SystemExit('A file of the repository ran.')").parent
     box.save(session.replies("Done."))
+    monkeypatch.setenv("PYTHONSAFEPATH", "")
     with chdir(folder):
         box.harvest("run")
     assert box.column("select count(*) from sessions") == [1]

@@ -46,13 +46,15 @@ def workers(home: Home, count: int) -> Iterator[Executor]:
 @contextmanager
 def _leaving_out_the_working_folder() -> Iterator[None]:
     """loky starts its processes with `-m` and `-c`, which would import a repository's own `queue.py`."""
-    was_set = "PYTHONSAFEPATH" in os.environ
-    os.environ.setdefault("PYTHONSAFEPATH", "1")
+    before = os.environ.get("PYTHONSAFEPATH")
+    os.environ["PYTHONSAFEPATH"] = "1"  # Python takes an empty value for none.
     try:
         yield
     finally:
-        if not was_set:
+        if before is None:
             del os.environ["PYTHONSAFEPATH"]
+        else:
+            os.environ["PYTHONSAFEPATH"] = before
 
 
 @contextmanager

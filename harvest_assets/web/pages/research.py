@@ -3,13 +3,13 @@
 import json
 import os
 import subprocess
-import sys
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from harvest_assets.admin.daemon.process import PYTHON_MODULE
 from harvest_assets.curate.search import list_briefs, list_targets
 from harvest_assets.research.decisions import approve, discard, quarantine, queue_suggestions, queue_term
 from harvest_assets.research.queue import due_targets
@@ -80,7 +80,7 @@ def queue_suggested(request: Request, form: Form) -> Notice:
 
 def run(request: Request, _form: Form) -> Notice:
     """Runs research as a command of its own, which goes through the asset graph and takes turns with other runs."""
-    command = [sys.executable, "-P", "-m", "harvest_assets", "research", "run", "--json", "--limit", str(_PER_RUN)]
+    command = [*PYTHON_MODULE, "harvest_assets", "research", "run", "--json", "--limit", str(_PER_RUN)]
     variables = os.environ | {"HARVEST_HOME": str(site_of(request).home.root)}
     ended = subprocess.run(command, env=variables, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if ended.returncode:
